@@ -4,19 +4,19 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, ValueHint};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use jiff::tz::TimeZone;
 use sessum_core::discovery::Environment;
-use sessum_core::files::{Files, Limits};
+use sessum_core::files::Files;
 use sessum_core::grouping::{Dimension, Grouping};
 use sessum_core::model::Severity;
-use sessum_core::pricing::Prices;
-use sessum_core::{Adapter, Detail, Filter, Histories, Identity, Reader, Report};
+use sessum_core::{Adapter, Detail, Filter, Histories, Reader, Report};
 
+use crate::accounting_flags::AccountingFlags;
 use crate::choice::{choose, normalise};
 use crate::exit::Verdict;
+use crate::limit_flags::LimitFlags;
 use crate::moment::{self, Edge};
 use crate::plugins::PluginArgs;
 use crate::privacy_flags::PrivacyFlags;
@@ -33,13 +33,16 @@ pub(crate) struct Input {
     selection: Selection,
 
     #[command(flatten)]
-    accounting: Accounting,
+    accounting: AccountingFlags,
 
     #[command(flatten)]
     privacy: PrivacyFlags,
 
     #[command(flatten)]
     run: Run,
+
+    #[command(flatten)]
+    limits: LimitFlags,
 
     #[command(flatten)]
     plugins: PluginArgs,
@@ -75,27 +78,6 @@ struct Selection {
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "Prices and owners")]
-struct Accounting {
-    /// Your own prices, laid over the built-in ones, in US dollars per million tokens:
-    /// {"MODEL": {"input": 1, "output": 2, "cache_read": 0.1, "cache_write": 1.25, "cache_write_1h": 2}}
-    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
-    prices: Option<PathBuf>,
-
-    /// Label every session with this organisation
-    #[arg(long, value_name = "ID", value_parser = NonEmptyStringValueParser::new())]
-    org_id: Option<String>,
-
-    /// Label every session with this person
-    #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
-    auth_subject: Option<String>,
-
-    /// Label the sessions in FOLDER/NAME with the person NAME; the others get --auth-subject
-    #[arg(long, value_name = "FOLDER", requires = "paths", value_hint = ValueHint::DirPath)]
-    auth_subject_from: Option<PathBuf>,
-}
-
-#[derive(Args)]
 #[command(next_help_heading = "Running")]
 struct Run {
     /// Threads to read with [default: one for each processor]
@@ -109,10 +91,6 @@ struct Run {
     /// Show no progress and no tally
     #[arg(short, long)]
     quiet: bool,
-
-    /// The largest JSON document, or line of JSON Lines, to read
-    #[arg(long, value_name = "BYTES", default_value_t = Limits::default().record_bytes)]
-    max_record_bytes: usize,
 }
 
 impl Input {
@@ -142,8 +120,6 @@ impl Input {
     }
 
     fn search(&self, detail: Detail, filter: Filter, output: Option<&Path>) -> anyhow::Result<Histories> {
-        let mut limits = Limits::default();
-        limits.record_bytes = self.run.max_record_bytes;
         let mut reader = Reader::new()
             .adapters(self.plugins.start()?.adapters())
             .detail(detail)
@@ -151,7 +127,7 @@ impl Input {
             .prices(self.accounting.prices()?)
             .privacy(self.privacy.resolve()?)
             .identity(self.accounting.identity())
-            .files(Files::on_disk().with_limits(limits));
+            .files(Files::on_disk().with_limits(self.limits.resolve()));
         if let Some(jobs) = self.run.jobs {
             reader = reader.jobs(jobs);
         }
@@ -256,30 +232,6 @@ impl Input {
         filter.projects = project.iter().map(|project| resolve_project(project)).collect();
         Ok(filter)
     }
-}
-
-impl Accounting {
-    fn prices(&self) -> anyhow::Result<Prices> {
-        let Some(path) = &self.prices else { return Ok(Prices::built_in()) };
-        let load = || anyhow::Ok(Prices::with_overrides(&read_text(&expand_tilde(path))?)?);
-        load().with_context(|| format!("cannot use the prices in {}", path.display()))
-    }
-
-    fn identity(&self) -> Identity {
-        let mut identity = Identity::default();
-        identity.org_id = self.org_id.clone();
-        identity.auth_subject = self.auth_subject.clone();
-        identity.homes = self.auth_subject_from.as_deref().map(expand_tilde);
-        identity
-    }
-}
-
-/// A file comes through the core, which knows the UTF-16 that Windows PowerShell writes; a pipe is UTF-8.
-fn read_text(path: &Path) -> anyhow::Result<String> {
-    Ok(match path.is_file() {
-        true => std::io::read_to_string(Files::on_disk().stream(path)?)?,
-        false => std::fs::read_to_string(path)?,
-    })
 }
 
 /// A progress bar is drawn only on a terminal.

@@ -11,6 +11,7 @@
 //! # Ok::<(), sessum::Error>(())
 //! ```
 
+mod accounting_flags;
 mod choice;
 mod commands;
 pub mod conformance;
@@ -18,6 +19,7 @@ mod conversation;
 mod csv;
 mod exit;
 mod input;
+mod limit_flags;
 mod moment;
 mod plugins;
 mod privacy_flags;

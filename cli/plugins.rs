@@ -9,6 +9,7 @@ use clap::{Args, ValueHint};
 use sessum_adapters::plugin::{Limits, Plugins};
 
 use crate::input::expand_tilde;
+use crate::limit_flags::bytes;
 
 const VARIABLE: &str = "SESSUM_PLUGINS";
 
@@ -24,7 +25,7 @@ pub(crate) struct PluginArgs {
     plugin_timeout: f64,
 
     /// The most that a plugin may print for one file or session
-    #[arg(long, value_name = "BYTES", default_value_t = Limits::default().answer_bytes)]
+    #[arg(long, value_name = "BYTES", value_parser = bytes::<usize>, default_value_t = Limits::default().answer_bytes)]
     max_plugin_bytes: usize,
 
     /// The processes of one plugin that may run at once

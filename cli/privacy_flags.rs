@@ -5,6 +5,8 @@ use clap::{Args, ValueEnum};
 use sessum_core::model::ContentLevel;
 use sessum_core::privacy::{Privacy, Redactor};
 
+use crate::limit_flags::bytes;
+
 #[derive(Args)]
 #[command(next_help_heading = "Privacy")]
 pub(crate) struct PrivacyFlags {
@@ -21,7 +23,7 @@ pub(crate) struct PrivacyFlags {
     redact_pattern: Vec<String>,
 
     /// Cut each block of text to this size, and record its full size
-    #[arg(long, value_name = "BYTES")]
+    #[arg(long, value_name = "BYTES", value_parser = bytes::<usize>)]
     max_text: Option<usize>,
 }
 

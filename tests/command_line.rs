@@ -73,25 +73,6 @@ fn lost_data_fails_only_a_strict_run() {
 }
 
 #[test]
-fn a_limit_names_its_flag() {
-    let sandbox = three_days();
-    let run = sandbox.write("chats/day2.json", chat(2, &"Long. ".repeat(200))).run(&[
-        "convert",
-        "chats",
-        "--max-record-bytes",
-        "1000",
-    ]);
-    assert_eq!(names(&run.lines()), ["day1", "day3"]);
-    assert!(
-        run.stderr.contains(
-            "chats/day2.json: it is larger than the limit of 1000 bytes, which --max-record-bytes raises"
-        ),
-        "{}",
-        run.stderr
-    );
-}
-
-#[test]
 fn dates_select_whole_days() {
     let sandbox = three_days();
     assert_eq!(names(&sandbox.convert(&["chats", "--since", "2026-03-02"])), ["day2", "day3"]);

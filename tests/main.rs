@@ -10,6 +10,7 @@ mod conformance;
 mod destinations;
 mod exports;
 mod generated;
+mod limits;
 mod manual;
 mod mcphost_export;
 mod opencode;

@@ -112,6 +112,15 @@ impl Sandbox {
 }
 
 impl Run {
+    /// Asserts the exit code, the [`names`] of the sessions, and a part of standard error.
+    #[track_caller]
+    pub(crate) fn expect(&self, code: i32, sessions: &[&str], said: &str) -> Vec<Value> {
+        let lines = self.lines();
+        assert_eq!((self.code, names(&lines).as_slice()), (code, sessions), "{}", self.stderr);
+        assert!(self.stderr.contains(said), "`{said}` is not in: {}", self.stderr);
+        lines
+    }
+
     pub(crate) fn lines(&self) -> Vec<Value> {
         self.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
@@ -125,6 +134,23 @@ pub(crate) fn chat(day: u8, prompt: &str) -> String {
     format!(
         r#"{{"created_at":"{time}","updated_at":"{time}","metadata":{{"mcphost_version":"dev"}},"messages":{messages}}}"#
     )
+}
+
+/// The lines of a Claude Code session: a prompt at each even number, and a reply at each odd one.
+pub(crate) fn log(id: &str, lines: std::ops::Range<usize>) -> String {
+    let line = |number: usize| {
+        let role = if number.is_multiple_of(2) { "user" } else { "assistant" };
+        let message = serde_json::json!({
+            "id": format!("msg_{id}{number}"), "role": role, "content": [{"type": "text", "text": "Aye."}],
+        });
+        let line = serde_json::json!({
+            "parentUuid": number.checked_sub(1).map(|parent| format!("{id}-{parent}")),
+            "isSidechain": false, "sessionId": id, "type": role, "message": message,
+            "uuid": format!("{id}-{number}"), "timestamp": "2026-03-01T12:00:00Z",
+        });
+        format!("{line}\n")
+    };
+    lines.map(line).collect()
 }
 
 /// The `harness_session_id` of each session, which for a [`chat`] is the name of its file.

@@ -9,6 +9,7 @@ use super::SessionBuilder;
 use crate::Text;
 use crate::files::{Damage, Files};
 use crate::json::Record;
+use crate::json::bounds::too_many_records;
 use crate::model::{FindingCode, Source};
 
 impl<'a> SessionBuilder<'a> {
@@ -28,9 +29,15 @@ impl<'a> SessionBuilder<'a> {
             Err(error) => return self.add_finding(error.to_finding(path)),
         };
         let file = self.list_source(path);
+        lines.last = self.records_left;
         for record in &mut lines {
             self.position.source = Some(Source { file: file.clone(), record: Some(record.number) });
             each(self, record);
+        }
+        self.records_left = self.records_left.saturating_sub(lines.number);
+        if lines.has_more() {
+            self.set_source(path, lines.number + 1);
+            self.note_too_many_records();
         }
         self.absorb(path, lines.damage);
     }
@@ -38,6 +45,11 @@ impl<'a> SessionBuilder<'a> {
     /// Reads a JSON document that the current source holds, such as a column of a database's row. `None` if
     /// nothing of it could be read. Whatever was wrong has become a finding about that source.
     pub fn embedded<T: DeserializeOwned>(&mut self, json: &Text) -> Option<T> {
+        if self.records_left == 0 {
+            self.note_too_many_records();
+            return None;
+        }
+        self.records_left -= 1;
         let (value, faults) = json.salvage();
         let mut damage = Damage::default();
         for fault in faults {
@@ -61,6 +73,10 @@ impl<'a> SessionBuilder<'a> {
             self.position.source.take().map(|source| source.file).filter(|file| path.as_os_str() == &**file);
         let file = current.unwrap_or_else(|| self.list_source(path));
         self.position.source = Some(Source { file, record: (number > 0).then_some(number) });
+    }
+
+    fn note_too_many_records(&mut self) {
+        self.note(FindingCode::LimitExceeded, too_many_records(self.files.limits().session_records));
     }
 
     fn list_source(&mut self, path: &Path) -> Arc<str> {

@@ -66,6 +66,8 @@ pub struct SessionBuilder<'a> {
     kept: String,
     kept_records: u64,
     repeated_records: u64,
+    /// The lines and rows that may still be read.
+    records_left: u64,
     restored: Option<Box<Session>>,
 }
 
@@ -130,6 +132,7 @@ impl<'a> SessionBuilder<'a> {
             kept: String::new(),
             kept_records: 0,
             repeated_records: 0,
+            records_left: files.limits().session_records,
             restored: None,
         }
     }

@@ -4,21 +4,18 @@ use std::io::{self, Cursor, Read};
 
 use encoding_rs::{UTF_16BE, UTF_16LE};
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::read::MultiGzDecoder;
 use memchr::memchr;
+
+use super::limits::Capped;
 
 pub(super) const COMPRESSED_SUFFIXES: [&str; 2] = [".gz", ".zst"];
 
 type Stream = Box<dyn Read + Send>;
 
-pub(super) fn decoded(file: Stream) -> io::Result<Stream> {
-    let (start, stream) = split_start(file)?;
-    let (mut start, stream) = match start[..] {
-        [0x1f, 0x8b, ..] => split_start(Box::new(flate2::read::MultiGzDecoder::new(rejoin(start, stream))))?,
-        [0x28, 0xb5, 0x2f, 0xfd] | [0x50..=0x5f, 0x2a, 0x4d, 0x18] => {
-            split_start(Box::new(zstd::Decoder::new(rejoin(start, stream))?))?
-        }
-        _ => (start, stream),
-    };
+/// A compressed file ends in an error after `most` bytes.
+pub(super) fn decoded(file: Stream, most: u64) -> io::Result<Stream> {
+    let (mut start, stream) = decompressed(file, most)?;
     // JSON begins with ASCII, so UTF-16 shows in the places of the zero bytes even without a mark.
     let encoding = match start[..] {
         [0xff, 0xfe, ..] | [1..0x80, 0, 1..0x80, 0] => UTF_16LE,
@@ -29,6 +26,20 @@ pub(super) fn decoded(file: Stream) -> io::Result<Stream> {
     Ok(Box::new(
         DecodeReaderBytesBuilder::new().encoding(Some(encoding)).strip_bom(true).build(rejoin(start, stream)),
     ))
+}
+
+/// The first bytes, and the rest.
+fn decompressed(file: Stream, most: u64) -> io::Result<(Vec<u8>, Stream)> {
+    let (start, stream) = split_start(file)?;
+    match start[..] {
+        [0x1f, 0x8b, ..] => {
+            split_start(Box::new(Capped::new(MultiGzDecoder::new(rejoin(start, stream)), most)))
+        }
+        [0x28, 0xb5, 0x2f, 0xfd] | [0x50..=0x5f, 0x2a, 0x4d, 0x18] => {
+            split_start(Box::new(Capped::new(zstd::Decoder::new(rejoin(start, stream))?, most)))
+        }
+        _ => Ok((start, stream)),
+    }
 }
 
 fn split_start(mut stream: Stream) -> io::Result<(Vec<u8>, Stream)> {

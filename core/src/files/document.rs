@@ -81,6 +81,7 @@ impl Damage {
         let (code, misfit) = match fault.kind {
             FaultKind::Cut => (cut, None),
             FaultKind::Broken => (FindingCode::DamagedRecord, None),
+            FaultKind::Excess => (FindingCode::LimitExceeded, None),
             FaultKind::Misshapen(value) => (FindingCode::MalformedRecord, Some(value)),
             FaultKind::Mistyped(value) => (FindingCode::MistypedMember, Some(value)),
         };

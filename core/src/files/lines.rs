@@ -32,8 +32,10 @@ pub struct Lines<T> {
     /// The beginning of the line that follows them.
     partial: Vec<u8>,
     /// The number of the last line taken, and the offset of the next.
-    number: u64,
+    pub(crate) number: u64,
     offset: u64,
+    /// The lines after this one are not read.
+    pub(crate) last: u64,
     ready: VecDeque<Record<T>>,
     pub(crate) damage: Damage,
 }
@@ -53,6 +55,7 @@ impl Files {
             partial: Vec::new(),
             number: 0,
             offset: 0,
+            last: u64::MAX,
             ready: VecDeque::new(),
             damage: Damage::default(),
         })
@@ -63,6 +66,11 @@ impl<T: DeserializeOwned> Lines<T> {
     /// What was wrong with the lines so far.
     pub fn findings(&self) -> &[Finding] {
         self.damage.findings.as_slice()
+    }
+
+    /// Whether the iteration ended at `last` and not at the end of the file.
+    pub(crate) fn has_more(&self) -> bool {
+        !self.chunk.as_str().is_empty()
     }
 
     fn parse_line(&mut self) {
@@ -149,6 +157,9 @@ impl<T: DeserializeOwned> Iterator for Lines<T> {
 
     fn next(&mut self) -> Option<Record<T>> {
         while self.ready.is_empty() && (!self.chunk.as_str().is_empty() || self.next_chunk()) {
+            if self.number == self.last {
+                return None;
+            }
             self.parse_line();
         }
         self.ready.pop_front()

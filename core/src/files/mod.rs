@@ -10,6 +10,7 @@ mod database;
 mod decode;
 mod document;
 mod excerpts;
+mod limits;
 mod lines;
 mod patterns;
 mod spool;
@@ -28,6 +29,8 @@ pub use self::database::{Database, Row};
 pub(crate) use self::document::Damage;
 pub use self::document::Loaded;
 pub use self::excerpts::Excerpt;
+pub use self::limits::Limits;
+use self::limits::Overgrown;
 pub use self::lines::Lines;
 use self::spool::Spool;
 pub use self::store::Entry;
@@ -42,20 +45,6 @@ pub struct Files {
     limits: Limits,
     cache: Arc<Cache>,
     spool: Arc<Spool>,
-}
-
-/// How much is read of one thing. Each bounds memory, and is counted after decompression.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Limits {
-    /// The bytes of a file that is one JSON document, or of one line of a file of lines.
-    pub record_bytes: usize,
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self { record_bytes: 1 << 30 }
-    }
 }
 
 /// Why a file was not read.
@@ -84,6 +73,7 @@ impl FileError {
     pub fn to_finding(&self, path: &Path) -> Finding {
         let code = match self {
             Self::Io(error) if error.kind() == io::ErrorKind::NotFound => FindingCode::MissingFile,
+            Self::Io(error) if Overgrown::is_cause_of(error) => FindingCode::LimitExceeded,
             Self::Io(_) | Self::NotAFile | Self::Database(_) => FindingCode::UnreadableFile,
             Self::Credentials => FindingCode::CredentialFile,
             Self::TooLarge(_) => FindingCode::LimitExceeded,
@@ -204,7 +194,7 @@ impl Files {
     /// The file's bytes, decompressed and transcoded but not yet checked to be UTF-8.
     fn open(&self, path: &Path) -> Result<(Box<dyn Read + Send>, Stat), FileError> {
         let stat = self.admit(path)?;
-        Ok((decode::decoded(self.store.open(path)?)?, stat))
+        Ok((decode::decoded(self.store.open(path)?, self.limits.growth_of(stat.size))?, stat))
     }
 }
 

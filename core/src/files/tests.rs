@@ -104,7 +104,7 @@ fn an_empty_file_of_lines_is_cut() {
 fn lines_may_be_longer_than_a_read_but_not_than_the_limit() {
     let line = |length| format!("{{\"said\":\"{}\"}}\n", "é".repeat(length));
     let files = holding([line(200_000), line(900_000), line(1)].concat())
-        .with_limits(Limits { record_bytes: 500_000 });
+        .with_limits(Limits { record_bytes: 500_000, ..Limits::default() });
     let (said, findings) = read_lines(&files);
     assert_eq!(
         said.iter().map(|(number, said)| (*number, said.len())).collect::<Vec<_>>(),
@@ -115,7 +115,8 @@ fn lines_may_be_longer_than_a_read_but_not_than_the_limit() {
 
 #[test]
 fn the_limit_counts_decompressed_bytes() {
-    let files = holding(gzip(&[b' '; 10_000])).with_limits(Limits { record_bytes: 1000 });
+    let files =
+        holding(gzip(&[b' '; 10_000])).with_limits(Limits { record_bytes: 1000, ..Limits::default() });
     assert_eq!(
         places(files.document::<Said>(Path::new(PATH)).findings()),
         [(FindingCode::LimitExceeded, None)]

@@ -23,6 +23,8 @@ pub(super) enum Cause {
     /// The input ends inside a value.
     End,
     Syntax,
+    /// Nested beyond a limit, so that the grammar could not be followed.
+    TooDeep,
     /// Valid JSON, but not of the shape that was asked for.
     Mismatch,
     Duplicate(&'static str),
@@ -47,12 +49,13 @@ impl Error {
     }
 
     #[cold]
-    pub(super) fn too_deep(limit: usize, offset: usize) -> Self {
-        Self::new(Cause::Syntax, format!("nested more than {limit} levels deep"), offset)
+    pub(super) fn too_deep(limit: usize, remedy: &str, offset: usize) -> Self {
+        let message = format!("a value is nested deeper than the limit of {limit} levels, {remedy}");
+        Self::new(Cause::TooDeep, message, offset)
     }
 
     pub(super) fn breaks_grammar(&self) -> bool {
-        matches!(self.0.cause, Cause::End | Cause::Syntax)
+        matches!(self.0.cause, Cause::End | Cause::Syntax | Cause::TooDeep)
     }
 
     /// Notes that the error came from within the member or element whose value is at `offset`.

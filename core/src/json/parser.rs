@@ -115,7 +115,7 @@ impl<'de> Parser<'de> {
             return Err(self.mismatch(&visitor));
         }
         if self.depth == MAX_DEPTH {
-            return Err(Error::too_deep(MAX_DEPTH, self.at));
+            return Err(Error::too_deep(MAX_DEPTH, "which is fixed for what an adapter interprets", self.at));
         }
         self.at += 1;
         self.depth += 1;

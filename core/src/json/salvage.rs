@@ -7,6 +7,7 @@
 use memchr::{memchr, memmem};
 use serde::de::{DeserializeOwned, DeserializeSeed, SeqAccess};
 
+use super::bounds::{Bounds, too_many_records};
 use super::error::{Cause, Error, Result};
 use super::parser::Parser;
 use super::{RawJson, Record, scan};
@@ -36,6 +37,8 @@ pub(crate) enum FaultKind {
     Cut,
     /// Text that is not JSON was passed over.
     Broken,
+    /// What is past a limit was passed over.
+    Excess,
     /// A record is valid JSON of another shape.
     Misshapen(RawJson),
     /// A member or element of a record was left out.
@@ -46,8 +49,11 @@ pub(crate) enum FaultKind {
 pub(crate) fn whole<T: DeserializeOwned>(source: &Slice) -> Option<T> {
     let mut parser = Parser::new(source);
     let value = parser.read_rejecting().ok()?;
-    let sound =
-        parser.damage.faults.iter().all(|fault| !matches!(fault.kind, FaultKind::Cut | FaultKind::Broken));
+    let sound = parser
+        .damage
+        .faults
+        .iter()
+        .all(|fault| matches!(fault.kind, FaultKind::Misshapen(_) | FaultKind::Mistyped(_)));
     (sound && parser.at_end()).then_some(value)
 }
 
@@ -254,8 +260,13 @@ impl Parser<'_> {
     #[cold]
     fn report(&mut self, error: Error) -> bool {
         let (record, start) = (self.record, self.at);
-        let fault = match if error.breaks_grammar() { Err(error) } else { self.raw().map(|raw| (raw, error)) }
-        {
+        let read = if error.breaks_grammar() { Err(error) } else { self.raw().map(|raw| (raw, error)) };
+        let fault = match read {
+            Err(Error(error))
+                if error.cause == Cause::TooDeep && Bounds::NONE.enforce(|| self.raw()).is_ok() =>
+            {
+                Fault { kind: FaultKind::Excess, detail: error.message, record, offset: error.offset }
+            }
             Ok((raw, error)) => {
                 Fault { kind: FaultKind::Misshapen(raw), detail: error.0.message, record, offset: start }
             }
@@ -264,7 +275,7 @@ impl Parser<'_> {
                 Fault { kind, detail: error.message, record, offset: error.offset }
             }
         };
-        let passed = matches!(fault.kind, FaultKind::Misshapen(_));
+        let passed = matches!(fault.kind, FaultKind::Misshapen(_) | FaultKind::Excess);
         self.damage.faults.push(fault);
         passed
     }
@@ -305,6 +316,7 @@ pub(super) struct RecordStream<'p, 'de> {
     /// The number of the record that this array is in.
     outer_record: u64,
     number: u64,
+    limit: u64,
     state: State,
 }
 
@@ -326,13 +338,20 @@ enum State {
 
 impl<'p, 'de> RecordStream<'p, 'de> {
     pub(super) fn new(parser: &'p mut Parser<'de>) -> Self {
-        Self { outer_record: parser.record, parser, number: 0, state: State::Between { after_item: false } }
+        Self {
+            outer_record: parser.record,
+            parser,
+            number: 0,
+            limit: Bounds::current().records,
+            state: State::Between { after_item: false },
+        }
     }
 
     /// Moves to the next value to try.
     fn advance(&mut self) -> Option<(Checkpoint, Option<usize>)> {
         loop {
             self.state = match self.state {
+                State::Reading { .. } if self.parser.record > self.limit => self.stop_at_limit(),
                 State::Reading { start, found_until } => return Some((start, found_until)),
                 State::Closed => {
                     self.parser.record = self.outer_record;
@@ -368,6 +387,13 @@ impl<'p, 'de> RecordStream<'p, 'de> {
     fn stop(&mut self) -> State {
         self.parser.damage.stopped = true;
         State::Closed
+    }
+
+    #[cold]
+    fn stop_at_limit(&mut self) -> State {
+        let (detail, record, offset) = (too_many_records(self.limit), self.parser.record, self.parser.at);
+        self.parser.damage.faults.push(Fault { kind: FaultKind::Excess, detail, record, offset });
+        self.stop()
     }
 
     /// Reports `error`, and decides how to go on. No record is looked for before `earliest`.

@@ -2,10 +2,8 @@
 
 use wide::u8x16;
 
-use super::error::{Error, Result};
-
-/// Containers that may be open at once in a value that is passed over.
-const MAX_SKIPPED_DEPTH: usize = 1024;
+use super::bounds::{Bounds, LEAST_NESTING};
+use super::error::{Cause, Error, Result};
 
 /// 64 bytes, to be compared at once. Bit `n` of a mask stands for byte `n`.
 struct Block([u8x16; 4]);
@@ -167,13 +165,36 @@ fn scalar_end(bytes: &[u8], start: usize) -> Result<usize> {
 }
 
 fn container_end(bytes: &[u8], start: usize) -> Result<usize> {
-    // One bit for each open container, set for an object.
-    let mut objects = [0_u64; MAX_SKIPPED_DEPTH / 64];
+    match cross_container(bytes, start, &mut [0; LEAST_NESTING / 64], LEAST_NESTING) {
+        Err(error) if error.0.cause == Cause::TooDeep => deep_container_end(bytes, start),
+        end => end,
+    }
+}
+
+/// Tries again with ever more room, so that a high limit costs only as much memory as the value needs.
+#[cold]
+fn deep_container_end(bytes: &[u8], start: usize) -> Result<usize> {
+    let (limit, mut room) = (Bounds::current().nesting, LEAST_NESTING);
+    loop {
+        room = room.saturating_mul(8).min(limit);
+        match cross_container(bytes, start, &mut vec![0; room.div_ceil(64)], room) {
+            Err(error) if error.0.cause == Cause::TooDeep && room < limit => {}
+            end => return end,
+        }
+    }
+}
+
+/// `objects` has a bit for each of the `room` containers that may be open at once, set for an object.
+#[inline(always)]
+fn cross_container(bytes: &[u8], start: usize, objects: &mut [u64], room: usize) -> Result<usize> {
     let (mut depth, mut at) = (0, start);
     loop {
         let mut after_item = false;
         if let Some(&opener @ (b'{' | b'[')) = bytes.get(at) {
-            let word = objects.get_mut(depth / 64).ok_or_else(|| Error::too_deep(MAX_SKIPPED_DEPTH, at))?;
+            if depth >= room {
+                return Err(Error::too_deep(room, "which --max-nesting raises", at));
+            }
+            let word = &mut objects[depth / 64];
             *word = *word & !(1 << (depth % 64)) | u64::from(opener == b'{') << (depth % 64);
             (depth, at) = (depth + 1, at + 1);
         } else {

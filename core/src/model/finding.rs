@@ -125,7 +125,7 @@ finding_codes! {
     DamagedRecord = "damaged-record", Error;
     /// A record is valid JSON, but not of the shape that its harness writes. It is kept in `native`.
     MalformedRecord = "malformed-record", Error;
-    /// A file or record is larger than a limit, and was passed over.
+    /// A file, a record or a session is past a limit. The message names the flag that raises it.
     LimitExceeded = "limit-exceeded", Error;
     /// An adapter failed on a session or a folder. This is a fault in the adapter.
     AdapterFailed = "adapter-failed", Error;

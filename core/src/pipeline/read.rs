@@ -93,7 +93,7 @@ fn read_copy(candidate: &Candidate, reader: &Reader) -> Result<Draft, Vec<Findin
     let Some(adapter) = candidate.adapter else { return Err(Vec::new()) };
     let build = || {
         let mut builder = SessionBuilder::new(&reader.files, reader.detail);
-        adapter.read(candidate, &mut builder);
+        reader.files.limits().enforce(|| adapter.read(candidate, &mut builder));
         builder.finish(candidate)
     };
     let draft = guarded(adapter, candidate.path(), build).map_err(|finding| vec![finding])?;
