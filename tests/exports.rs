@@ -86,6 +86,22 @@ fn an_export_beside_its_originals_adds_nothing_and_the_originals_are_preferred()
 }
 
 #[test]
+fn translations_beside_their_originals_add_nothing() {
+    let sandbox = Sandbox::new();
+    let totals = |paths: &[&str]| {
+        let run = sandbox.run(&[&["usage", "--json", "--strict", "--by", "harness"], paths].concat());
+        assert_eq!(run.code, 0, "{}", run.stderr);
+        run.stdout
+    };
+    sandbox.copy("fixtures", "in");
+    for (format, out) in [("atif", "a/atif"), ("atif", "a/lines.jsonl"), ("mcphost", "a/mcphost")] {
+        assert_eq!(sandbox.run(&["convert", "in", "--to", format, "-o", out]).code, 0);
+    }
+    assert_eq!(totals(&["a", "in"]), totals(&["in"]));
+    assert_eq!(totals(&["a/lines.jsonl"]), totals(&["a/atif"]));
+}
+
+#[test]
 fn a_fork_and_its_original_count_once_when_they_were_never_read_together() {
     let sandbox = Sandbox::new();
     sandbox.copy("fixtures/mcphost/continued-with-envelopes", "both");

@@ -1,15 +1,16 @@
 //! Finding trajectories, and telling sessions from the files that are their sub-agents and continuations.
 
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use sessum_core::Key;
-use sessum_core::discovery::{Candidate, FileHead};
-use sessum_core::files::Files;
+use sessum_core::discovery::{Candidate, Collection, FileHead};
+use sessum_core::files::{Excerpt, Files};
 use sessum_core::json::Records;
-use sessum_core::model::Timestamp;
+use sessum_core::model::{SessionId, Timestamp};
 
 use super::document::{Agent, Reference, Trajectory};
 
@@ -44,20 +45,72 @@ struct Outline {
     paths: Vec<PathBuf>,
     /// The names and identities of what it refers to without a path, or embeds.
     wanted: Vec<Key>,
+    /// Set for one of many in a file, which no reference can mean.
+    excerpt: Option<Excerpt>,
 }
 
-/// The files beside a session's that references without a path mean, by [`name_of`].
-#[derive(Default)]
-pub(super) struct Neighbours(pub(super) FxHashMap<Key, PathBuf>);
+/// What discovery tells reading about a session.
+pub(super) struct Layout {
+    /// Where it is, in a file of many trajectories.
+    pub(super) excerpt: Option<Excerpt>,
+    /// The files beside its own that references without a path mean, by [`name_of`].
+    pub(super) neighbours: FxHashMap<Key, PathBuf>,
+}
 
 /// Which files a trajectory refers to shows only in its steps, so the whole of it is read.
 pub(super) fn scan_file(head: &FileHead<'_>) -> Option<Candidate> {
-    let (files, path) = (head.files(), head.path());
-    let is_promising = head.name().starts_with("trajectory") || SIGNS.iter().any(|sign| head.contains(sign));
-    if !(is_promising && is_trajectory(files, path)) {
+    if !(is_promising(head) && !is_named_as_lines(head) && is_trajectory(head.files(), head.path())) {
         return None;
     }
-    let trajectory: Trajectory = files.document(path).value?;
+    Some(candidate(&head.files().document(head.path()).value?, head, None))
+}
+
+/// A file with one trajectory a line. Unless it is named so, it must have one on its first line, and a second.
+pub(super) fn scan_lines(head: &FileHead<'_>) -> Option<Collection> {
+    #[derive(Deserialize)]
+    struct Whole {
+        #[serde(rename = "agent")]
+        _agent: Agent,
+        #[serde(rename = "steps")]
+        _steps: IgnoredAny,
+    }
+
+    let (files, path) = (head.files(), head.path());
+    if !is_promising(head) {
+        return None;
+    }
+    let (is_named, mut excerpts) = (is_named_as_lines(head), Vec::new());
+    let damage = files.index(path, |_: Whole, excerpt| {
+        if excerpts.is_empty() && !is_named && excerpt.line() > 1 {
+            return ControlFlow::Break(());
+        }
+        excerpts.push(excerpt);
+        ControlFlow::Continue(())
+    });
+    if excerpts.len() < if is_named { 1 } else { 2 } {
+        return None;
+    }
+    let mut lines = Collection::default();
+    damage.into_iter().for_each(|finding| lines.add_finding(finding));
+    for excerpt in excerpts {
+        let loaded = files.excerpt::<Trajectory>(path, excerpt);
+        match &loaded.value {
+            Some(trajectory) => lines.found(candidate(trajectory, head, Some(excerpt))),
+            None => loaded.findings().iter().for_each(|finding| lines.add_finding(finding.clone())),
+        }
+    }
+    Some(lines)
+}
+
+fn is_promising(head: &FileHead<'_>) -> bool {
+    head.name().starts_with("trajectory") || SIGNS.iter().any(|sign| head.contains(sign))
+}
+
+fn is_named_as_lines(head: &FileHead<'_>) -> bool {
+    head.name().ends_with(".jsonl") || head.name().ends_with(".ndjson")
+}
+
+fn candidate(trajectory: &Trajectory, head: &FileHead<'_>, excerpt: Option<Excerpt>) -> Candidate {
     let stem = head.name().strip_suffix(".json").unwrap_or(head.name());
     let ids = [("trajectory", &trajectory.trajectory_id), ("session", &trajectory.session_id)];
     let identity = trajectory.identity();
@@ -76,9 +129,10 @@ pub(super) fn scan_file(head: &FileHead<'_>) -> Option<Candidate> {
             .collect(),
         paths: Vec::new(),
         wanted: Vec::new(),
+        excerpt,
     };
-    outline.add_references(&trajectory, files, path);
-    Some(Candidate::new(&outline.harness_id, identity, path).with_data(outline))
+    outline.add_references(trajectory, head.files(), head.path());
+    Candidate::new(&outline.harness_id, identity, head.path()).with_data(outline)
 }
 
 /// Looks only at the start, so that nothing is kept of a file that is something else.
@@ -131,11 +185,11 @@ impl Outline {
 /// The trajectories that no other one contains, each with the files that it does.
 pub(super) fn roots(candidates: Vec<Candidate>) -> Vec<Candidate> {
     let found: Vec<_> = candidates.iter().filter_map(|it| Some((it.path(), it.data::<Outline>()?))).collect();
-    let by_path: FxHashMap<_, _> =
-        found.iter().enumerate().map(|(place, (path, _))| (*path, place)).collect();
+    let documents = || found.iter().enumerate().filter(|(_, (_, outline))| outline.excerpt.is_none());
+    let by_path: FxHashMap<_, _> = documents().map(|(place, (path, _))| (*path, place)).collect();
     // `None` for a name that several trajectories of a folder have, other than copies of one.
     let mut by_name = FxHashMap::default();
-    for (place, (path, outline)) in found.iter().enumerate() {
+    for (place, (path, outline)) in documents() {
         for &name in &outline.names {
             let holder = by_name.entry((path.parent(), name)).or_insert(Some(place));
             *holder = holder.filter(|&holder| found[holder].1.identity == outline.identity);
@@ -162,20 +216,23 @@ pub(super) fn roots(candidates: Vec<Candidate>) -> Vec<Candidate> {
             continue;
         }
         let (mut parts, mut seen, mut neighbours) =
-            (vec![root], FxHashSet::from_iter([root]), Neighbours::default());
+            (vec![root], FxHashSet::from_iter([root]), FxHashMap::default());
         let mut next = 0;
         while let Some(&part) = parts.get(next) {
             for (child, name) in children(part) {
-                neighbours.0.extend(name.map(|name| (name, found[child].0.to_owned())));
+                neighbours.extend(name.map(|name| (name, found[child].0.to_owned())));
                 parts.extend(seen.insert(child).then_some(child));
             }
             next += 1;
         }
+        // The id of a trajectory that sessum wrote is that of its session.
         let candidate = Candidate::new(&outline.harness_id, outline.identity, path)
             .with_files(parts.iter().skip(1).map(|&part| found[part].0))
             .with_links(parts.iter().map(|&part| found[part].1.identity))
-            .with_age(outline.age);
-        roots.push(candidate.with_data(neighbours));
+            .with_age(outline.age)
+            .translating(SessionId::parse(&outline.harness_id));
+        let candidate = outline.excerpt.iter().map(Excerpt::bytes).fold(candidate, Candidate::with_bytes);
+        roots.push(candidate.with_data(Layout { excerpt: outline.excerpt, neighbours }));
         reached.extend(parts);
     }
     roots

@@ -7,7 +7,7 @@ mod steps;
 mod tools;
 mod totals;
 
-use sessum_core::discovery::{Candidate, FileHead};
+use sessum_core::discovery::{Candidate, Collection, FileHead};
 use sessum_core::{Adapter, AdapterRegistration, SessionBuilder};
 
 struct Atif;
@@ -25,6 +25,10 @@ impl Adapter for Atif {
 
     fn scan_file(&self, head: &FileHead<'_>) -> Option<Candidate> {
         discovery::scan_file(head)
+    }
+
+    fn scan_collection(&self, head: &FileHead<'_>) -> Option<Collection> {
+        discovery::scan_lines(head)
     }
 
     fn assemble(&self, candidates: Vec<Candidate>) -> Vec<Candidate> {

@@ -9,7 +9,7 @@ use sessum_core::json::{Members, RawJson, Record};
 use sessum_core::model::{self, FindingCode, Purpose, Tool};
 use sessum_core::{Key, SessionBuilder};
 
-use super::discovery::{Neighbours, is_trajectory, locate, name_of};
+use super::discovery::{Layout, is_trajectory, locate, name_of};
 use super::document::{Reference, Trajectory, any_of};
 use super::totals::Account;
 
@@ -19,7 +19,7 @@ const LATEST_MINOR_VERSION: u64 = 8;
 const MAX_DEPTH: usize = 32;
 
 pub(super) struct Reading<'c> {
-    neighbours: Option<&'c Neighbours>,
+    layout: &'c Layout,
     /// What has been read: no trajectory is read twice, however often and in whichever way it is referred to.
     files: FxHashSet<PathBuf>,
     identities: FxHashSet<Key>,
@@ -50,10 +50,15 @@ pub(super) struct Place<'t> {
 
 pub(super) fn read(candidate: &Candidate, session: &mut SessionBuilder<'_>) {
     let path = candidate.path();
-    let Some(trajectory) = session.document::<Trajectory>(path) else { return };
+    let Some(layout) = candidate.data::<Layout>() else { return };
+    let trajectory: Option<Trajectory> = match layout.excerpt {
+        Some(excerpt) => session.excerpt(path, excerpt),
+        None => session.document(path),
+    };
+    let Some(trajectory) = trajectory else { return };
     read_header(&trajectory, session);
     let mut reading = Reading {
-        neighbours: candidate.data(),
+        layout,
         files: FxHashSet::from_iter([path.to_owned()]),
         identities: FxHashSet::from_iter([trajectory.identity()]),
         thread_ids: FxHashSet::default(),
@@ -163,7 +168,7 @@ impl Reading<'_> {
             self.files.extend(by_path);
             return self.read_subagent(child, place.file, starter, purpose, run, session);
         }
-        let by_name = || self.neighbours?.0.get(&name_of(reference)?).cloned();
+        let by_name = || self.layout.neighbours.get(&name_of(reference)?).cloned();
         match by_path.or_else(by_name) {
             None if reference.trajectory_path.is_none() => {
                 session

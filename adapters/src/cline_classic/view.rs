@@ -144,7 +144,7 @@ impl Reading<'_, '_> {
                 self.read_prompt(shown, awaits_approval);
             }
             "resume_task" | "resume_completed_task" => {
-                self.session.event("resume").key(key).at(shown.ts);
+                self.session.event(Event::RESUME).key(key).at(shown.ts);
             }
             // The last one only says that there will be no more, and `api_req_failed` follows.
             "error_retry" if shown.member("failed") != Some(true) => {

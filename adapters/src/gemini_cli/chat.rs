@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use sessum_core::Key;
 use sessum_core::discovery::Candidate;
@@ -29,6 +30,7 @@ pub(super) struct Chat {
     pub(super) started: Option<Timestamp>,
     /// For a sub-agent, the id of the session that started it.
     pub(super) parent_id: Option<String>,
+    /// The first is made from the file's name.
     pub(super) links: Vec<Key>,
 }
 
@@ -111,6 +113,23 @@ impl Chat {
             Some(started) => format!("{}-{}", self.id, started.as_millis()),
             None => self.id.clone(),
         }
+    }
+}
+
+/// Gives a copy that has lost its header that of a whole file with the same name and opening.
+pub(super) fn restore_headers(candidates: &mut [Candidate]) {
+    let whole =
+        candidates.iter().filter_map(Candidate::data::<Chat>).filter(|chat| chat.project_hash.is_some());
+    let by_name: FxHashMap<_, _> = whole.filter_map(|chat| Some((*chat.links.first()?, chat))).collect();
+    let restored = |(place, candidate): (usize, &Candidate)| {
+        let copy = candidate.data::<Chat>().filter(|chat| chat.project_hash.is_none())?;
+        let whole = *by_name.get(copy.links.first()?)?;
+        let (path, size, is_document) = (copy.path.clone(), copy.size, copy.is_document);
+        let is_its_copy = copy.links.iter().all(|link| whole.links.contains(link));
+        is_its_copy.then(|| (place, Chat { path, size, is_document, ..whole.clone() }))
+    };
+    for (place, chat) in candidates.iter().enumerate().filter_map(restored).collect::<Vec<_>>() {
+        candidates[place] = chat.into_candidate();
     }
 }
 

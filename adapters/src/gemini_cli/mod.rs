@@ -66,7 +66,8 @@ impl Adapter for GeminiCli {
         Chat::scan(head.files(), head.path(), head.name()).map(Chat::into_candidate)
     }
 
-    fn assemble(&self, candidates: Vec<Candidate>) -> Vec<Candidate> {
+    fn assemble(&self, mut candidates: Vec<Candidate>) -> Vec<Candidate> {
+        chat::restore_headers(&mut candidates);
         threads::sessions(&candidates).into_iter().filter_map(candidate).collect()
     }
 

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use serde::Deserialize;
 use sessum_core::json::{Members, RawJson, Records, TextOr};
-use sessum_core::model::Timestamp;
+use sessum_core::model::{SessionId, Timestamp};
 use sessum_core::{Key, Text};
 
 #[derive(Deserialize)]
@@ -19,6 +19,8 @@ pub(super) struct SessionFile {
     /// See [`Session::mark_exact`](super::Session::mark_exact).
     #[serde(default)]
     pub(super) sessum_exact: bool,
+    /// See [`Session::mark_translation`](super::Session::mark_translation).
+    pub(super) sessum_original: Option<SessionId>,
     #[serde(default, rename = "*")]
     pub(super) rest: Members,
 }

@@ -186,5 +186,5 @@ fn info(row: &Row<'_>) -> Info {
 }
 
 fn time(row: &Row<'_>, column: &str) -> Option<Timestamp> {
-    Timestamp::from_millis(row.integer(column)?)
+    Timestamp::from_number(row.integer(column)? as f64)
 }

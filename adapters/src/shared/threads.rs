@@ -7,6 +7,8 @@ use sessum_core::Key;
 use sessum_core::discovery::Candidate;
 use sessum_core::model::Timestamp;
 
+use super::forest;
+
 /// What the head of a file says about its place in a session.
 pub(crate) trait Part: Clone + Send + Sync + 'static {
     /// Names the main thread or the sub-agent's run that the file is of.
@@ -36,42 +38,11 @@ pub(crate) fn sessions<P: Part>(candidates: &[Candidate]) -> Vec<Vec<Thread<P>>>
         }
     }
     let parent = |thread: &Thread<P>| thread.iter().find_map(|part| places.get(&part.parent()?).copied());
-    let roots = roots(&threads.iter().map(parent).collect::<Vec<_>>());
+    let parents: Vec<_> = threads.iter().map(parent).collect();
 
-    let mut sessions: Vec<Vec<_>> = threads.iter().map(|_| Vec::new()).collect();
-    for (place, (thread, root)) in threads.into_iter().zip(roots).enumerate() {
-        let session = &mut sessions[root];
-        session.insert(if place == root { 0 } else { session.len() }, thread);
+    let mut trees = forest::grow(threads.into_iter().enumerate().collect(), &parents);
+    for tree in &mut trees {
+        tree.sort_by_key(|&((place, _), parent)| (parent.is_some(), place));
     }
-    sessions.retain(|session| !session.is_empty());
-    sessions
-}
-
-/// For each thread, its furthest ancestor. Links that go round in a circle end where the circle was entered.
-fn roots(parents: &[Option<usize>]) -> Vec<usize> {
-    let mut roots: Vec<Option<usize>> = vec![None; parents.len()];
-    for start in 0..parents.len() {
-        let (mut path, mut thread) = (Vec::new(), start);
-        let root = loop {
-            if let Some(root) = roots[thread] {
-                break root;
-            }
-            roots[thread] = Some(thread);
-            path.push(thread);
-            thread = parents[thread].unwrap_or(thread);
-        };
-        path.into_iter().for_each(|thread| roots[thread] = Some(root));
-    }
-    roots.into_iter().flatten().collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::roots;
-
-    #[test]
-    fn threads_belong_to_their_furthest_ancestor_and_circles_end() {
-        assert_eq!(roots(&[Some(2), None, Some(1), None]), [1, 1, 1, 3]);
-        assert_eq!(roots(&[Some(1), Some(2), Some(1), Some(3)]), [1, 1, 1, 3]);
-    }
+    trees.into_iter().map(|tree| tree.into_iter().map(|((_, thread), _)| thread).collect()).collect()
 }

@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 
 use super::SessionBuilder;
 use crate::Text;
-use crate::files::{Damage, Files};
+use crate::files::{Damage, Excerpt, Files};
 use crate::json::Record;
 use crate::json::bounds::too_many_records;
 use crate::model::{FindingCode, Source};
@@ -17,6 +17,13 @@ impl<'a> SessionBuilder<'a> {
     /// could be read. Whatever was wrong has become a finding.
     pub fn document<T: DeserializeOwned>(&mut self, path: &Path) -> Option<T> {
         let loaded = self.files.document(path);
+        self.absorb(path, loaded.damage);
+        loaded.value
+    }
+
+    /// As [`document`](Self::document), for one record that [`Files::index`] found.
+    pub fn excerpt<T: DeserializeOwned>(&mut self, path: &Path, excerpt: Excerpt) -> Option<T> {
+        let loaded = self.files.excerpt(path, excerpt);
         self.absorb(path, loaded.damage);
         loaded.value
     }

@@ -21,6 +21,7 @@ pub struct Candidate {
     pub(super) place_in_file: usize,
     /// For a session of an export, its own harness.
     exported_from: Option<String>,
+    pub(crate) translates: Option<SessionId>,
     /// These two are set when the core takes the candidate over.
     pub(crate) adapter: Option<&'static dyn Adapter>,
     pub(crate) id: SessionId,
@@ -44,6 +45,7 @@ impl Candidate {
             data: None,
             place_in_file: 0,
             exported_from: None,
+            translates: None,
             adapter: None,
             id: SessionId::default(),
         }
@@ -84,6 +86,14 @@ impl Candidate {
     #[must_use]
     pub fn with_links(mut self, links: impl IntoIterator<Item = Key>) -> Self {
         self.links.extend(links);
+        self
+    }
+
+    /// Says that the file is sessum's translation of the session `original` into this harness's format. It
+    /// is a session of its own only when that one is absent.
+    #[must_use]
+    pub fn translating(mut self, original: impl Into<Option<SessionId>>) -> Self {
+        self.translates = original.into();
         self
     }
 

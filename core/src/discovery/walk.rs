@@ -172,7 +172,8 @@ impl Walk<'_> {
                 Err(finding) => harvest.findings.push(finding),
             }
         }
-        if !head.begins_like_json() {
+        // A file of lines may be empty, or have lost its beginning.
+        if !head.begins_like_json() && !head.name().ends_with(".jsonl") {
             return harvest;
         }
         for &adapter in self.adapters {

@@ -210,8 +210,8 @@ pub struct Tool {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Event {
-    /// What happened: `compaction`, `api_error`, `interrupt`, `command`, `notice`, `orphan_result`, or a
-    /// name of the harness's own.
+    /// What happened: `compaction`, `api_error`, `interrupt`, `command`, `notice`, `resume`, `orphan_result`,
+    /// or a name of the harness's own.
     pub name: Cow<'static, str>,
     /// What the history says about it, such as a compaction's summary or an error's message.
     pub content: Vec<Block>,
@@ -234,6 +234,8 @@ impl Event {
     pub const COMMAND: &'static str = "command";
     /// The harness told the person something.
     pub const NOTICE: &'static str = "notice";
+    /// The person took up a session that had been closed.
+    pub const RESUME: &'static str = "resume";
     /// A tool's result whose call is not in the history.
     pub const ORPHAN_RESULT: &'static str = "orphan_result";
 }

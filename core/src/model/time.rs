@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::ops::Range;
 
 use jiff::fmt::temporal::DateTimePrinter;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
@@ -10,7 +11,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 /// A point in time from 1970 to 9999, to the millisecond.
 ///
 /// It is written in RFC 3339, in UTC and always with three decimals, so times sort as text. It is read
-/// from RFC 3339 with any offset, or from a number of milliseconds since 1970.
+/// from RFC 3339 with any offset, or from a [number](Self::from_number), quoted or not.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Timestamp(i64);
 
@@ -18,6 +19,14 @@ impl Timestamp {
     /// `None` outside the range, where harnesses put their "unknown".
     pub fn from_millis(millis: i64) -> Option<Self> {
         (0..=jiff::Timestamp::MAX.as_millisecond()).contains(&millis).then_some(Self(millis))
+    }
+
+    /// Reads a time that a history gives as a number: milliseconds since 1970. One that would fall before 1974,
+    /// and is after 2001 as seconds, was rewritten as seconds by another program.
+    pub fn from_number(number: f64) -> Option<Self> {
+        const SECONDS: Range<f64> = 1e9..1e11;
+        let millis = if SECONDS.contains(&number) { (number * 1000.0).round() } else { number };
+        millis.is_finite().then(|| Self::from_millis(millis as i64))?
     }
 
     /// Reads RFC 3339. `None` for other text, and outside the range.
@@ -81,19 +90,19 @@ impl de::Visitor<'_> for TimeVisitor {
     }
 
     fn visit_str<E: de::Error>(self, text: &str) -> Result<Timestamp, E> {
-        self.accept(Timestamp::parse(text))
+        self.accept(Timestamp::parse(text).or_else(|| Timestamp::from_number(text.parse().ok()?)))
     }
 
-    fn visit_i64<E: de::Error>(self, millis: i64) -> Result<Timestamp, E> {
-        self.accept(Timestamp::from_millis(millis))
+    fn visit_i64<E: de::Error>(self, number: i64) -> Result<Timestamp, E> {
+        self.visit_f64(number as f64)
     }
 
-    fn visit_u64<E: de::Error>(self, millis: u64) -> Result<Timestamp, E> {
-        self.visit_i64(millis.try_into().unwrap_or(-1))
+    fn visit_u64<E: de::Error>(self, number: u64) -> Result<Timestamp, E> {
+        self.visit_f64(number as f64)
     }
 
-    fn visit_f64<E: de::Error>(self, millis: f64) -> Result<Timestamp, E> {
-        self.visit_i64(millis as i64)
+    fn visit_f64<E: de::Error>(self, number: f64) -> Result<Timestamp, E> {
+        self.accept(Timestamp::from_number(number))
     }
 }
 
@@ -128,5 +137,17 @@ mod tests {
         );
         assert_eq!(written("2026-03-01T00:30:00Z").as_deref(), Some("2026-03-01T00:30:00.000Z"));
         assert_eq!(written("0001-01-01T00:00:00Z"), None);
+    }
+
+    #[test]
+    fn a_number_is_milliseconds_unless_only_seconds_make_sense() {
+        let read = |json| serde_json::from_str::<Timestamp>(json).ok().map(Timestamp::as_millis);
+        for json in ["1772366400123", "1772366400.123", "1.772366400123e12", r#""1772366400123""#] {
+            assert_eq!(read(json), Some(1_772_366_400_123), "{json}");
+        }
+        assert_eq!(
+            ["1772366400", "5", "-1", r#""NaN""#].map(read),
+            [Some(1_772_366_400_000), Some(5), None, None]
+        );
     }
 }

@@ -4,6 +4,7 @@ mod filter;
 mod guard;
 mod histories;
 mod identity;
+mod lesser;
 mod plan;
 mod read;
 mod reader;

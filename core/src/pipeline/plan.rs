@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Filter;
 use crate::Key;
@@ -22,7 +22,7 @@ const COMPRESSION_RATIO: u64 = 8;
 
 /// One session: all the places that it was found in.
 pub(super) struct Unit {
-    /// By path; never empty.
+    /// By path, and its translations last; never empty.
     pub(super) copies: Vec<Candidate>,
     /// Those of all its copies.
     pub(super) links: Vec<KeyDigest>,
@@ -72,7 +72,8 @@ impl Unit {
 
 impl Plan {
     /// `candidates` are ordered by path.
-    pub(super) fn new(candidates: Vec<Candidate>, filter: &Filter) -> Self {
+    pub(super) fn new(mut candidates: Vec<Candidate>, filter: &Filter) -> Self {
+        let translations = take_translations(&mut candidates);
         let mut units: Vec<Unit> = Vec::new();
         let mut places = FxHashMap::default();
         for candidate in candidates {
@@ -86,6 +87,9 @@ impl Plan {
                     is_skipped: true,
                 }),
             }
+        }
+        for (original, translation) in translations {
+            units[places[&original]].copies.push(translation);
         }
         join_families(&mut units);
         units.sort_by_cached_key(|unit| {
@@ -155,6 +159,20 @@ impl Plan {
         let relative = others.iter().find(|unit| unit.family == self.units[place].family);
         relative.or(others.first().filter(|_| others.len() == 1)).map(|unit| unit.first().id)
     }
+}
+
+/// Takes out the translations of sessions that are present, each with its original's id. They have no say in
+/// its family or its age.
+fn take_translations(candidates: &mut Vec<Candidate>) -> Vec<(SessionId, Candidate)> {
+    let originals: FxHashSet<_> =
+        candidates.iter().filter(|it| it.translates.is_none()).map(|it| it.id).collect();
+    candidates
+        .extract_if(.., |it| it.translates.is_some_and(|original| originals.contains(&original)))
+        .filter_map(|mut translation| {
+            translation.links.clear();
+            Some((translation.translates?, translation.with_age(None)))
+        })
+        .collect()
 }
 
 /// Gives the units that are joined by links the number of the first of them.

@@ -1,7 +1,6 @@
 //! Reading one session, from the fullest of its copies.
 
-use rustc_hash::FxHashSet;
-
+use super::lesser::Lesser;
 use super::plan::Unit;
 use super::{Reader, guarded};
 use crate::builder::Draft;
@@ -39,17 +38,7 @@ pub(super) fn read(unit: &Unit, reader: &Reader) -> Reading {
         if fullness(&read.0, read.1) > fullness(&best.0, best.1) {
             std::mem::swap(best, &mut read);
         }
-        let (lesser, copy) = read;
-        others.push((
-            lesser
-                .session
-                .spans
-                .iter()
-                .filter(|span| is_exchange(span))
-                .map(|span| span.id)
-                .collect::<Vec<_>>(),
-            copy,
-        ));
+        others.push(Lesser::of(&read.0.session, read.1));
     }
     let Some((mut draft, chosen)) = fullest else { return Reading::Nothing(failures) };
     if !chosen.is_exported() && !unit.links.is_empty() {
@@ -57,24 +46,8 @@ pub(super) fn read(unit: &Unit, reader: &Reader) -> Reading {
     }
 
     let session = &mut draft.session;
-    if !others.is_empty() {
-        let held: FxHashSet<_> = session.spans.iter().map(|span| span.id).collect();
-        session.findings.extend(others.into_iter().map(|(spans, copy)| {
-            match spans.iter().filter(|id| !held.contains(id)).count() {
-                0 => Finding::new(
-                    FindingCode::DuplicateSession,
-                    "another copy of this session, which adds nothing",
-                ),
-                lost => Finding::new(
-                    FindingCode::DivergedCopy,
-                    format!(
-                        "a shorter copy of this session has {lost} prompts and calls that this one lacks"
-                    ),
-                ),
-            }
-            .in_file(copy.path())
-        }));
-    }
+    let comparisons: Vec<_> = others.iter().map(|copy| copy.compare(session)).collect();
+    session.findings.extend(comparisons);
     session.findings.append(&mut failures);
     Reading::Session(Box::new(draft))
 }
@@ -108,7 +81,7 @@ fn read_copy(candidate: &Candidate, reader: &Reader) -> Result<Draft, Vec<Findin
 }
 
 /// Whether a span is part of the conversation proper.
-fn is_exchange(span: &Span) -> bool {
+pub(super) fn is_exchange(span: &Span) -> bool {
     match &span.kind {
         SpanKind::Prompt(prompt) => prompt.origin != Origin::Harness,
         SpanKind::Llm(_) | SpanKind::Tool(_) => true,
@@ -121,6 +94,7 @@ fn fullness(draft: &Draft, copy: &Candidate) -> impl Ord + use<> {
     let session = &draft.session;
     let count = |test: fn(&Span) -> bool| session.spans.iter().filter(|span| test(span)).count();
     (
+        copy.translates.is_none(),
         count(|span| matches!(&span.kind, SpanKind::Llm(call) if call.usage.is_some())),
         count(is_exchange),
         count(|span| matches!(&span.kind, SpanKind::Tool(tool) if tool.outcome != Outcome::Unanswered)),

@@ -84,6 +84,7 @@ fn translate(session: &Session, losses: &mut Losses) -> Option<mcphost::Session>
     file.created_at = session.started_at.map(Time::from).unwrap_or_default();
     file.updated_at = session.ended_at.map(Time::from).unwrap_or_default();
     file.mark_exact();
+    file.mark_translation(session.id);
     if file.messages.is_empty() {
         losses.add("sessions with nothing on the main thread");
         return None;

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use sessum_core::files::Files;
 use sessum_core::json::RawJson;
-use sessum_core::model::FindingCode;
+use sessum_core::model::{FindingCode, SessionId};
 
 use super::object::{Object, native_serde};
 use super::{Error, Message, Time, encode};
@@ -123,6 +123,12 @@ impl Session {
     /// mark, and drops it when it saves.
     pub fn mark_exact(&mut self) {
         self.object.0.set("sessum_exact", RawJson::of(&true));
+    }
+
+    /// Tells sessum's reader that the file is a translation of the session `original`, so that the two are
+    /// counted once. MCPHost drops this mark too, so a conversation that it carries on is a session of its own.
+    pub fn mark_translation(&mut self, original: SessionId) {
+        self.object.0.set("sessum_original", RawJson::of(&original));
     }
 
     fn read(value: &RawJson) -> Result<Self, String> {
