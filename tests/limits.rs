@@ -56,7 +56,7 @@ fn a_large_document_costs_itself_and_a_long_line_only_that_line() {
 fn deep_nesting_costs_its_record() {
     let said = "a value is nested deeper than the limit of 1024 levels, which --max-nesting raises";
     let member = format!(r#""more":{},"role":"user""#, nested(2000));
-    let deep_line = log("b", 2..3).replace(r#""role":"user""#, &member);
+    let deep_line = log("b", 2..3).replacen('{', &format!(r#"{{"more":{},"#, nested(2000)), 1);
     let forms = [
         ("b.jsonl", [log("b", 0..2), deep_line, log("b", 3..4)].concat(), 3),
         ("b.json", chat(2, "Ready?").replace(r#""role":"user""#, &member), 1),
@@ -64,7 +64,10 @@ fn deep_nesting_costs_its_record() {
     for (name, history, left) in forms {
         let sandbox = around(name, history);
         assert_eq!(exchanges(&past(&sandbox, &[], &["a", "b", "c"], said)[1]), left, "{name}");
-        assert!(within(&sandbox, &["--max-nesting", "2000"]).contains(&nested(2000)), "{name}");
+        assert!(
+            within(&sandbox, &["--max-nesting", "2000"]).contains(&nested(2000).replace('"', "\\\"")),
+            "{name}"
+        );
     }
 }
 
@@ -74,7 +77,7 @@ fn raising_the_nesting_overflows_no_stack() {
     let call = format!(r#"{{"type":"tool_use","id":"t","name":"Bash","input":{deep},"more":{deep}}}"#);
     let reply = log("b", 1..2).replace(r#"{"type":"text","text":"Aye."}"#, &call);
     let sandbox = around("b.jsonl", format!("{}{reply}{{\"type\":\"odd\",\"it\":{deep}}}\n", log("b", 0..1)));
-    assert!(within(&sandbox, &["--max-nesting", "1000000000000"]).contains(&deep));
+    assert!(within(&sandbox, &["--max-nesting", "1000000000000"]).contains(&deep.replace('"', "\\\"")));
 
     let converts = |format: &str| {
         let out = format!("out-{format}");

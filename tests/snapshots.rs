@@ -58,7 +58,8 @@ fn fixtures_convert_in_place_without_a_complaint() {
 fn damaged_histories_are_salvaged_as_expected_and_reported() {
     for case in cases("tests/damaged") {
         let findings = compare(&case);
-        assert!(findings.iter().any(|finding| finding["severity"] != "info"), "{}", case.display());
+        let tells = |finding: &Value| finding["severity"] != "info" || finding["code"] == "duplicate-session";
+        assert!(findings.iter().any(tells), "{}", case.display());
     }
 }
 

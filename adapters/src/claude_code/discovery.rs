@@ -67,13 +67,6 @@ pub(super) fn scan_folder(folder: &mut Folder<'_>) {
         let id = entry.name().strip_suffix(".jsonl").filter(|stem| is_uuid(stem));
         sessions.extend(id.and_then(|id| Found::read(files, entry.path(), id)));
     }
-    // A file of which nothing can be read is taken, so that its damage is reported, if its place vouches for it.
-    let is_in_place = folder.path().parent().is_some_and(|parent| parent.ends_with("projects"));
-    if !is_in_place && sessions.iter().all(|session| session.opening.first_record.is_none()) {
-        sessions.retain(|session| {
-            folder.folder(&session.id).is_some_and(|own| files.list(&own.join("subagents")).is_ok())
-        });
-    }
     // The walk enters a session's own folder only if it was named, or its main file is not beside it.
     if is_uuid(folder.name())
         && ["subagents", "tool-results"].iter().any(|name| folder.folder(name).is_some())

@@ -90,8 +90,7 @@ pub(super) struct Opening {
 }
 
 impl Opening {
-    /// Reads up to the first call that the session `id` made itself. `None` if the file holds no conversation,
-    /// and no damage that could hide one.
+    /// Reads up to the first call that the session `id` made itself. `None` if the file holds no conversation.
     pub(super) fn read(files: &Files, path: &Path, id: &str) -> Option<Self> {
         let mut opening = Self::default();
         let (mut awaits_time, mut answers_a_copy, mut strange) = (true, false, 0);
@@ -122,7 +121,9 @@ impl Opening {
                 break;
             }
         }
-        (opening.first_record.is_some() || !lines.findings().is_empty()).then_some(opening)
+        // In its usual place, a file of which nothing can be read is taken, so that its damage is reported.
+        let is_in_place = path.ancestors().nth(2).is_some_and(|folder| folder.ends_with("projects"));
+        (opening.first_record.is_some() || (is_in_place && !lines.findings().is_empty())).then_some(opening)
     }
 }
 

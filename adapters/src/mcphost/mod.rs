@@ -83,5 +83,8 @@ fn candidate(file: &SessionFile, name: &str, path: &Path) -> Candidate {
         None => opening(&file.messages).iter().fold(created, |key, message| key.with(message.key())),
     };
     let stem = name.strip_suffix(".json").unwrap_or(name);
-    Candidate::new(stem, link.with(name), path).with_links([link]).with_age(file.updated()).translating(file.sessum_original)
+    Candidate::new(stem, link.with(name), path)
+        .with_links([link])
+        .with_age(file.updated())
+        .translating(file.sessum_original)
 }

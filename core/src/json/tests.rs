@@ -36,6 +36,7 @@ fn kinds(faults: &[Fault]) -> String {
     let name = |fault: &Fault| match fault.kind {
         FaultKind::Cut => format!("cut@{}", fault.record),
         FaultKind::Broken => format!("broken@{}", fault.record),
+        FaultKind::Excess => format!("excess@{}", fault.record),
         FaultKind::Misshapen(_) => format!("misshapen@{}", fault.record),
         FaultKind::Mistyped(_) => format!("mistyped@{}", fault.record),
     };
@@ -251,7 +252,7 @@ proptest! {
         faults.extend(salvage::line::<Message>(&source, 1, false, &mut records));
         let kept = faults.into_iter().filter_map(|fault| match fault.kind {
             FaultKind::Misshapen(raw) | FaultKind::Mistyped(raw) => Some(raw),
-            FaultKind::Cut | FaultKind::Broken => None,
+            FaultKind::Cut | FaultKind::Broken | FaultKind::Excess => None,
         });
         for raw in kept.chain(records.into_iter().map(|record| record.raw)) {
             prop_assert!(serde_json::from_str::<Value>(&raw.to_compact()).is_ok(), "{:?}", raw);
