@@ -14,7 +14,7 @@ impl Field {
     /// Text from a history. A spreadsheet must not take it for a formula, nor a terminal for a command.
     pub(crate) fn text(text: Option<impl AsRef<str>>) -> Self {
         let mut text = text.map(|text| printable(text.as_ref())).unwrap_or_default();
-        if text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']) {
+        if sessum_formats::is_formula(&text) {
             text.insert(0, '\'');
         }
         // Spreadsheets in much of the world split at semicolons.

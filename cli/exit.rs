@@ -3,6 +3,8 @@
 use std::io;
 use std::process::ExitCode;
 
+use sessum_core::files::Scratch;
+
 use crate::terminal;
 
 /// The end of a command that could run.
@@ -11,6 +13,13 @@ pub(crate) enum Verdict {
     Done,
     /// A named path held no session, something was not valid, or `--strict` met an error.
     Failed,
+}
+
+/// Every destination is safe against a sudden end, so only temporary files are left to see to.
+pub(crate) fn tidy_on_interrupt() {
+    const INTERRUPTED: i32 = 130;
+    // This fails if a signal is ignored, as under `nohup`, or has a handler already. It is then left so.
+    let _ = ctrlc::try_set_handler(|| Scratch::remove_all(|| std::process::exit(INTERRUPTED)));
 }
 
 pub(crate) fn conclude(result: anyhow::Result<Verdict>) -> ExitCode {

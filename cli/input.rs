@@ -11,7 +11,7 @@ use sessum_core::discovery::Environment;
 use sessum_core::files::Files;
 use sessum_core::grouping::{Dimension, Grouping};
 use sessum_core::model::Severity;
-use sessum_core::{Adapter, Detail, Filter, Histories, Reader, Report};
+use sessum_core::{Adapter, Detail, Filter, Histories, Reader, Report, Shard};
 
 use crate::accounting_flags::AccountingFlags;
 use crate::choice::{choose, normalise};
@@ -75,6 +75,10 @@ struct Selection {
     /// Only sessions of this project: its name, or a folder that the working directory lies in (repeatable)
     #[arg(long, value_name = "PROJECT")]
     project: Vec<String>,
+
+    /// Only part I of N, counted from 0 or from 1. Together, the N runs give what one whole run does
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
 }
 
 #[derive(Args)]
@@ -219,13 +223,13 @@ impl Input {
     }
 
     pub(crate) fn filter(&self) -> anyhow::Result<Filter> {
-        let Selection { session, harness, since, until, timezone, project } = &self.selection;
+        let Selection { session, harness, since, until, timezone, project, shard } = &self.selection;
         let now = jiff::Timestamp::now().to_zoned_datetime(timezone.clone());
         let time = |flag: &'static str, text: &Option<String>, edge| {
             text.as_ref().map(|text| moment::parse(text, edge, &now).context(flag)).transpose()
         };
         let mut filter = Filter::default();
-        filter.session = session.clone();
+        (filter.session, filter.shard) = (session.clone(), *shard);
         filter.harnesses = harness.iter().map(|typed| normalise(typed)).collect();
         filter.since = time("--since", since, Edge::Start)?;
         filter.until = time("--until", until, Edge::End)?;

@@ -40,5 +40,6 @@ use crate::commands::CommandLine;
 
 /// Runs the command line of this process, with every adapter and format that is linked into it.
 pub fn run() -> ExitCode {
+    exit::tidy_on_interrupt();
     exit::conclude(CommandLine::parse().run())
 }

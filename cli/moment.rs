@@ -1,4 +1,6 @@
-//! Times as people type them after `--since`, `--until` and `--timezone`.
+//! Times, zones and durations as people type them.
+
+use std::time::Duration;
 
 use anyhow::{Context, anyhow};
 use jiff::civil::{Date, DateTime};
@@ -50,6 +52,11 @@ pub(crate) fn parse_zone(text: &str) -> anyhow::Result<TimeZone> {
             anyhow!("this system knows no such zone. Write a name such as Europe/Paris, an offset such as -05:00, or `local`")
         }),
     }
+}
+
+pub(crate) fn seconds(text: &str) -> Result<f64, &'static str> {
+    let is_usable = |&seconds: &f64| seconds > 0.0 && Duration::try_from_secs_f64(seconds).is_ok();
+    text.parse().ok().filter(is_usable).ok_or("expected a number of seconds above zero")
 }
 
 pub(crate) fn zone_name(zone: &TimeZone) -> String {

@@ -10,6 +10,7 @@ use sessum_adapters::plugin::{Limits, Plugins};
 
 use crate::input::expand_tilde;
 use crate::limit_flags::bytes;
+use crate::moment::seconds;
 
 const VARIABLE: &str = "SESSUM_PLUGINS";
 
@@ -58,9 +59,4 @@ impl PluginArgs {
         let adapters = self.running.get().map_or_else(sessum_core::adapters, Plugins::adapters);
         adapters.into_iter().map(|adapter| adapter.harness()).collect()
     }
-}
-
-fn seconds(text: &str) -> Result<f64, &'static str> {
-    let is_usable = |&seconds: &f64| seconds > 0.0 && Duration::try_from_secs_f64(seconds).is_ok();
-    text.parse().ok().filter(is_usable).ok_or("expected a number of seconds above zero")
 }

@@ -46,6 +46,9 @@ pub(crate) fn sessions(report: &Report) {
             calls.map(|(number, noun)| counted(number, noun)).join(", ")
         ));
     }
+    if report.unchanged > 0 {
+        say(&format!("{} already up to date", counted(report.unchanged, "session")));
+    }
     filtered(report);
 }
 

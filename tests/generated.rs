@@ -73,3 +73,27 @@ fn the_code_in_the_guide_is_that_of_the_examples() {
     }
     expect_file![path].assert_eq(&guide);
 }
+
+#[test]
+fn the_documented_columns_are_the_real_ones() {
+    let path = repository("docs/tables.md");
+    let page = std::fs::read_to_string(&path).unwrap();
+    let mut page = page[..page.find("\n## `sessions`").unwrap()].to_owned();
+    for table in sessum::formats::Table::ALL {
+        let schema = NamedSchema::all().into_iter().find(|it| it.name() == table.name()).unwrap().generate();
+        let about = schema["description"].as_str().unwrap();
+        writeln!(page, "\n## `{}`\n\n{about}\n\n| Column | Type | Meaning |\n|---|---|---|", table.name())
+            .unwrap();
+        for (name, column) in schema["properties"].as_object().unwrap() {
+            let (holds, mark) = column["type"].get(0).map_or((&column["type"], ""), |holds| (holds, "?"));
+            let holds = match (column.get("format"), column.get("contentMediaType")) {
+                (Some(_), _) => "time",
+                (_, Some(_)) => "JSON",
+                _ => holds.as_str().unwrap(),
+            };
+            writeln!(page, "| `{name}` | {holds}{mark} | {} |", column["description"].as_str().unwrap())
+                .unwrap();
+        }
+    }
+    expect_file![path].assert_eq(&page);
+}

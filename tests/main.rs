@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
+mod archive;
 mod asf;
 mod cline_classic;
 mod cline_sdk;
@@ -10,6 +11,7 @@ mod conformance;
 mod destinations;
 mod exports;
 mod generated;
+mod incremental;
 mod limits;
 mod manual;
 mod mcphost_export;
@@ -22,6 +24,7 @@ mod sandbox;
 mod search;
 mod snapshots;
 mod summaries;
+mod tables;
 mod trajectories;
 mod transcripts;
 mod validate;

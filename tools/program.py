@@ -45,7 +45,7 @@ def cases(*folders: Path) -> list[Path]:
     return [truth.parent for folder in folders for truth in sorted(folder.glob("*/*/truth.json"))]
 
 
-def conclude(checks: Iterable[tuple[str, Callable[[], None]]]) -> NoReturn:
+def conclude(checks: Iterable[tuple[str, Callable[[], object]]]) -> NoReturn:
     """Runs the checks, prints those that fail and then the score, and exits with 1 unless all passed."""
     passed = failed = 0
     for name, check in checks:

@@ -1,21 +1,26 @@
 //! `sessum convert`.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use clap::{Args, ValueHint};
 use sessum_core::{Detail, Histories};
-use sessum_formats::{Format, Target, format_for, formats};
+use sessum_formats::{Exported, Format, Target, format_for, formats};
 
+use super::schema;
 use crate::choice::choose;
 use crate::exit::Verdict;
 use crate::input::{Input, expand_tilde};
+use crate::moment::seconds;
 use crate::{tally, terminal};
 
 const EXAMPLES: &str = "\
 Examples:
   sessum convert -o history.jsonl.zst
   sessum convert homes/ --harness cline-sdk --since 2026-12-01 | jq .summary
+  sessum convert -o history.db --watch
+  sessum convert homes/ --to parquet -o tables/
   sessum convert --to html -o pages/
   sessum convert -s 3f2a -o session.md
   sessum convert --since 2026-12-01 -o http://localhost:4318
@@ -37,6 +42,18 @@ pub(crate) struct Convert {
     #[arg(long)]
     media: bool,
 
+    /// Write only this table, as one file or stream: sessions, spans or findings
+    #[arg(long, value_name = "TABLE")]
+    table: Option<String>,
+
+    /// Keep a database or a folder of tables current, until interrupted
+    #[arg(long)]
+    watch: bool,
+
+    /// The pause between two looks of --watch
+    #[arg(long, value_name = "SECONDS", default_value_t = 5.0, value_parser = seconds, requires = "watch")]
+    interval: f64,
+
     #[command(flatten)]
     input: Input,
 }
@@ -57,24 +74,63 @@ impl Convert {
             "{} cannot be sent to a URL. Write it to a file, or use --to otlp",
             format.name()
         );
-        let path = path.filter(|_| target.url().is_none());
-        let detail = if self.media { Detail::Media } else { Detail::Content };
-        let histories = self.input.discover_for(detail, path.as_deref())?;
-        if let Some(path) = &path {
-            spare_sources(&histories, path)?;
-        }
-
+        target.table = self.table.as_deref().map(schema::table).transpose()?;
+        ensure!(
+            target.table.is_none() || format.takes_table(),
+            "{} does not take --table. Use --to arrow, csv, ndjson or parquet",
+            format.name()
+        );
         target.wants_content = self.input.asks_for_content();
         target.on_notice = (!self.input.is_quiet()).then_some(terminal::say);
-        let exported = format.export(histories, &target)?;
+        ensure!(
+            !self.watch || format.is_incremental(&target),
+            "--watch needs a destination that is kept up to date: -o FILE.db, or a parquet, ndjson or csv folder"
+        );
+
+        let exported = self.export(format, &target)?;
+        let verdict = self.conclude(format, &target, &exported);
+        if self.watch { self.keep_current(format, &target) } else { Ok(verdict) }
+    }
+
+    fn export(&self, format: &dyn Format, target: &Target) -> anyhow::Result<Exported> {
+        let path = target.path.as_deref().filter(|_| target.url().is_none());
+        let histories =
+            self.input.discover_for(if self.media { Detail::Media } else { Detail::Content }, path)?;
+        if let Some(path) = path {
+            spare_sources(&histories, path)?;
+        }
+        Ok(format.export(histories, target)?)
+    }
+
+    fn conclude(&self, format: &dyn Format, target: &Target, exported: &Exported) -> Verdict {
         let verdict = self.input.conclude(&exported.report);
         if !self.input.is_quiet() {
             tally::losses(format.name(), &exported.losses);
-            if let Some(path) = path.filter(|_| exported.report.found_nothing()) {
+            if let Some(path) =
+                target.path.as_ref().filter(|_| target.url().is_none() && exported.report.found_nothing())
+            {
                 terminal::say(&format!("{} was not written", path.display()));
             }
         }
-        Ok(verdict)
+        verdict
+    }
+
+    /// It polls, since notifications do not work on network disks, and miss folders that do not exist yet. A
+    /// disk that is full or not mounted may come back, so a failure is said once and ends nothing.
+    fn keep_current(&self, format: &dyn Format, target: &Target) -> ! {
+        let mut last_failure = None;
+        loop {
+            std::thread::sleep(Duration::from_secs_f64(self.interval));
+            let exported = self.export(format, target).map_err(|error| format!("sessum: {error:#}"));
+            match &exported {
+                Ok(exported) if exported.report.sessions() > 0 => {
+                    self.conclude(format, target, exported);
+                }
+                Err(failure) if last_failure.as_ref() != Some(failure) => terminal::say(failure),
+                _ => {}
+            }
+            last_failure = exported.err();
+        }
     }
 
     fn format(&self, path: Option<&Path>) -> anyhow::Result<&'static dyn Format> {

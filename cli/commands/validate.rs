@@ -94,8 +94,9 @@ fn files_of(named: &Path) -> anyhow::Result<Vec<PathBuf>> {
         return Ok(vec![path]);
     }
     let mut files = Files::on_disk().list(&path)?;
-    files
-        .retain(|file| !file.is_folder() && [".json", ".jsonl"].iter().any(|end| file.name().ends_with(end)));
+    files.retain(|file| {
+        !file.is_folder() && [".json", ".jsonl", ".ndjson"].iter().any(|end| file.name().ends_with(end))
+    });
     ensure!(!files.is_empty(), "it holds no JSON file");
     Ok(files.iter().map(|file| file.path().to_owned()).collect())
 }

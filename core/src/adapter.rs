@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
-use crate::SessionBuilder;
 use crate::discovery::{Candidate, Collection, Environment, FileHead, Folder};
+use crate::files::Files;
 use crate::request::{Rebuild, Thread};
+use crate::{Key, SessionBuilder};
 
 /// A reader of one harness's histories.
 ///
@@ -99,6 +100,13 @@ pub trait Adapter: Send + Sync {
 
     /// Reports the records of one session, in reading order.
     fn read(&self, candidate: &Candidate, session: &mut SessionBuilder<'_>);
+
+    /// Names the state of all that [`read`](Self::read) goes by. An incremental run reads the session again when
+    /// this has changed. Add to it whatever comes from other files than the candidate's, such as its entry in
+    /// an index.
+    fn revision(&self, candidate: &Candidate, files: &Files) -> Key {
+        files.revision(candidate.files())
+    }
 
     /// Rebuilds what the model calls of one thread were sent, by the harness's own rules. Without this,
     /// they get the thread's messages since the last compaction, marked as approximate.

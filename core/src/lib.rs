@@ -36,7 +36,12 @@ pub use builder::SessionBuilder;
 /// For registering an [`Adapter`] without a dependency on the same release of `inventory`.
 pub use inventory;
 pub use key::{Key, KeyPart};
-pub use pipeline::{Detail, Error, Filter, HarnessTally, Histories, Identity, Location, Reader, Report};
+/// For the formats that keep an archive. It is no part of the interface.
+#[doc(hidden)]
+pub use pipeline::update::{Archive, Change, Record};
+pub use pipeline::{
+    Detail, Error, Filter, HarnessTally, Histories, Identity, Location, Reader, Report, Shard, ShardError,
+};
 pub use printable::{printable, printable_lines};
 pub use summary::summarise;
 pub use text::Text;

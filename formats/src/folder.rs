@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use sessum_core::Histories;
 use sessum_core::model::{Session, SpanId};
 
+use crate::disk::{private_folder, temporary_in};
 use crate::losses::Losses;
-use crate::output::temporary_in;
 use crate::{Error, Exported, Target};
 
 /// A folder that gets one file for each session. Only its owner can read the files, and each appears
@@ -36,10 +36,7 @@ impl OutputFolder {
             if path.exists() && !path.is_dir() {
                 return Err(io::Error::new(io::ErrorKind::NotADirectory, "it is not a folder"));
             }
-            let mut folder = std::fs::DirBuilder::new();
-            #[cfg(unix)]
-            std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
-            folder.recursive(true).create(path)?;
+            private_folder(path)?;
             temporary_in(path).map(drop)
         };
         create().map_err(|source| write_error(path, source))?;
@@ -86,9 +83,10 @@ impl OutputFolder {
     pub fn write(&self, session: &Session, extension: &str, bytes: &[u8]) -> Result<(), Error> {
         let path = self.0.join(file_name(session, extension));
         let write = || {
-            let mut file = temporary_in(&self.0)?;
-            file.as_file_mut().write_all(bytes)?;
-            Ok(file.into_temp_path().persist(&path)?)
+            let (mut file, temporary) = temporary_in(&self.0)?;
+            file.write_all(bytes)?;
+            drop(file);
+            std::fs::rename(temporary.path(), &path)
         };
         write().map_err(|source| write_error(&path, source))
     }

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use sessum_core::{Histories, Report};
 
-use crate::Verifier;
 use crate::output::Compression;
+use crate::{Table, Verifier};
 
 /// A way to write sessions.
 ///
@@ -32,6 +32,16 @@ pub trait Format: Send + Sync {
         false
     }
 
+    /// Whether it can write just the [table](Target::table) that its target names.
+    fn takes_table(&self) -> bool {
+        false
+    }
+
+    /// Whether it brings `target` up to date, and does not replace it. Only then is it worth doing again and again.
+    fn is_incremental(&self, _target: &Target) -> bool {
+        false
+    }
+
     /// Reads `histories` and writes them to `target`.
     ///
     /// # Errors
@@ -50,6 +60,8 @@ pub trait Format: Send + Sync {
 pub struct Target {
     /// A file, a folder or a [URL](Self::url); standard output if it is `None`.
     pub path: Option<PathBuf>,
+    /// Only this table, in one file or stream, for a format that [takes one](Format::takes_table).
+    pub table: Option<Table>,
     /// Whether content was asked for in so many words. A format for telemetry leaves it out otherwise.
     pub wants_content: bool,
     /// Told what a person who waits would want to know, such as that a server is being tried again.

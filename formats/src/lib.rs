@@ -4,6 +4,7 @@ mod asf;
 mod atif;
 mod chat;
 mod dialogue;
+mod disk;
 mod folder;
 mod format;
 mod html;
@@ -15,6 +16,7 @@ mod mcphost;
 mod otlp;
 mod output;
 mod readable;
+mod tables;
 mod verifier;
 
 pub use folder::OutputFolder;
@@ -24,4 +26,8 @@ pub use output::Output;
 /// So that the command line spells figures as the pages do. It is no part of the interface.
 #[doc(hidden)]
 pub use readable::figures;
+/// For the command line's own CSV. It is no part of the interface.
+#[doc(hidden)]
+pub use tables::is_formula;
+pub use tables::{Dialect, Table};
 pub use verifier::{Claim, Verified, Verifier, Verify};

@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 
 use flate2::write::GzEncoder;
 use sessum_core::Report;
-use tempfile::{NamedTempFile, TempPath};
+use sessum_core::files::Scratch;
 
+use crate::disk::{place_of_file, temporary_in};
 use crate::{Error, Exported, Target};
 
 const BUFFER_BYTES: usize = 64 << 10;
@@ -38,7 +39,7 @@ pub struct Output {
     name: String,
     encoder: Encoder,
     /// The temporary file, and the place that it is to take.
-    replacement: Option<(TempPath, PathBuf)>,
+    replacement: Option<(Scratch, PathBuf)>,
 }
 
 enum Encoder {
@@ -113,7 +114,7 @@ impl Output {
             // Otherwise a crash could keep the rename and lose the bytes.
             file.sync_data()?;
             drop(file);
-            Ok(temporary.persist(place)?)
+            fs::rename(temporary.path(), place)
         };
         commit().map_err(|source| Error::Write { target: name, source })
     }
@@ -131,39 +132,12 @@ impl Output {
     }
 }
 
-fn open_path(path: &Path) -> io::Result<(fs::File, Option<(TempPath, PathBuf)>)> {
-    let place = match fs::metadata(path) {
-        Ok(found) if found.is_dir() => {
-            return Err(io::Error::new(io::ErrorKind::IsADirectory, "it is a folder"));
-        }
-        Ok(found) if !found.is_file() => return Ok((fs::File::options().write(true).open(path)?, None)),
-        Ok(found) if found.permissions().readonly() => {
-            return Err(io::Error::new(io::ErrorKind::PermissionDenied, "it is read-only"));
-        }
-        // Through a link, it is the file that is replaced and not the link.
-        Ok(_) => fs::canonicalize(path)?,
-        Err(error) if error.kind() == io::ErrorKind::NotFound && !names_folder(path) => {
-            std::path::absolute(path)?
-        }
-        Err(error) => return Err(error),
+fn open_path(path: &Path) -> io::Result<(fs::File, Option<(Scratch, PathBuf)>)> {
+    let Some(place) = place_of_file(path)? else {
+        return Ok((fs::File::options().write(true).open(path)?, None));
     };
-    let folder = place.parent().unwrap_or(&place);
-    if !folder.exists() {
-        return Err(io::Error::new(io::ErrorKind::NotFound, "its folder does not exist"));
-    }
-    let (file, temporary) = temporary_in(folder)?.into_parts();
+    let (file, temporary) = temporary_in(place.parent().unwrap_or(&place))?;
     Ok((file, Some((temporary, place))))
-}
-
-/// A file for its owner alone, which is deleted unless it is given a name.
-pub(crate) fn temporary_in(folder: &Path) -> io::Result<NamedTempFile> {
-    let temporary = tempfile::Builder::new().prefix(".sessum-").suffix(".tmp").tempfile_in(folder);
-    // The error's own text would name the temporary file, which the user has never heard of.
-    temporary.map_err(|error| error.kind().into())
-}
-
-fn names_folder(path: &Path) -> bool {
-    path.as_os_str().to_string_lossy().ends_with(std::path::is_separator)
 }
 
 /// Without the standard handle's line buffer, which would search every chunk for newlines.

@@ -19,7 +19,8 @@ mod tools;
 use std::path::PathBuf;
 
 use sessum_core::discovery::{Candidate, Environment, FileHead, Folder};
-use sessum_core::{Adapter, AdapterRegistration, SessionBuilder};
+use sessum_core::files::Files;
+use sessum_core::{Adapter, AdapterRegistration, Key, SessionBuilder};
 
 const HARNESS: &str = "claude-code";
 
@@ -73,6 +74,13 @@ impl Adapter for ClaudeCode {
         discovery::without_adopted(candidates)
     }
 
+    fn revision(&self, candidate: &Candidate, files: &Files) -> Key {
+        let layout = candidate.data::<discovery::Layout>();
+        let metas = candidate.files().iter().filter_map(|path| subagents::meta_of(files, path));
+        let unread = layout.iter().flat_map(|layout| &layout.unread);
+        files.revision(candidate.files()).with(files.revision(metas)).with(files.revision(unread))
+    }
+
     fn read(&self, candidate: &Candidate, session: &mut SessionBuilder<'_>) {
         read::read(candidate, session);
     }
@@ -82,7 +90,6 @@ impl Adapter for ClaudeCode {
 mod tests {
     use sessum_core::Reader;
     use sessum_core::discovery::System;
-    use sessum_core::files::Files;
 
     use super::*;
 

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashSet;
 use serde::Deserialize;
+use sessum_core::files::Files;
 use sessum_core::json::{Members, Record};
 use sessum_core::{Key, SessionBuilder};
 
@@ -34,6 +35,12 @@ struct Meta {
     tool_use_id: Option<String>,
     #[serde(default, rename = "*")]
     rest: Members,
+}
+
+/// The file that describes the sub-agent whose records are in `path`.
+pub(super) fn meta_of(files: &Files, path: &Path) -> Option<PathBuf> {
+    path.file_name().filter(|name| name.as_encoded_bytes().starts_with(b"agent-"))?;
+    files.find(&path.with_file_name(format!("agent-{}.meta.json", agent_id_of(path))))
 }
 
 impl Subagents {
@@ -79,8 +86,7 @@ impl Reading {
         session.set_source(path, 0);
         let thread = self.threads.open(&id, session);
         self.read_file(path, Some(thread), session);
-        let meta = session.files().find(&path.with_file_name(format!("agent-{id}.meta.json")));
-        let meta = meta.and_then(|meta| session.document::<Meta>(&meta));
+        let meta = meta_of(session.files(), path).and_then(|meta| session.document::<Meta>(&meta));
         if let Some((meta, agent)) = meta.zip(self.threads[thread].agent) {
             session.edit(agent).name(meta.agent_type.as_deref()).native(&meta.rest);
             self.threads[thread].name = meta.agent_type;

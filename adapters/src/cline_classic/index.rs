@@ -13,7 +13,7 @@ use sessum_core::model::{Finding, FindingCode};
 use super::task::Task;
 
 /// An entry of the list, or Roo Code's `history_item.json`.
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Item {
     pub(super) id: String,
@@ -62,6 +62,14 @@ pub(super) fn read_item(task: &Task, session: &mut SessionBuilder<'_>) -> Option
         session.add_finding(Finding::new(FindingCode::UnreadableIndex, message).in_file(&path));
     }
     item
+}
+
+/// What the list says about the task.
+pub(super) fn revision(files: &Files, task: &Task) -> String {
+    match listed(files, task) {
+        Listing { item: Some(item), .. } => format!("{item:?}"),
+        Listing { is_damaged, .. } => is_damaged.to_string(),
+    }
 }
 
 pub(super) fn listed(files: &Files, task: &Task) -> Listing {

@@ -27,8 +27,9 @@ mod xml;
 use std::path::PathBuf;
 
 use sessum_core::discovery::{Candidate, Environment, FileHead, Folder};
+use sessum_core::files::Files;
 use sessum_core::request::{Rebuild, Thread};
-use sessum_core::{Adapter, AdapterRegistration, SessionBuilder};
+use sessum_core::{Adapter, AdapterRegistration, Key, SessionBuilder};
 
 use self::subtasks::Tree;
 use self::task::Task;
@@ -69,6 +70,13 @@ impl Adapter for ClineClassic {
         drop(candidates);
         task::identify_partial_copies(&mut tasks);
         subtasks::grow(tasks).into_iter().map(Tree::into_candidate).collect()
+    }
+
+    fn revision(&self, candidate: &Candidate, files: &Files) -> Key {
+        let tasks = candidate.data::<Tree>().into_iter().flat_map(Tree::tasks);
+        tasks.fold(files.revision(candidate.files()), |key, task| {
+            key.with(files.revision(&task.skipped)).with(index::revision(files, task))
+        })
     }
 
     fn read(&self, candidate: &Candidate, session: &mut SessionBuilder<'_>) {

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use rustc_hash::FxHashSet;
 use sessum_core::discovery::{Candidate, Environment, FileHead, Folder};
+use sessum_core::files::Files;
 use sessum_core::model::Timestamp;
 use sessum_core::request::{Rebuild, Thread};
 use sessum_core::{Adapter, AdapterRegistration, Key, SessionBuilder};
@@ -63,6 +64,15 @@ impl Adapter for ClineSdk {
         (file.contains("\"agent\"") && file.contains("\"messages\"") && is_history(file.parse()?))
             .then_some(())?;
         candidate(Found::alone(file.path(), Head::read(file.files(), file.path())), Vec::new(), None)
+    }
+
+    fn revision(&self, candidate: &Candidate, files: &Files) -> Key {
+        let own = files.revision(candidate.files());
+        let Some(Discovered { files: found, skipped, database_folder, .. }) = candidate.data() else {
+            return own;
+        };
+        let rows = index::revision(&found.id, candidate.path(), database_folder.as_deref(), files);
+        own.with(files.revision(skipped)).with(rows)
     }
 
     fn read(&self, candidate: &Candidate, session: &mut SessionBuilder<'_>) {

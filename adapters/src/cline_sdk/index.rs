@@ -180,6 +180,14 @@ impl Family {
     }
 }
 
+/// What [`Family::read`] can find.
+pub(super) fn revision(id: &str, file: &Path, database_folder: Option<&Path>, files: &Files) -> String {
+    let Some(sessions) = file.ancestors().nth(2) else { return String::new() };
+    let rows = |index: &Index| index.children(id).chain([id]).map(|id| index.row(id)).collect::<Vec<_>>();
+    let indexes = files.shared(sessions, || Indexes::open(files, sessions, database_folder));
+    format!("{:?}", indexes.0.iter().map(|(_, index)| index.as_ref().map(rows)).collect::<Vec<_>>())
+}
+
 impl Indexes {
     fn open(files: &Files, sessions: &Path, database_folder: Option<&Path>) -> Self {
         // Elsewhere, a `db/sessions.db` is some other program's, and may hold its users' tokens.

@@ -18,7 +18,8 @@ mod tools;
 use std::path::PathBuf;
 
 use sessum_core::discovery::{Candidate, Environment, FileHead, Folder};
-use sessum_core::{Adapter, AdapterRegistration, SessionBuilder};
+use sessum_core::files::Files;
+use sessum_core::{Adapter, AdapterRegistration, Key, SessionBuilder};
 
 use self::rollout::Rollout;
 use crate::shared::threads::{self, Thread};
@@ -78,6 +79,13 @@ impl Adapter for Codex {
 
     fn assemble(&self, candidates: Vec<Candidate>) -> Vec<Candidate> {
         threads::sessions(&candidates).into_iter().flat_map(copies::candidates).collect()
+    }
+
+    fn revision(&self, candidate: &Candidate, files: &Files) -> Key {
+        let main = candidate.data::<Vec<Thread<Rollout>>>().and_then(|threads| threads.first()?.first());
+        files
+            .revision(candidate.files())
+            .with(main.map(|main| titles::revision(main, files)).unwrap_or_default())
     }
 
     fn read(&self, candidate: &Candidate, session: &mut SessionBuilder<'_>) {

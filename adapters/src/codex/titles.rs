@@ -1,9 +1,12 @@
 //! The titles, which are in one index for all the threads of a Codex home.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde::Deserialize;
 use sessum_core::SessionBuilder;
+use sessum_core::files::Files;
 use sessum_core::model::{Finding, FindingCode, Severity};
 
 use super::HISTORY_FOLDERS;
@@ -22,12 +25,10 @@ struct Index {
     is_damaged: bool,
 }
 
-pub(super) fn read(rollout: &Rollout, session: &mut SessionBuilder<'_>) {
-    let files = session.files();
-    let histories = rollout.path.ancestors().find(|it| HISTORY_FOLDERS.iter().any(|name| it.ends_with(name)));
-    let Some(path) = histories.and_then(|it| files.find(&it.with_file_name("session_index.jsonl"))) else {
-        return;
-    };
+fn index_of(rollout: &Rollout, files: &Files) -> Option<(PathBuf, Arc<Index>)> {
+    let histories =
+        rollout.path.ancestors().find(|it| HISTORY_FOLDERS.iter().any(|name| it.ends_with(name)))?;
+    let path = files.find(&histories.with_file_name("session_index.jsonl"))?;
     let index = files.shared(&path, || match files.lines::<Naming>(&path) {
         Ok(mut lines) => Index {
             titles: lines.by_ref().map(|line| (line.value.id, line.value.thread_name)).collect(),
@@ -35,6 +36,17 @@ pub(super) fn read(rollout: &Rollout, session: &mut SessionBuilder<'_>) {
         },
         Err(_) => Index { is_damaged: true, ..Index::default() },
     });
+    Some((path, index))
+}
+
+/// All that [`read`] goes by.
+pub(super) fn revision(rollout: &Rollout, files: &Files) -> String {
+    let Some((_, index)) = index_of(rollout, files) else { return String::new() };
+    index.titles.get(&rollout.thread_id).cloned().unwrap_or_else(|| "\0".repeat(index.is_damaged.into()))
+}
+
+pub(super) fn read(rollout: &Rollout, session: &mut SessionBuilder<'_>) {
+    let Some((path, index)) = index_of(rollout, session.files()) else { return };
     if let Some(title) = index.titles.get(&rollout.thread_id) {
         session.set_source(&path, 0);
         session.header().title = Some(title.clone());

@@ -12,7 +12,8 @@ mod tools;
 use std::path::PathBuf;
 
 use sessum_core::discovery::{Candidate, Environment, FileHead, Folder, System};
-use sessum_core::{Adapter, AdapterRegistration, SessionBuilder};
+use sessum_core::files::Files;
+use sessum_core::{Adapter, AdapterRegistration, Key, SessionBuilder};
 
 use self::chat::Chat;
 use crate::shared::threads::{self, Part, Thread};
@@ -69,6 +70,13 @@ impl Adapter for GeminiCli {
     fn assemble(&self, mut candidates: Vec<Candidate>) -> Vec<Candidate> {
         chat::restore_headers(&mut candidates);
         threads::sessions(&candidates).into_iter().filter_map(candidate).collect()
+    }
+
+    fn revision(&self, candidate: &Candidate, files: &Files) -> Key {
+        let chats = candidate.data::<Vec<Thread<Chat>>>().and_then(|threads| threads.first());
+        files
+            .revision(candidate.files())
+            .with(files.revision(project::files_of(chats.map_or(&[], Vec::as_slice), files)))
     }
 
     fn read(&self, candidate: &Candidate, session: &mut SessionBuilder<'_>) {

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use sessum_core::SessionBuilder;
 use sessum_core::discovery::Folder;
+use sessum_core::files::Files;
 use sessum_core::model::{Finding, FindingCode};
 use sha2::{Digest, Sha256};
 
@@ -37,6 +38,16 @@ pub(super) fn read_directory(chats: &[Chat], session: &mut SessionBuilder<'_>) {
     session.header().cwd = marked.or_else(|| chats.iter().find_map(|chat| from_registry(chat, session)));
 }
 
+/// The files that [`read_directory`] goes by.
+pub(super) fn files_of(chats: &[Chat], files: &Files) -> Vec<PathBuf> {
+    let file = |folder: &Path| files.find(&folder.join(MARKER)).or_else(|| registry_of(folder, files));
+    chats.iter().filter_map(folder_of).filter_map(file).collect()
+}
+
+fn registry_of(folder: &Path, files: &Files) -> Option<PathBuf> {
+    files.find(&folder.parent().filter(|it| it.ends_with("tmp"))?.with_file_name("projects.json"))
+}
+
 fn folder_of(chat: &Chat) -> Option<&Path> {
     let is_nested = chat.parent_id.as_ref().is_some_and(|parent| *parent != chat.id);
     chat.path.ancestors().nth(if is_nested { 3 } else { 2 })
@@ -51,8 +62,7 @@ fn from_marker(folder: &Path, session: &mut SessionBuilder<'_>) -> Option<String
 
 fn from_registry(chat: &Chat, session: &mut SessionBuilder<'_>) -> Option<String> {
     let (files, folder) = (session.files(), folder_of(chat)?);
-    let path =
-        files.find(&folder.parent().filter(|it| it.ends_with("tmp"))?.with_file_name("projects.json"))?;
+    let path = registry_of(folder, files)?;
     let directories = files.shared(&path, || {
         let loaded = files.document::<Registry>(&path);
         let is_damaged = loaded.value.is_none();

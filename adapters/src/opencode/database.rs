@@ -1,13 +1,13 @@
 //! The SQLite store. Other tables hold tokens, so only `session`, `message` and `part` are read.
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use sessum_core::files::{Database, FileError, Files, Row};
 use sessum_core::json::RawJson;
 use sessum_core::model::{Finding, FindingCode, Timestamp};
-use sessum_core::{SessionBuilder, Text};
+use sessum_core::{Key, SessionBuilder, Text};
 
 use super::family::{Place, Stored};
 use super::record::{Entry, History, Info, Message, Part, Source};
@@ -104,6 +104,24 @@ fn has_newer_messages(database: &Database) -> Result<bool, FileError> {
         database.query("select 1 from session_message limit 1", &[], |_| has_rows = true)?;
     }
     Ok(has_rows)
+}
+
+/// The file changes with every session, so this goes by the rows, which are updated in place.
+pub(super) fn revision(files: &Files, path: &Path, id: &str) -> Key {
+    let rows = |database: &Database| {
+        let mut key = Key::new(id);
+        let totals = "count(*), total(rowid), total(time_updated), total(octet_length(data))";
+        for sql in [
+            "select * from session where id = ?".to_owned(),
+            format!("select {totals} from message where session_id = ?"),
+            format!("select {totals} from part where session_id = ?"),
+        ] {
+            database.query(&sql, &[id], |row| key = key.with(format!("{:?}", row.to_members()))).ok()?;
+        }
+        Some(key)
+    };
+    let whole = || files.revision([path.to_owned(), PathBuf::from(format!("{}-wal", path.display()))]);
+    (*open(files, path)).as_ref().ok().and_then(rows).unwrap_or_else(whole)
 }
 
 pub(super) fn load(path: &Arc<Path>, id: &str, session: &mut SessionBuilder<'_>) -> History {

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use sessum_core::discovery::Candidate;
+use sessum_core::files::Files;
 use sessum_core::json::RawJson;
 use sessum_core::model::{Finding, FindingCode, Relation, Timestamp};
 use sessum_core::{Key, SessionBuilder};
@@ -46,6 +47,14 @@ impl Stored {
     fn store(&self) -> &Path {
         let (Place::Database(store) | Place::Storage { root: store, .. }) = &self.place;
         store
+    }
+
+    pub(super) fn revision(&self, files: &Files) -> Key {
+        let records = match &self.place {
+            Place::Database(path) => database::revision(files, path, &self.id),
+            Place::Storage { root, file } => storage::revision(files, root, file.as_deref(), &self.id),
+        };
+        records.with(format!("{:?} {:?}", self.store(), self.superseded))
     }
 
     fn data_folder(&self) -> Option<&Path> {

@@ -12,7 +12,8 @@ mod tools;
 use std::path::PathBuf;
 
 use sessum_core::discovery::{Candidate, Collection, Environment, FileHead, Folder};
-use sessum_core::{Adapter, AdapterRegistration, SessionBuilder};
+use sessum_core::files::Files;
+use sessum_core::{Adapter, AdapterRegistration, Key, SessionBuilder};
 
 use self::family::Family;
 
@@ -81,6 +82,11 @@ impl Adapter for OpenCode {
     fn assemble(&self, candidates: Vec<Candidate>) -> Vec<Candidate> {
         let families = candidates.iter().filter_map(Candidate::data::<Family>);
         family::gather(families.flat_map(Family::members).cloned().collect())
+    }
+
+    fn revision(&self, candidate: &Candidate, files: &Files) -> Key {
+        let members = candidate.data::<Family>().into_iter().flat_map(Family::members);
+        members.fold(Key::new(HARNESS), |key, stored| key.with(stored.revision(files)))
     }
 
     fn read(&self, candidate: &Candidate, session: &mut SessionBuilder<'_>) {

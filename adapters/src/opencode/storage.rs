@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::Deserialize;
-use sessum_core::SessionBuilder;
 use sessum_core::discovery::Folder;
 use sessum_core::files::{self, Files};
 use sessum_core::model::{Finding, FindingCode};
+use sessum_core::{Key, SessionBuilder};
 
 use super::family::{Place, Stored};
 use super::record::{self, Entry, History, Info, Message, Part, Source, Times};
@@ -92,6 +92,14 @@ fn found(files: &Files, root: &Arc<Path>, id: &str, file: Option<&Path>) -> Stor
         place: Place::Storage { root: root.clone(), file: file.map(Arc::from) },
         superseded: None,
     }
+}
+
+pub(super) fn revision(files: &Files, root: &Path, file: Option<&Path>, id: &str) -> Key {
+    let messages = files.list(&messages_of(root, id)).unwrap_or_default();
+    let ids = messages.iter().filter_map(|entry| id_of(entry, "msg_"));
+    let parts: Vec<_> =
+        ids.flat_map(|id| files.list(&root.join("part").join(id)).unwrap_or_default()).collect();
+    files.revision(messages.iter().chain(&parts).map(files::Entry::path).chain(file))
 }
 
 pub(super) fn load(root: &Path, file: Option<&Path>, id: &str, session: &mut SessionBuilder<'_>) -> History {

@@ -126,6 +126,10 @@ impl Adapter for Plugin {
         }
     }
 
+    fn revision(&self, candidate: &Candidate, files: &Files) -> Key {
+        files.revision(candidate.files()).with(Files::on_disk().revision([self.program()]))
+    }
+
     fn read(&self, candidate: &Candidate, session: &mut SessionBuilder<'_>) {
         let answer = Copies::make(candidate.files(), self.description.syntax, session)
             .map_err(|error| format!("cannot be given a temporary copy: {error}"))

@@ -6,10 +6,9 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use sessum_core::SessionBuilder;
-use sessum_core::files::{FileError, Files};
+use sessum_core::files::{FileError, Files, Scratch};
 use sessum_core::json::{RawJson, Record};
 use sessum_core::model::FindingCode;
-use tempfile::TempDir;
 
 use super::reply::Syntax;
 use super::request::SessionFile;
@@ -17,7 +16,7 @@ use super::request::SessionFile;
 /// Deleted when this is dropped.
 pub(super) struct Copies {
     pub(super) files: Vec<SessionFile>,
-    _folder: TempDir,
+    _folder: Scratch,
 }
 
 /// Any object.
@@ -31,10 +30,7 @@ impl Copies {
         syntax: Syntax,
         session: &mut SessionBuilder<'_>,
     ) -> io::Result<Self> {
-        let mut folder = tempfile::Builder::new();
-        #[cfg(unix)]
-        folder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-        let folder = folder.prefix("sessum-").tempdir()?;
+        let folder = Scratch::folder()?;
         let mut files = Vec::with_capacity(paths.len());
         for (number, path) in paths.iter().enumerate() {
             // Without an extension that the walk looks at, in case it passes through the temporary folder.

@@ -21,7 +21,7 @@ use rustc_hash::FxHashMap;
 
 pub(crate) use self::content::digest_media;
 pub use self::handle::{SpanMut, SpanRef};
-pub(crate) use self::layout::Draft;
+pub(crate) use self::layout::{Claim, Draft};
 use self::native::{Native, NativeNames};
 pub use self::session::Header;
 use crate::files::Files;

@@ -12,9 +12,8 @@ use std::{fs, io};
 use rusqlite::config::DbConfig;
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OpenFlags};
-use tempfile::TempDir;
 
-use super::{FileError, Files, with_suffix};
+use super::{FileError, Files, Scratch, with_suffix};
 use crate::Text;
 use crate::json::{Members, RawJson};
 
@@ -28,7 +27,7 @@ pub struct Database {
     uri: String,
     idle: Mutex<Vec<Connection>>,
     /// Last, so that it is deleted after the connections are closed.
-    copy: Option<TempDir>,
+    copy: Option<Scratch>,
 }
 
 /// One row of a query's result. A column that is absent, null or of another type is `None`.
@@ -58,13 +57,10 @@ impl Files {
         Ok(database)
     }
 
-    fn snapshot(&self, path: &Path) -> Result<TempDir, FileError> {
+    fn snapshot(&self, path: &Path) -> Result<Scratch, FileError> {
         let mut attempts = 0;
         loop {
-            let mut folder = tempfile::Builder::new();
-            #[cfg(unix)]
-            folder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-            let folder = folder.prefix("sessum-").tempdir()?;
+            let folder = Scratch::folder()?;
             let before = self.stat(path)?;
             for suffix in [""].into_iter().chain(COMPANIONS) {
                 let source = with_suffix(path, suffix);
@@ -168,6 +164,13 @@ impl Row<'_> {
     /// An integer column.
     pub fn integer(&self, column: &str) -> Option<i64> {
         self.0.get(column).ok()
+    }
+
+    /// The columns in order, as they are stored. For the reader of sessum's own databases, and no part of the
+    /// interface.
+    #[doc(hidden)]
+    pub fn values(&self) -> impl Iterator<Item = ValueRef<'_>> {
+        (0..).map_while(|index| self.0.get_ref(index).ok())
     }
 
     /// The whole row, by column name.

@@ -13,6 +13,8 @@ mod excerpts;
 mod limits;
 mod lines;
 mod patterns;
+mod revision;
+mod scratch;
 mod spool;
 mod store;
 #[cfg(test)]
@@ -32,6 +34,9 @@ pub use self::excerpts::Excerpt;
 pub use self::limits::Limits;
 use self::limits::Overgrown;
 pub use self::lines::Lines;
+/// For the formats and the command line. It is no part of the interface.
+#[doc(hidden)]
+pub use self::scratch::Scratch;
 use self::spool::Spool;
 pub use self::store::Entry;
 use self::store::{Disk, Memory, Store};

@@ -153,6 +153,8 @@ finding_codes! {
     OrphanResult = "orphan-result", Warning;
     /// A file is named like a credential store, and was not opened.
     CredentialFile = "credential-file", Warning;
+    /// The files of a session hold less than an earlier run stored. The tables keep what the files have lost.
+    ShrunkenSource = "shrunken-source", Warning;
     /// A record or block is of a type that the adapter does not know. It is kept.
     UnknownRecord = "unknown-record", Info;
     /// A file in the session's folder was not read.

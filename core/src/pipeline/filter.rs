@@ -1,6 +1,6 @@
 //! Choosing sessions.
 
-use super::Error;
+use super::{Error, Shard};
 use crate::discovery::Candidate;
 use crate::model::{Session, SessionId, Status, Timestamp};
 use crate::pricing::canonical_model;
@@ -28,6 +28,8 @@ pub struct Filter {
     /// Only the one session whose `id` or `harness_session_id` begins with this, in any case. A whole id
     /// wins over the ids that it is the beginning of. No other family is read.
     pub session: Option<String>,
+    /// Only the families of this shard. No other is read.
+    pub shard: Option<Shard>,
 }
 
 impl Filter {

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::convert::Infallible;
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use rayon::ThreadPool;
@@ -23,11 +24,23 @@ use crate::summary::summarise;
 /// They come in the order of their paths, except that linked sessions come together, the oldest first. The
 /// order, like everything else, does not depend on the number of threads or the order of the paths named.
 pub struct Histories {
-    reader: Reader,
-    owners: Owners,
-    pool: ThreadPool,
-    plan: Plan,
+    pub(super) run: Run,
+    pub(super) pool: ThreadPool,
+    report: Report,
+    progress: Box<dyn FnMut(u64)>,
+}
+
+/// What the threads share.
+pub(super) struct Run {
+    pub(super) reader: Reader,
+    pub(super) owners: Owners,
+    pub(super) plan: Plan,
     locations: LocationIndex,
+}
+
+/// What the calling thread keeps.
+pub(super) struct Ending {
+    pool: ThreadPool,
     report: Report,
     progress: Box<dyn FnMut(u64)>,
 }
@@ -42,51 +55,53 @@ impl Histories {
         links: BTreeMap<PathBuf, PathBuf>,
         findings: Vec<Finding>,
     ) -> Self {
-        let index = LocationIndex::new(&locations, links);
-        Self {
-            reader,
-            owners,
-            pool,
-            plan,
-            locations: index,
-            report: Report::new(locations, findings),
-            progress: Box::new(drop),
-        }
+        let run = Run { reader, owners, plan, locations: LocationIndex::new(&locations, links) };
+        Self { run, pool, report: Report::new(locations, findings), progress: Box::new(drop) }
+    }
+
+    pub(super) fn split(self) -> (Run, Ending) {
+        let Self { run, pool, report, progress } = self;
+        (run, Ending { pool, report, progress })
+    }
+
+    /// How many threads will read.
+    pub fn jobs(&self) -> NonZeroUsize {
+        self.run.reader.jobs
     }
 
     /// How many bytes there are to read.
     pub fn bytes(&self) -> u64 {
-        self.plan.units.iter().map(|unit| unit.bytes()).sum()
+        self.run.plan.units.iter().map(|unit| unit.bytes()).sum()
     }
 
     /// The prices that the calls will be given.
     pub fn prices(&self) -> &Prices {
-        &self.reader.prices
+        &self.run.reader.prices
     }
 
     /// Whether `path` is a file of a session that was found, and so must not be written to.
     pub fn has_source(&self, path: &Path) -> bool {
-        let Ok(path) = self.reader.files.resolve(path) else { return false };
-        self.plan.units.iter().flat_map(|unit| &unit.copies).any(|copy| copy.files().contains(&path))
+        let Ok(path) = self.run.reader.files.resolve(path) else { return false };
+        self.run.plan.units.iter().flat_map(|unit| &unit.copies).any(|copy| copy.files().contains(&path))
     }
 
     /// What rebuilds the requests of these sessions, once they are read with their content.
     pub fn rebuilder(&self) -> Rebuilder {
         let originals =
-            self.plan.units.iter().flat_map(|unit| &unit.copies).filter(|copy| !copy.is_exported());
+            self.run.plan.units.iter().flat_map(|unit| &unit.copies).filter(|copy| !copy.is_exported());
         let adapters = originals.filter_map(|copy| Some((copy.id, copy.adapter?))).collect();
-        let Reader { files, detail, privacy, .. } = &self.reader;
+        let Reader { files, detail, privacy, .. } = &self.run.reader;
         Rebuilder { adapters, files: files.clone(), detail: *detail, privacy: privacy.clone() }
     }
 
     /// The harnesses of the sessions that were found, before any filter.
     pub fn harnesses(&self) -> BTreeSet<&str> {
-        self.plan.units.iter().map(|unit| unit.first().harness()).collect()
+        self.run.plan.units.iter().map(|unit| unit.first().harness()).collect()
     }
 
     /// The files of each copy of each session that was found, its main file first.
     pub fn files(&self) -> impl Iterator<Item = &[PathBuf]> {
-        self.plan.units.iter().flat_map(|unit| &unit.copies).map(|copy| copy.files())
+        self.run.plan.units.iter().flat_map(|unit| &unit.copies).map(|copy| copy.files())
     }
 
     /// Has `progress` told of each further number of [`bytes`](Self::bytes) that is done.
@@ -103,32 +118,10 @@ impl Histories {
     pub fn process<T: Send, E>(
         self,
         encode: impl Fn(Session) -> T + Sync,
-        mut write: impl FnMut(T) -> Result<(), E>,
+        write: impl FnMut(T) -> Result<(), E>,
     ) -> Result<Report, E> {
-        let Self { reader, owners, pool, plan, locations, mut report, mut progress } = self;
-        let mut units = plan.units.iter();
-        let work = Work { reader: &reader, owners: &owners, locations: &locations, plan: &plan, encode };
-        schedule::run(&pool, &plan.batches(), &work, |results| {
-            for (result, unit) in results.into_iter().zip(&mut units) {
-                if !matches!(result, Finished::Nothing(_)) {
-                    locations.count(unit, &mut report.locations);
-                }
-                match result {
-                    Finished::Session(encoded, digest) => {
-                        write(encoded)?;
-                        report.add_session(digest, unit);
-                    }
-                    Finished::Filtered => report.filtered += 1,
-                    Finished::Nothing(findings) => {
-                        findings.into_iter().for_each(|finding| report.add_sessionless(finding))
-                    }
-                }
-                progress(unit.bytes());
-            }
-            Ok(())
-        })?;
-        report.sessionless_findings.iter_mut().for_each(|finding| reader.privacy.protect_finding(finding));
-        Ok(report)
+        let (run, ending) = self.split();
+        ending.deliver(&run, &Work { run: &run, encode }, write)
     }
 
     /// Hands `each` the sessions, in order.
@@ -149,17 +142,90 @@ impl Histories {
 }
 
 #[allow(clippy::large_enum_variant, reason = "the large variant is the usual one")]
-enum Finished<T> {
+pub(super) enum Finished<T> {
     Session(T, Digest),
+    /// Something for the writer that is no session.
+    Aside(T),
+    Unchanged,
     Filtered,
     Nothing(Vec<Finding>),
 }
 
+impl<T> Finished<T> {
+    pub(super) fn map<U>(self, convert: impl FnOnce(T) -> U) -> Finished<U> {
+        match self {
+            Self::Session(value, digest) => Finished::Session(convert(value), digest),
+            Self::Aside(value) => Finished::Aside(convert(value)),
+            Self::Unchanged => Finished::Unchanged,
+            Self::Filtered => Finished::Filtered,
+            Self::Nothing(findings) => Finished::Nothing(findings),
+        }
+    }
+}
+
+impl Ending {
+    pub(super) fn deliver<T, E>(
+        self,
+        run: &Run,
+        steps: &impl Steps<Done = Vec<Finished<T>>>,
+        mut write: impl FnMut(T) -> Result<(), E>,
+    ) -> Result<Report, E> {
+        let Self { pool, mut report, mut progress } = self;
+        let mut units = run.plan.units.iter();
+        schedule::run(&pool, &run.plan.batches(), steps, |results| {
+            for (result, unit) in results.into_iter().zip(&mut units) {
+                if !matches!(result, Finished::Nothing(_)) {
+                    run.locations.count(unit, &mut report.locations);
+                }
+                match result {
+                    Finished::Session(encoded, digest) => {
+                        write(encoded)?;
+                        report.add_session(digest, unit);
+                    }
+                    Finished::Aside(aside) => write(aside)?,
+                    Finished::Unchanged => report.unchanged += 1,
+                    Finished::Filtered => report.filtered += 1,
+                    Finished::Nothing(findings) => {
+                        findings.into_iter().for_each(|finding| report.add_sessionless(finding))
+                    }
+                }
+                progress(if unit.is_gone() { 0 } else { unit.bytes() });
+            }
+            Ok(())
+        })?;
+        report
+            .sessionless_findings
+            .iter_mut()
+            .for_each(|finding| run.reader.privacy.protect_finding(finding));
+        Ok(report)
+    }
+}
+
+impl Run {
+    /// Labels, summarises, filters and protects a settled session. One that `is_stored` passes any filter.
+    pub(super) fn finish<T>(
+        &self,
+        mut session: Session,
+        unit: &Unit,
+        is_stored: bool,
+        encode: impl FnOnce(Session) -> T,
+    ) -> Finished<T> {
+        // The labels are about the files of this run.
+        if !unit.is_gone() {
+            self.owners.label(&mut session, || self.locations.paths_to(unit));
+        }
+        summarise(&mut session, &self.reader.prices);
+        if !is_stored && !self.reader.filter.admits(&session) {
+            return Finished::Filtered;
+        }
+        let replacements = self.reader.privacy.protect(&mut session);
+        let digest = Digest::of(&session, replacements);
+        Finished::Session(encode(session), digest)
+    }
+}
+
 struct Work<'a, F> {
-    reader: &'a Reader,
-    owners: &'a Owners,
-    locations: &'a LocationIndex,
-    plan: &'a Plan,
+    run: &'a Run,
     encode: F,
 }
 
@@ -169,36 +235,23 @@ impl<T: Send, F: Fn(Session) -> T + Sync> Steps for Work<'_, F> {
     type Done = Vec<Finished<T>>;
 
     fn read(&self, batch: &Batch) -> Vec<Reading> {
-        self.plan.units[batch.units.clone()].iter().map(|unit| read(unit, self.reader)).collect()
+        self.run.plan.units[batch.units.clone()].iter().map(|unit| read(unit, &self.run.reader)).collect()
     }
 
     fn settle(&self, batch: &Batch, readings: &mut Vec<Reading>, settler: &mut Settler) {
         for (place, reading) in batch.units.clone().zip(readings) {
             if let Reading::Session(draft) = reading {
-                settler.settle(self.plan, place, draft);
+                settler.settle(&self.run.plan, place, draft);
             }
         }
     }
 
     fn finish(&self, batch: &Batch, readings: Vec<Reading>) -> Self::Done {
         let finish = |(reading, unit)| match reading {
-            Reading::Session(draft) => self.finish_session(draft.session, unit),
+            Reading::Session(draft) => self.run.finish(draft.session, unit, false, &self.encode),
             Reading::Nothing(findings) => Finished::Nothing(findings),
             Reading::Skipped => Finished::Filtered,
         };
-        readings.into_iter().zip(&self.plan.units[batch.units.clone()]).map(finish).collect()
-    }
-}
-
-impl<T, F: Fn(Session) -> T> Work<'_, F> {
-    fn finish_session(&self, mut session: Session, unit: &Unit) -> Finished<T> {
-        self.owners.label(&mut session, || self.locations.paths_to(unit));
-        summarise(&mut session, &self.reader.prices);
-        if !self.reader.filter.admits(&session) {
-            return Finished::Filtered;
-        }
-        let replacements = self.reader.privacy.protect(&mut session);
-        let digest = Digest::of(&session, replacements);
-        Finished::Session((self.encode)(session), digest)
+        readings.into_iter().zip(&self.run.plan.units[batch.units.clone()]).map(finish).collect()
     }
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use crate::Key;
 use crate::files::Files;
 use crate::model::Session;
 
@@ -40,6 +41,12 @@ impl Owners {
             }
         }
         Ok(Self { identity, homes })
+    }
+
+    /// Names what decides the labels of a session at a given path.
+    pub(super) fn key(&self) -> Key {
+        let Identity { org_id, auth_subject, homes } = &self.identity;
+        Key::new(format!("{org_id:?} {auth_subject:?} {homes:?}"))
     }
 
     /// `paths` gives the paths by which the session was reached.

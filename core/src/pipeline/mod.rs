@@ -11,8 +11,10 @@ mod reader;
 mod report;
 mod schedule;
 mod settle;
+mod shard;
 #[cfg(test)]
 mod tests;
+pub(crate) mod update;
 
 pub use filter::Filter;
 pub(crate) use guard::guarded;
@@ -20,3 +22,4 @@ pub use histories::Histories;
 pub use identity::Identity;
 pub use reader::{Detail, Error, Reader};
 pub use report::{HarnessTally, Location, Report};
+pub use shard::{Shard, ShardError};

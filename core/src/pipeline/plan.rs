@@ -26,9 +26,15 @@ pub(super) struct Unit {
     pub(super) copies: Vec<Candidate>,
     /// Those of all its copies.
     pub(super) links: Vec<KeyDigest>,
+    /// Those that only an archive remembers.
+    pub(super) former_links: Vec<KeyDigest>,
+    /// With a link in common, a family stays one in an export that leaves some of it out.
+    common_link: Option<KeyDigest>,
     pub(super) family: usize,
     /// Whether neither it nor a younger relative is wanted, so that it need not be read.
     pub(super) is_skipped: bool,
+    /// Whether it is a session of an archive whose files are now a part of another session.
+    pub(super) is_absorbed: bool,
 }
 
 pub(super) struct Plan {
@@ -46,6 +52,37 @@ pub(super) struct Batch {
 }
 
 impl Unit {
+    pub(super) fn of(candidate: Candidate) -> Self {
+        let mut unit = Self {
+            copies: Vec::with_capacity(1),
+            links: Vec::new(),
+            former_links: Vec::new(),
+            common_link: None,
+            family: 0,
+            is_skipped: false,
+            is_absorbed: false,
+        };
+        unit.add(candidate);
+        unit
+    }
+
+    fn add(&mut self, mut copy: Candidate) {
+        self.links.extend(std::mem::take(&mut copy.links).into_iter().map(Key::digest));
+        self.copies.push(copy);
+    }
+
+    pub(super) fn links_with_common(&self) -> Vec<KeyDigest> {
+        let mut links: Vec<_> = self.links.iter().copied().chain(self.common_link).collect();
+        links.sort_unstable();
+        links.dedup();
+        links
+    }
+
+    /// Whether only an archive has it.
+    pub(super) fn is_gone(&self) -> bool {
+        self.first().adapter.is_none()
+    }
+
     pub(super) fn first(&self) -> &Candidate {
         &self.copies[0]
     }
@@ -74,37 +111,39 @@ impl Plan {
     /// `candidates` are ordered by path.
     pub(super) fn new(mut candidates: Vec<Candidate>, filter: &Filter) -> Self {
         let translations = take_translations(&mut candidates);
-        let mut units: Vec<Unit> = Vec::new();
+        let mut units: Vec<Unit> = Vec::with_capacity(candidates.len());
         let mut places = FxHashMap::default();
         for candidate in candidates {
             let place = *places.entry(candidate.id).or_insert(units.len());
             match units.get_mut(place) {
-                Some(unit) => unit.copies.push(candidate),
-                None => units.push(Unit {
-                    copies: vec![candidate],
-                    links: Vec::new(),
-                    family: place,
-                    is_skipped: true,
-                }),
+                Some(unit) => unit.add(candidate),
+                None => units.push(Unit::of(candidate)),
             }
         }
         for (original, translation) in translations {
-            units[places[&original]].copies.push(translation);
+            units[places[&original]].add(translation);
         }
+        Self::of_units(units, filter, |_| false)
+    }
+
+    /// A session that `is_stored` is wanted whatever the filter.
+    pub(super) fn of_units(
+        mut units: Vec<Unit>,
+        filter: &Filter,
+        is_stored: impl Fn(SessionId) -> bool,
+    ) -> Self {
         join_families(&mut units);
         units.sort_by_cached_key(|unit| {
             let age = unit.age();
-            (unit.family, age.is_none(), age, unit.first().id)
+            (unit.family, unit.is_absorbed, age.is_none(), age, unit.first().id)
         });
         for family in units.chunk_by_mut(|a, b| a.family == b.family) {
-            let youngest_wanted = family.iter().rposition(|unit| filter.admits_candidate(unit.first()));
-            // With a link in common, a family stays one in an export that leaves some of it out.
-            let common = family[0].links.first().copied();
+            let is_in_shard = filter.shard.is_none_or(|shard| shard.holds(family[0].first().id));
+            let is_wanted = |it: &Candidate| is_stored(it.id) || (is_in_shard && filter.admits_candidate(it));
+            let youngest_wanted = family.iter().rposition(|unit| is_wanted(unit.first()));
+            let common_link = family[0].links.first().copied();
             for (place, unit) in family.iter_mut().enumerate() {
-                unit.is_skipped = Some(place) > youngest_wanted;
-                unit.links.extend(common);
-                unit.links.sort_unstable();
-                unit.links.dedup();
+                (unit.is_skipped, unit.common_link) = (Some(place) > youngest_wanted, common_link);
             }
         }
         Self { units, by_harness_id: OnceLock::new() }
@@ -187,14 +226,12 @@ fn join_families(units: &mut [Unit]) {
 
     let mut holders = FxHashMap::default();
     for place in 0..units.len() {
-        let links = units[place].copies.iter_mut().flat_map(|copy| std::mem::take(&mut copy.links));
-        let links: Vec<_> = links.map(Key::digest).collect();
-        for &link in &links {
+        units[place].family = place;
+        for link in [&units[place].links[..], &units[place].former_links].concat() {
             let holder = *holders.entry(link).or_insert(place);
             let (a, b) = (first_of(units, holder), first_of(units, place));
             units[a.max(b)].family = a.min(b);
         }
-        units[place].links = links;
     }
     for place in 0..units.len() {
         units[place].family = first_of(units, place);

@@ -53,9 +53,9 @@ pub(super) fn read(unit: &Unit, reader: &Reader) -> Reading {
 }
 
 /// Puts into the session all that settling goes by, for when it is read from an export.
-fn record_lineage(draft: &mut Draft, unit: &Unit) {
+pub(super) fn record_lineage(draft: &mut Draft, unit: &Unit) {
     let holds = draft.held_keys.iter().copied().map(Key::digest).collect();
-    draft.session.lineage = Some(Lineage { age: unit.age(), links: unit.links.clone(), holds });
+    draft.session.lineage = Some(Lineage { age: unit.age(), links: unit.links_with_common(), holds });
     for claim in &draft.claims {
         let span = &mut draft.session.spans[claim.span];
         (span.key, span.copy_of) = (claim.key.map(Key::digest), claim.copy_of.map(Key::digest));

@@ -13,8 +13,8 @@ use crate::discovery::walk::Walk;
 use crate::files::Files;
 use crate::model::ContentLevel;
 use crate::pricing::Prices;
-use crate::privacy::Privacy;
-use crate::{Adapter, adapters};
+use crate::privacy::{Privacy, Redactor};
+use crate::{Adapter, Key, adapters};
 
 /// How much of each session is kept. Ids, counts and totals are the same at every level.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -197,6 +197,15 @@ impl Reader {
         });
         let locations = locations.collect();
         self.search(locations)
+    }
+
+    /// Names all that decides what is made of a session's files, but for its labels.
+    pub(super) fn recipe(&self) -> Key {
+        let Privacy { content, redactor, max_text } = &self.privacy;
+        let (release, prices) = (env!("CARGO_PKG_VERSION"), self.prices.version());
+        let patterns = redactor.as_ref().map(Redactor::patterns);
+        let (detail, limits) = (self.detail, self.files.limits());
+        Key::new(format!("{release} {prices} {detail:?} {limits:?} {content:?} {max_text:?} {patterns:?}"))
     }
 
     fn search(mut self, locations: Vec<Location>) -> Result<Histories, Error> {

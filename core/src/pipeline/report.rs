@@ -21,6 +21,8 @@ pub struct Report {
     pub harnesses: BTreeMap<String, HarnessTally>,
     /// How many sessions the filter left out.
     pub filtered: u64,
+    /// How many sessions an incremental destination had already, so that they were not handed over.
+    pub unchanged: u64,
     /// Where the run looked.
     pub locations: Vec<Location>,
     /// How often each kind of finding occurred, in the sessions handed over and outside any session.
@@ -154,7 +156,7 @@ impl LocationIndex {
 pub(super) struct Digest {
     harness: String,
     tally: HarnessTally,
-    findings: Vec<Finding>,
+    pub(super) findings: Vec<Finding>,
     replacements: Replacements,
 }
 
@@ -218,7 +220,7 @@ impl Report {
 
     /// Whether there was no session at all, not even one that the filter left out.
     pub fn found_nothing(&self) -> bool {
-        self.sessions() == 0 && self.filtered == 0
+        self.sessions() == 0 && self.filtered == 0 && self.unchanged == 0
     }
 
     /// How many findings of a severity there were.

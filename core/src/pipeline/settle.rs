@@ -16,12 +16,43 @@ pub(super) struct Settler {
     owners: FxHashMap<KeyDigest, usize>,
 }
 
+/// Those keys of a session that its elders own, each with the owner's place.
+pub(super) type Taken = Vec<(KeyDigest, usize)>;
+
 impl Settler {
-    pub(super) fn settle(&mut self, plan: &Plan, place: usize, draft: &mut Draft) {
+    /// Lets a session through by its keys alone: those that it asks about, and those that it takes if they are free.
+    pub(super) fn pass(
+        &mut self,
+        plan: &Plan,
+        place: usize,
+        wanted: impl Iterator<Item = KeyDigest>,
+        held: impl Iterator<Item = KeyDigest>,
+    ) -> Taken {
+        if plan.is_alone(place) {
+            return Taken::new();
+        }
+        self.enter_family(plan, place);
+        let taken = wanted.filter_map(|key| Some((key, *self.owners.get(&key)?))).collect();
+        for key in held {
+            self.owners.entry(key).or_insert(place);
+        }
+        taken
+    }
+
+    /// What settles the one session that was [passed](Self::pass) with this result, on any thread.
+    pub(super) fn after(plan: &Plan, place: usize, taken: Taken) -> Self {
+        Self { family: Some(plan.units[place].family), owners: taken.into_iter().collect() }
+    }
+
+    fn enter_family(&mut self, plan: &Plan, place: usize) {
         let family = Some(plan.units[place].family);
         if self.family != family {
             *self = Self { family, owners: FxHashMap::default() };
         }
+    }
+
+    pub(super) fn settle(&mut self, plan: &Plan, place: usize, draft: &mut Draft) {
+        self.enter_family(plan, place);
         let has_threads = draft.session.spans.iter().any(|span| span.thread_id.is_some());
         let source = if has_threads || !plan.is_alone(place) { self.claim(place, draft) } else { None };
         inherit_agents(draft);

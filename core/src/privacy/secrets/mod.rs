@@ -29,6 +29,7 @@ const PLACEHOLDER_START: &str = "[REDACTED:";
 pub struct Redactor {
     /// One each, so that a match of one cannot hide an overlapping match of another.
     custom: Vec<Regex>,
+    patterns: Vec<String>,
 }
 
 /// A pattern that is not a regular expression.
@@ -51,14 +52,19 @@ impl Redactor {
     /// # Errors
     /// If a pattern is not valid.
     pub fn new<P: AsRef<str>>(patterns: impl IntoIterator<Item = P>) -> Result<Self, PatternError> {
-        let compile = |pattern: P| {
-            Regex::new(pattern.as_ref()).map_err(|error| {
+        let patterns: Vec<_> = patterns.into_iter().map(|pattern| pattern.as_ref().to_owned()).collect();
+        let compile = |pattern: &String| {
+            Regex::new(pattern).map_err(|error| {
                 let cause = error.syntax_error().map_or_else(|| error.to_string(), ToString::to_string);
                 let cause = cause.lines().last().unwrap_or_default().trim_start_matches("error: ").to_owned();
-                PatternError { pattern: pattern.as_ref().to_owned(), cause }
+                PatternError { pattern: pattern.clone(), cause }
             })
         };
-        Ok(Self { custom: patterns.into_iter().map(compile).collect::<Result<_, _>>()? })
+        Ok(Self { custom: patterns.iter().map(compile).collect::<Result<_, _>>()?, patterns })
+    }
+
+    pub(crate) fn patterns(&self) -> &[String] {
+        &self.patterns
     }
 
     /// `text` with its secrets replaced.

@@ -1,0 +1,62 @@
+//! Parquet, compressed with zstd.
+
+use std::fs::File;
+
+use arrow_array::RecordBatch;
+use parquet::arrow::ArrowWriter;
+use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
+use parquet::basic::{Compression, ZstdLevel};
+use parquet::file::properties::{EnabledStatistics, WriterProperties};
+
+use super::batches::{self, BatchWriter, Batches};
+use super::{Encoder, Encoding};
+use crate::FormatRegistration;
+use crate::tables::{Cell, Fallible, Table, Type};
+
+/// A row group ends at whichever comes first. The bytes are compressed ones.
+const GROUP_ROWS: usize = 128 << 10;
+const GROUP_BYTES: usize = 32 << 20;
+
+inventory::submit!(FormatRegistration::new(&Encoding {
+    name: "parquet",
+    description: "a folder of Parquet tables, kept up to date",
+    encoder,
+    decode: Some(decode),
+}));
+
+fn encoder(table: Table) -> Fallible<Box<dyn Encoder>> {
+    let mut properties = WriterProperties::builder()
+        .set_compression(Compression::ZSTD(ZstdLevel::try_new(1)?))
+        .set_statistics_enabled(EnabledStatistics::Chunk)
+        .set_max_row_group_row_count(Some(GROUP_ROWS))
+        .set_max_row_group_bytes(Some(GROUP_BYTES));
+    // Long texts neither repeat whole nor are searched by range.
+    for column in
+        table.columns().iter().filter(|it| matches!(it.holds, Type::Text | Type::Json | Type::JsonText))
+    {
+        properties = properties
+            .set_column_dictionary_enabled(column.name.into(), false)
+            .set_column_statistics_enabled(column.name.into(), EnabledStatistics::None);
+    }
+    let writer = ArrowWriter::try_new(Vec::new(), batches::schema(table), Some(properties.build()))?;
+    Ok(Box::new(Batches::new(table, writer)))
+}
+
+fn decode(table: Table, file: File, each: &mut dyn FnMut(&[Cell<'_>]) -> Fallible<()>) -> Fallible<()> {
+    let mut reader = ParquetRecordBatchReaderBuilder::try_new(file)?.with_batch_size(256).build()?;
+    reader.try_for_each(|batch| batches::for_each_row(table, &batch?, each))
+}
+
+impl BatchWriter for ArrowWriter<Vec<u8>> {
+    fn write(&mut self, batch: &RecordBatch) -> Fallible<()> {
+        Ok(ArrowWriter::write(self, batch)?)
+    }
+
+    fn finish(&mut self) -> Fallible<()> {
+        Ok(ArrowWriter::finish(self).map(drop)?)
+    }
+
+    fn buffer(&mut self) -> &mut Vec<u8> {
+        self.inner_mut()
+    }
+}

@@ -1,0 +1,55 @@
+//! One writer at a time. The system lets go of the lock when its process ends, however it ends.
+
+use std::fs::{self, File, TryLockError};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::Target;
+use crate::disk::private_file;
+
+pub(super) struct Lock {
+    path: PathBuf,
+    _file: File,
+}
+
+impl Lock {
+    /// Waits for any other holder.
+    pub(super) fn take(path: PathBuf, target: &Target) -> io::Result<Self> {
+        loop {
+            let file = private_file().truncate(false).open(&path)?;
+            match file.try_lock() {
+                Ok(()) => {}
+                Err(TryLockError::WouldBlock) => {
+                    target.on_notice.inspect(|say| say("waiting for another run that writes there"));
+                    file.lock()?;
+                }
+                Err(TryLockError::Error(error)) => return Err(error),
+            }
+            if is_still_at(&file, &path)? {
+                return Ok(Self { path, _file: file });
+            }
+        }
+    }
+}
+
+/// The last holder removed the file, which this process may have opened just before.
+#[cfg(unix)]
+fn is_still_at(file: &File, path: &Path) -> io::Result<bool> {
+    use std::os::unix::fs::MetadataExt;
+    let opened = file.metadata()?.ino();
+    Ok(fs::metadata(path).is_ok_and(|there| there.ino() == opened))
+}
+
+#[cfg(not(unix))]
+fn is_still_at(_: &File, _: &Path) -> io::Result<bool> {
+    Ok(true)
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        if cfg!(unix) {
+            // One that stays behind does no harm.
+            let _ = fs::remove_file(&self.path);
+        }
+    }
+}

@@ -1,0 +1,246 @@
+//! Runs into the same destination: what they read again, and what they keep.
+
+use std::collections::BTreeMap;
+use std::fs;
+
+use fastrand::Rng;
+use serde_json::json;
+use sessum::files::{Files, Limits};
+use sessum::model::{ContentLevel, FindingCode};
+use sessum::pricing::Prices;
+use sessum::privacy::Privacy;
+
+use crate::archive::{FORMATS, World, assert_same};
+use crate::sandbox::{Sandbox, cases, files_below};
+
+/// A Claude Code project, whose sessions are lists of turns. A fork begins with a copy of some of another's.
+#[derive(Default)]
+struct Project {
+    sessions: Vec<Vec<u64>>,
+    turns: u64,
+}
+
+fn id(session: usize) -> String {
+    format!("{session:08}-0000-4000-8000-000000000000")
+}
+
+fn file(session: usize) -> String {
+    format!("projects/-w/{}.jsonl", id(session))
+}
+
+/// Turn `n` is billed `n` output tokens.
+fn transcript(session: usize, turns: &[u64], agent: Option<&str>) -> String {
+    let (mut text, mut parent) = (String::new(), None);
+    for turn in turns {
+        let usage = json!({"input_tokens": 3, "output_tokens": turn});
+        let said = [
+            json!({"role": "user", "content": format!("=Step \"{turn}\",\n'go")}),
+            json!({"role": "assistant", "id": format!("msg_{turn}"), "model": "claude-sonnet-4-5", "usage": usage,
+                "content": [{"type": "text", "text": "'-Done."}]}),
+        ];
+        for message in said {
+            let uuid = format!("{turn}-{}", message["role"].as_str().unwrap());
+            let line = json!({
+                "parentUuid": parent.replace(uuid.clone()), "isSidechain": agent.is_some(), "agentId": agent,
+                "sessionId": id(session), "type": message["role"], "message": message, "uuid": uuid,
+                "timestamp": format!("2026-03-01T12:{:02}:{:02}Z", turn / 60, turn % 60),
+            });
+            text += &format!("{line}\n");
+        }
+    }
+    text
+}
+
+impl Project {
+    /// Begins, forks or continues a session, and returns which.
+    fn step(&mut self, rng: &mut Rng, may_continue: impl Fn(usize) -> bool) -> usize {
+        let other = rng.choice(0..self.sessions.len());
+        let session = match (other, rng.u8(..4)) {
+            (Some(other), 0 | 1) if may_continue(other) => other,
+            (Some(other), 2) => {
+                let copied = self.sessions[other][..rng.usize(1..=self.sessions[other].len())].to_vec();
+                self.sessions.push(copied);
+                self.sessions.len() - 1
+            }
+            _ => {
+                self.sessions.push(Vec::new());
+                self.sessions.len() - 1
+            }
+        };
+        self.turns += 1;
+        self.sessions[session].push(self.turns);
+        session
+    }
+
+    fn save(&self, session: usize, world: &World) {
+        world.write(&file(session), transcript(session, &self.sessions[session], None));
+    }
+}
+
+#[test]
+fn any_sequence_of_growing_forking_and_running_ends_as_one_fresh_run() {
+    for seed in 0..24 {
+        let (mut rng, mut project) = (Rng::with_seed(seed), Project::default());
+        let (world, format) = (World::new(rng.usize(1..=3)), FORMATS[seed as usize % 4]);
+        // Files reach a collector in any order, so an original can arrive after its fork.
+        let mut late = Vec::new();
+        for _ in 0..14 {
+            late.push(project.step(&mut rng, |_| true));
+            late.extract_if(.., |_| rng.bool()).for_each(|session| project.save(session, &world));
+            if rng.bool() {
+                world.run(format);
+            }
+        }
+        late.into_iter().for_each(|session| project.save(session, &world));
+        world.run(format);
+        assert_same(&world.stored(format), &world.fresh(format), &format!("seed {seed}"));
+        assert_eq!(world.run(format).sessions(), 0, "seed {seed}");
+    }
+}
+
+#[test]
+fn deleting_and_cutting_sources_never_changes_a_total() {
+    for seed in 0..16 {
+        let (mut rng, mut project, mut deleted) = (Rng::with_seed(seed), Project::default(), Vec::new());
+        let (world, format) = (World::new(rng.usize(1..=3)), FORMATS[seed as usize % 2]);
+        for _ in 0..12 {
+            let session = project.step(&mut rng, |session| !deleted.contains(&session));
+            project.save(session, &world);
+            world.run(format);
+            let victim = rng.usize(..project.sessions.len());
+            if !deleted.contains(&victim) && rng.bool() {
+                let text = transcript(victim, &project.sessions[victim], None);
+                world.write(&file(victim), &text[..rng.usize(..text.len())]);
+                if rng.bool() {
+                    world.delete(&file(victim));
+                    deleted.push(victim);
+                }
+                world.run(format);
+            }
+            let turns = project.turns;
+            assert_eq!(world.totals(format), [3 * turns, 0, 0, turns * (turns + 1) / 2], "seed {seed}");
+        }
+    }
+}
+
+/// Every harness's fixtures, whose files arrive in any order and line by line, and are then deleted.
+#[test]
+fn every_fixture_can_arrive_piecemeal_and_vanish() {
+    let mut failures = Vec::new();
+    for (seed, case) in (0..).zip((0..4).flat_map(|_| cases("fixtures"))) {
+        let (mut rng, whole) = (Rng::with_seed(seed), Sandbox::new());
+        let root = whole.copy(&case, "case").path("case");
+        let read = |path: std::path::PathBuf| {
+            (path.strip_prefix(&root).unwrap().display().to_string(), fs::read(&path).unwrap())
+        };
+        let mut files: Vec<_> = files_below(&root).into_iter().map(read).collect();
+        let (world, format) = (World::new(1), FORMATS[seed as usize % 2]);
+        rng.shuffle(&mut files);
+        for (name, bytes) in &files {
+            let line_ends = (0..bytes.len()).filter(|&at| bytes[at] == b'\n' && name.ends_with(".jsonl"));
+            if let Some(end) = rng.choice(line_ends.collect::<Vec<_>>()) {
+                world.write(name, &bytes[..=end]);
+                world.run(format);
+            }
+            world.write(name, bytes);
+            world.run(format);
+        }
+        let (stored, fresh, totals) = (world.stored(format), world.fresh(format), world.totals(format));
+        let grown = std::panic::catch_unwind(|| assert_same(&stored, &fresh, &case.display().to_string()));
+        failures.extend(grown.is_err().then(|| format!("{} is not as a fresh run", case.display())));
+
+        rng.shuffle(&mut files);
+        for (name, _) in &files {
+            world.delete(name);
+            world.run(format);
+            if world.totals(format) != totals {
+                failures.push(format!(
+                    "{} without {name}: {:?}, not {totals:?}",
+                    case.display(),
+                    world.totals(format)
+                ));
+                break;
+            }
+        }
+    }
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+#[test]
+fn only_what_changed_is_read_and_a_new_fork_needs_no_other_file() {
+    for format in FORMATS {
+        let world = World::new(2);
+        (0..3).for_each(|it| world.write(&file(it), transcript(it, &[it as u64 + 1], None)));
+        assert_eq!(world.run(format).sessions(), 3);
+        world.write(&file(3), transcript(3, &[1, 4], None));
+        let report = world.run(format);
+        assert_eq!((report.sessions(), report.unchanged), (1, 3), "{format}");
+        assert_eq!(report.harnesses["claude-code"].usage.unwrap().output, Some(4));
+    }
+}
+
+#[test]
+fn a_sub_agents_file_can_be_deleted_while_its_session_goes_on() {
+    let (world, agent) = (World::new(1), format!("projects/-w/{}/subagents/agent-a1.jsonl", id(0)));
+    world.write(&file(0), transcript(0, &[1], None));
+    world.write(&agent, transcript(0, &[2], Some("a1")));
+    world.run("sqlite");
+    world.delete(&agent);
+    for (turns, output) in [(&[1, 4][..], 7), (&[1, 4, 8], 15)] {
+        world.write(&file(0), transcript(0, turns, None));
+        assert_eq!(world.run("sqlite").finding_counts[&FindingCode::ShrunkenSource], 1);
+        assert_eq!(world.totals("sqlite")[3], output);
+    }
+    assert_eq!(world.run("sqlite").sessions(), 0);
+    let exported = world.sandbox.run(&["convert", "sqlite"]).stdout;
+    assert_eq!(world.sandbox.write("out.jsonl", &exported).run(&["validate", "out.jsonl"]).code, 0);
+    assert!(exported.contains(r#""subagents":1"#), "{exported}");
+}
+
+#[test]
+fn new_prices_and_options_reach_every_row_even_of_deleted_sessions() {
+    let prices = Prices::with_overrides(r#"{"claude-sonnet-4-5": {"input": 7, "output": 9}}"#).unwrap();
+    let mut privacy = Privacy::default();
+    privacy.content = Some(ContentLevel::None);
+    for format in FORMATS {
+        let mut world = World::new(2);
+        world.write(&file(0), transcript(0, &[1, 2], None));
+        world.write(&file(1), transcript(1, &[1, 3], None));
+        let readers =
+            [world.reader.clone().prices(prices.clone()), world.reader.clone().privacy(privacy.clone())];
+        world.run(format);
+        let expected = readers.clone().map(|reader| {
+            world.reader = reader;
+            world.fresh(format)
+        });
+        world.delete(&file(0));
+        for (reader, expected) in readers.into_iter().zip(expected) {
+            world.reader = reader;
+            assert_eq!(world.run(format).sessions(), 2);
+            assert_same(&world.stored(format), &expected, format);
+        }
+        let files = files_below(&world.sandbox.path(""))
+            .into_iter()
+            .filter(|it| !it.starts_with(world.sandbox.path("in")));
+        let bytes: BTreeMap<_, _> = files.map(|path| (path.clone(), fs::read(path).unwrap())).collect();
+        assert_eq!(bytes.iter().find(|(_, bytes)| String::from_utf8_lossy(bytes).contains("Done.")), None);
+    }
+}
+
+#[test]
+fn every_format_gives_back_all_that_it_stored() {
+    for format in FORMATS {
+        let mut world = World::new(2);
+        world.sandbox.copy("fixtures", "in");
+        world.run(format);
+        let stored = world.stored(format);
+        fs::remove_dir_all(world.sandbox.path("in")).unwrap();
+        fs::create_dir(world.sandbox.path("in")).unwrap();
+        // An option that changes no row has every session made anew from its rows.
+        let mut limits = Limits::default();
+        limits.nesting += 1;
+        world.reader = world.reader.files(Files::on_disk().with_limits(limits));
+        assert!(world.run(format).sessions() > 50);
+        assert_same(&world.stored(format), &stored, format);
+    }
+}

@@ -1,0 +1,234 @@
+//! The table writers from the command line, and what they refuse.
+
+use std::fs;
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+
+use serde_json::Value;
+
+use crate::archive::{FORMATS, assert_same, contents};
+use crate::sandbox::{Sandbox, chat, files_below, log};
+
+fn with_fixtures() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.copy("fixtures", "in");
+    sandbox
+}
+
+#[track_caller]
+fn succeed(sandbox: &Sandbox, command: &str) -> String {
+    let run = sandbox.run(&command.split(' ').collect::<Vec<_>>());
+    assert_eq!(run.code, 0, "{command}: {}", run.stderr);
+    run.stdout
+}
+
+fn snapshot(sandbox: &Sandbox) -> Vec<(std::path::PathBuf, Vec<u8>)> {
+    files_below(&sandbox.path("")).into_iter().map(|path| (path.clone(), fs::read(path).unwrap())).collect()
+}
+
+#[track_caller]
+fn assert_refused(sandbox: &Sandbox, command: &str, message: &str) {
+    let before = snapshot(sandbox);
+    let run = sandbox.run(&command.split(' ').collect::<Vec<_>>());
+    assert!(run.code == 2 && run.stderr.contains(message), "{command}: {}", run.stderr);
+    assert!(snapshot(sandbox) == before, "{command} changed a file");
+}
+
+#[test]
+fn a_database_reads_as_the_histories_that_it_was_made_from() {
+    let sandbox = with_fixtures();
+    succeed(&sandbox, "convert in -o history.db");
+    let sorted = |text: String| {
+        let mut lines: Vec<_> = text.lines().map(str::to_owned).collect();
+        lines.sort();
+        lines
+    };
+    for command in ["convert", "list --json", "usage --json --by day,model,tool", "show"] {
+        let [stored, read] =
+            ["history.db", "in"].map(|path| sorted(succeed(&sandbox, &format!("{command} {path}"))));
+        assert_same(&stored, &read, command);
+    }
+    assert_eq!(succeed(&sandbox, "usage --json history.db in"), succeed(&sandbox, "usage --json in"));
+    succeed(&sandbox, "report history.db -o report.html");
+    assert_refused(&sandbox, "convert history.db -o history.db", "it is one of the histories being read");
+}
+
+#[test]
+fn plain_sums_and_views_give_what_usage_does() {
+    let sandbox = with_fixtures();
+    succeed(&sandbox, "convert in -o history.sqlite");
+    let totals = &serde_json::from_str::<Value>(&succeed(&sandbox, "usage in --json")).unwrap()["totals"];
+    let connection = rusqlite::Connection::open(sandbox.path("history.sqlite")).unwrap();
+    let number = |sql: &str| connection.query_row(sql, [], |row| row.get::<_, i64>(0)).unwrap();
+    for table in ["sessions", "spans", "llm_calls"] {
+        assert_eq!(number(&format!("select sum(output_tokens) from {table}")), totals["usage"]["output"]);
+    }
+    assert_eq!(number("select count(*) from llm_calls where not aggregate"), totals["llm_calls"]);
+    assert_eq!(number("select count(*) from tool_calls"), totals["tool_calls"]);
+}
+
+#[test]
+fn rows_pass_their_schemas_and_do_not_depend_on_the_threads() {
+    let sandbox = with_fixtures();
+    for format in FORMATS {
+        (1..=2).for_each(|jobs| {
+            drop(succeed(&sandbox, &format!("convert in --to {format} -j {jobs} -o {format}{jobs}")))
+        });
+        assert_same(
+            &contents(&sandbox, &format!("{format}1")),
+            &contents(&sandbox, &format!("{format}2")),
+            format,
+        );
+    }
+    for table in ["sessions", "spans", "findings"] {
+        let run = sandbox.run(&["validate", &format!("ndjson1/{table}")]);
+        assert!(
+            run.code == 0 && run.stderr.contains(&format!(" {table} records")),
+            "{}{}",
+            run.stdout,
+            run.stderr
+        );
+    }
+}
+
+#[test]
+fn shards_counted_from_either_end_add_up_to_one_run() {
+    let sandbox = with_fixtures();
+    let rows = |flags: &[String]| {
+        let text: String = flags
+            .iter()
+            .map(|it| succeed(&sandbox, &format!("convert in --to ndjson --table spans {it}")))
+            .collect();
+        let mut rows: Vec<_> = text.lines().map(str::to_owned).collect();
+        rows.sort();
+        rows
+    };
+    let whole = rows(&["--quiet".to_owned()]);
+    for shards in [[0, 1, 2], [1, 2, 3]] {
+        assert_same(&rows(&shards.map(|it| format!("--shard {it}/3"))), &whole, "shards");
+    }
+    assert!(rows(&["--shard 1/3".to_owned()]).len() < whole.len());
+    assert_refused(&sandbox, "convert in --shard 4/3", "expected I/N");
+}
+
+#[test]
+fn csv_keeps_formulas_text_and_null_apart_from_empty() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.json", chat(1, "=1+\"2\"\0"));
+    let csv = succeed(&sandbox, "convert a.json --to csv --table spans");
+    assert!(
+        csv.starts_with("session_id,id,harness,") && csv.contains(",,\"'=1+\"\"2\"\"\u{fffd}\","),
+        "{csv}"
+    );
+}
+
+#[test]
+fn what_is_not_ours_or_is_newer_is_refused_untouched() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.json", chat(1, "Ready?")).write("papers/thesis.txt", "Tides").write("notes.db", "Oars");
+    let execute =
+        |name, sql| rusqlite::Connection::open(sandbox.path(name)).unwrap().execute_batch(sql).unwrap();
+    execute("shop.db", "pragma journal_mode = wal; create table sessions (id)");
+    for name in ["notes.db", "shop.db"] {
+        assert_refused(
+            &sandbox,
+            &format!("convert a.json -o {name}"),
+            "it is not a database that sessum made",
+        );
+    }
+    assert_refused(
+        &sandbox,
+        "convert a.json --to csv -o papers",
+        "neither empty nor a folder that sessum made",
+    );
+    assert_refused(&sandbox, "convert a.json --to csv -o notes.db", "it is not a folder");
+    assert_refused(&sandbox, "convert a.json --to csv", "name one with -o");
+    assert_refused(&sandbox, "convert a.json -o all.db --table spans", "sqlite does not take --table");
+    assert_refused(
+        &sandbox,
+        "convert a.json -o all.jsonl --watch",
+        "--watch needs a destination that is kept up",
+    );
+
+    succeed(&sandbox, "convert a.json -o later.db");
+    execute("later.db", "pragma user_version = 2");
+    assert_refused(
+        &sandbox,
+        "convert a.json -o later.db",
+        "its format is version 2, and this release knows up to 1",
+    );
+    assert!(sandbox.run(&["list", "later.db"]).stderr.contains("upgrade sessum [newer-export]"));
+
+    succeed(&sandbox, "convert a.json --to csv -o out");
+    assert_refused(&sandbox, "convert a.json --to parquet -o out", "its tables are csv");
+    fs::remove_file(sandbox.path("out/spans/part-000001.csv")).unwrap();
+    assert_refused(&sandbox, "convert a.json --to csv -o out", "a file part-000001 is missing");
+    sandbox.write("out/_sessum/format.json", r#"{"format": "csv", "version": 2}"#);
+    assert_refused(&sandbox, "convert a.json --to csv -o out", "upgrade sessum");
+}
+
+#[test]
+fn a_run_that_finds_nothing_makes_nothing() {
+    let sandbox = Sandbox::new();
+    for format in FORMATS {
+        assert_eq!(sandbox.run(&["convert", "home", "--to", format, "-o", "out"]).code, 1);
+        assert!(snapshot(&sandbox).is_empty() && !sandbox.path("out").exists(), "{format}");
+    }
+}
+
+#[test]
+fn each_persons_run_labels_only_their_own_sessions() {
+    let sandbox = Sandbox::new();
+    sandbox.write("ann/a.json", chat(1, "One?")).write("bob/b.json", chat(2, "Two?"));
+    succeed(&sandbox, "convert ann --auth-subject ann -o all.db");
+    succeed(&sandbox, "convert bob --auth-subject bob --redact -o all.db");
+    let subjects: Vec<_> = sandbox.convert(&["all.db"]).iter().map(|it| it["auth_subject"].clone()).collect();
+    assert_eq!(subjects, ["ann", "bob"]);
+}
+
+#[test]
+fn a_second_writer_waits_for_the_first() {
+    for (format, lock) in [("sqlite", "out-lock"), ("csv", "out/_sessum/lock")] {
+        let sandbox = Sandbox::new();
+        let held =
+            fs::File::open(sandbox.write("a.json", chat(1, "Ready?")).write(lock, "").path(lock)).unwrap();
+        held.lock().unwrap();
+        let mut second = sandbox
+            .command(&["convert", "a.json", "--to", format, "-o", "out"])
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let mut said = BufReader::new(second.stderr.take().unwrap()).lines();
+        assert_eq!(said.next().unwrap().unwrap(), "waiting for another run that writes there");
+        assert!(contents(&sandbox, "out").is_empty());
+        drop(held);
+        assert!(second.wait().unwrap().success() && !contents(&sandbox, "out").is_empty());
+    }
+}
+
+#[test]
+fn watching_keeps_the_destination_current() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in/b.jsonl", log("b", 0..2));
+    let arguments = ["convert", "in", "-o", "history.db", "--watch", "--interval", "0.05"];
+    let mut watcher = sandbox.command(&arguments).stderr(Stdio::piped()).spawn().unwrap();
+    let mut said = BufReader::new(watcher.stderr.take().unwrap()).lines().map(Result::unwrap);
+    assert!(said.next().unwrap().contains("1 session, 1 prompt,"));
+    sandbox.write("in/b.jsonl", log("b", 0..4));
+    assert!(said.any(|line| line.contains("1 session, 2 prompts,")));
+    watcher.kill().unwrap();
+    watcher.wait().unwrap();
+    assert_eq!(sandbox.convert(&["history.db"])[0]["summary"]["prompts"], 2);
+}
+
+#[test]
+fn each_dialect_has_every_table() {
+    for dialect in ["postgres", "duckdb", "clickhouse", "bigquery", "snowflake"] {
+        let sql = succeed(&Sandbox::new(), &format!("schema --sql {dialect}"));
+        assert_eq!(
+            (sql.matches("CREATE TABLE").count(), sql.matches("output_tokens").count()),
+            (3, 2),
+            "{sql}"
+        );
+    }
+}
