@@ -96,7 +96,7 @@ class Programs:
                 return named(database.execute(f"{SUMS} from spans").fetchone())
         query = "import duckdb, sys; print(*duckdb.execute(sys.argv[1], sys.argv[2:]).fetchone())"
         command = [sys.executable, "-c", query, f"{SUMS} from read_parquet(?)", f"{out}/spans/*.parquet"]
-        return named(map(int, subprocess.check_output(command, cwd=self.from_pypi("duckdb", "DUCKDB_VERSION")).split()))
+        return named(map(int, subprocess.check_output(command, cwd=self.from_pypi("duckdb", "2.0.1")).split()))
 
     def ccusage(self, corpus: Corpus) -> Command:
         def read_totals(output: IO[bytes]) -> Totals:

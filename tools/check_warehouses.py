@@ -122,7 +122,7 @@ def in_duckdb(sessum: Sessum, form: str) -> Query:
         for table in TABLES:
             connection.execute(f"COPY {table} FROM '{folder}/{table}/*.{form}' ({options})")
     # Through Arrow, since DuckDB's own way with times needs pytz.
-    return lambda sql: [list(row.values()) for row in connection.execute(sql).to_arrow_table().to_pylist()]
+    return lambda sql: [list(row.values()) for row in connection.sql(sql).to_arrow_table().to_pylist()]
 
 
 def check_clickhouse(sessum: Sessum, truth: list[int]) -> None:

@@ -28,6 +28,13 @@ _TYPES: dict[str, DataType] = {
     "number": DoubleType(),
     "boolean": BooleanType(),
 }
+_ARROW_TYPES: dict[DataType, pyarrow.DataType] = {
+    StringType(): pyarrow.string(),
+    LongType(): pyarrow.int64(),
+    DoubleType(): pyarrow.float64(),
+    BooleanType(): pyarrow.bool_(),
+    TimestampType(): pyarrow.timestamp("us", "UTC"),
+}
 _TABLES = ("sessions", "spans", "findings")
 
 
@@ -45,11 +52,12 @@ class SessumDataSource(DataSource):
         return StructType([_field(name, column) for name, column in columns.items()])
 
     def reader(self, schema: StructType) -> DataSourceReader:
-        return _Reader(self.options, schema.fieldNames())
+        fields = [pyarrow.field(field.name, _ARROW_TYPES[field.dataType], field.nullable) for field in schema]
+        return _Reader(self.options, pyarrow.schema(fields))
 
 
 class _Reader(DataSourceReader):
-    def __init__(self, options: Mapping[str, str], columns: list[str]) -> None:
+    def __init__(self, options: Mapping[str, str], schema: pyarrow.Schema) -> None:
         paths = json.loads(options["paths"]) if "paths" in options else [options.get("path")]
         if not all(paths):
             raise ValueError("sessum: name the histories, as in load('/mnt/homes')")
@@ -62,7 +70,8 @@ class _Reader(DataSourceReader):
         program = options.get("program", "sessum")
         self._command = [program, "convert", "--to=arrow", f"--table={_table(options)}", *flags]
         self._paths = [path.removeprefix("file://") for path in paths]
-        self._columns = columns
+        # Spark insists on its own, in which times are microseconds.
+        self._schema = schema
 
     def partitions(self) -> Sequence[InputPartition]:
         return [InputPartition(shard) for shard in range(self._shards)]
@@ -75,7 +84,7 @@ class _Reader(DataSourceReader):
             with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=messages) as run:
                 try:
                     for batch in pyarrow.ipc.open_stream(run.stdout):
-                        yield _in_microseconds(batch.select(self._columns))
+                        yield batch.select(self._schema.names).cast(self._schema)
                 except (pyarrow.ArrowInvalid, OSError) as error:
                     failure = error
             if run.returncode != 0 or failure:
@@ -95,10 +104,3 @@ def _field(name: str, column: Mapping[str, Any]) -> StructField:
     types = column["type"] if isinstance(column["type"], list) else [column["type"]]
     holds = TimestampType() if column.get("format") == "date-time" else _TYPES[types[0]]
     return StructField(name, holds, "null" in types, {"comment": column["description"]})
-
-
-def _in_microseconds(batch: pyarrow.RecordBatch) -> pyarrow.RecordBatch:
-    """Spark has no other unit of time."""
-    time = pyarrow.timestamp("us", "UTC")
-    columns = [column.cast(time) if pyarrow.types.is_timestamp(column.type) else column for column in batch.columns]
-    return pyarrow.RecordBatch.from_arrays(columns, names=batch.schema.names)
