@@ -34,6 +34,11 @@ impl Slice {
         self.buffer.as_ref().map_or("", |buffer| &buffer.text[self.range.clone()])
     }
 
+    #[inline]
+    pub(crate) fn is(&self, text: &str) -> bool {
+        self.range.len() == text.len() && self.as_str() == text
+    }
+
     /// `range` is relative to this slice, and lies on character boundaries.
     #[inline]
     pub(crate) fn slice(&self, range: Range<usize>) -> Self {
@@ -43,6 +48,15 @@ impl Slice {
         Self {
             buffer: self.buffer.clone(),
             range: self.range.start + range.start..self.range.start + range.end,
+        }
+    }
+
+    /// Drops the first `bytes`, and with the last of them the buffer.
+    #[inline]
+    pub(crate) fn advance(&mut self, bytes: usize) {
+        self.range.start += bytes;
+        if self.range.is_empty() {
+            *self = Self::default();
         }
     }
 

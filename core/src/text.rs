@@ -29,8 +29,10 @@ impl Text {
     }
 
     /// The characters. This decodes, and so copies, a text that has escapes.
+    #[inline]
     pub fn as_str(&self) -> Cow<'_, str> {
-        self.head(usize::MAX)
+        let source = self.slice.as_str();
+        if self.escaped { Cow::Owned(escape::decode(source)) } else { Cow::Borrowed(source) }
     }
 
     /// The first `bytes` bytes, rounded up to a whole character. The rest is not decoded.
@@ -41,12 +43,19 @@ impl Text {
 
     /// The last `bytes` bytes, rounded down to whole characters. What comes before is not decoded.
     pub fn tail(&self, bytes: usize) -> String {
+        const MARGIN: usize = 12;
+
         let source = self.slice.as_str();
-        // A byte is spelled with at most six. An escape that the cut splits is misread only in the margin.
-        let cut =
-            escape::round_up(source, source.len().saturating_sub(bytes.saturating_add(4).saturating_mul(6)));
-        let end = &source[source[..cut].trim_end_matches('\\').len()..];
-        let end = if self.escaped { Cow::Owned(escape::decode(end)) } else { Cow::Borrowed(end) };
+        // An escape that the cut splits is misread only in the margin.
+        let wanted = bytes.saturating_add(MARGIN);
+        let decode_last = |length: usize| {
+            let cut = escape::round_up(source, source.len().saturating_sub(length));
+            let end = &source[source[..cut].trim_end_matches('\\').len()..];
+            if self.escaped { Cow::Owned(escape::decode(end)) } else { Cow::Borrowed(end) }
+        };
+        // A byte is spelled with at most six, and as a rule with one.
+        let usual = Some(decode_last(wanted.saturating_add(wanted / 2))).filter(|end| end.len() >= wanted);
+        let end = usual.unwrap_or_else(|| decode_last(wanted.saturating_mul(6)));
         end[escape::round_up(&end, end.len().saturating_sub(bytes))..].to_owned()
     }
 
@@ -80,7 +89,17 @@ impl Text {
 
     /// Whether the text begins with `prefix`. Only that much is decoded.
     pub fn starts_with(&self, prefix: &str) -> bool {
-        self.head(prefix.len()) == prefix
+        let source = self.slice.as_str();
+        if !self.escaped {
+            return source.starts_with(prefix);
+        }
+        // Up to its first escape, the source is the text.
+        let differs = source
+            .bytes()
+            .zip(prefix.bytes())
+            .take_while(|&(own, _)| own != b'\\')
+            .any(|(own, due)| own != due);
+        !differs && self.head(prefix.len()) == prefix
     }
 
     /// What follows `prefix`, if the text begins with it.
@@ -171,12 +190,14 @@ impl PartialEq for Text {
 impl Eq for Text {}
 
 impl PartialEq<str> for Text {
+    #[inline]
     fn eq(&self, other: &str) -> bool {
-        self.head(other.len() + 1) == other
+        if self.escaped { self.head(other.len() + 1) == other } else { self.slice.is(other) }
     }
 }
 
 impl PartialEq<&str> for Text {
+    #[inline]
     fn eq(&self, other: &&str) -> bool {
         self == *other
     }
@@ -196,11 +217,7 @@ impl fmt::Debug for Text {
 
 impl Serialize for Text {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        if self.escaped && write::takes_escaped_text() {
-            serializer.serialize_bytes(self.slice.as_str().as_bytes())
-        } else {
-            serializer.serialize_str(&self.as_str())
-        }
+        write::text(self.slice.as_str(), self.escaped, serializer)
     }
 }
 

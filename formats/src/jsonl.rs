@@ -54,7 +54,7 @@ pub(crate) fn export_lines<R: IntoIterator<Item: Serialize>>(
 
 fn line(session: &Session) -> std::io::Result<Vec<u8>> {
     /// Most sessions fit, so their line is not moved as it grows.
-    const BYTES_PER_SPAN: usize = 2048;
+    const BYTES_PER_SPAN: usize = 3072;
 
     let mut line = Vec::with_capacity(session.spans.len() * BYTES_PER_SPAN);
     json::write_compact(&mut line, session)?;

@@ -15,8 +15,9 @@ pub(super) fn candidates(session: Vec<Thread<Rollout>>) -> Vec<Candidate> {
     let most_copies = threads.iter().flatten().map(Vec::len).max().unwrap_or(0);
     let candidate = |rank: usize| {
         let choose = |copies: &Vec<Rollout>| copies.get(rank).or(copies.first()).cloned();
-        let chosen: Vec<Thread<Rollout>> =
+        let mut chosen: Vec<Thread<Rollout>> =
             threads.iter().map(|thread| thread.iter().filter_map(choose).collect()).collect();
+        chosen.iter_mut().for_each(Vec::shrink_to_fit);
         // Findings about a lesser copy name its main file, which must then be one that the others lack.
         let own = threads.iter().flatten().find_map(|copies| copies.get(rank))?;
         let main = chosen.first()?.first()?;

@@ -78,7 +78,9 @@ impl Adapter for Codex {
     }
 
     fn assemble(&self, candidates: Vec<Candidate>) -> Vec<Candidate> {
-        threads::sessions(&candidates).into_iter().flat_map(copies::candidates).collect()
+        let sessions = threads::sessions(&candidates);
+        drop(candidates);
+        sessions.into_iter().flat_map(copies::candidates).collect()
     }
 
     fn revision(&self, candidate: &Candidate, files: &Files) -> Key {

@@ -37,10 +37,13 @@ impl<'a> SessionBuilder<'a> {
         };
         let file = self.list_source(path);
         lines.last = self.records_left;
-        for record in &mut lines {
-            self.position.source = Some(Source { file: file.clone(), record: Some(record.number) });
+        while lines.next_line(|record| {
+            match &mut self.position.source {
+                Some(source) if Arc::ptr_eq(&source.file, &file) => source.record = Some(record.number),
+                other => *other = Some(Source { file: file.clone(), record: Some(record.number) }),
+            }
             each(self, record);
-        }
+        }) {}
         self.records_left = self.records_left.saturating_sub(lines.number);
         if lines.has_more() {
             self.set_source(path, lines.number + 1);

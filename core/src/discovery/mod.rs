@@ -3,7 +3,7 @@
 mod candidate;
 mod environment;
 mod folder;
-mod pruning;
+pub(crate) mod pruning;
 pub(crate) mod walk;
 
 pub use candidate::Candidate;

@@ -45,10 +45,10 @@ const JSON_EXTENSIONS: &[&str] = &["json", "jsonl", "ndjson"];
 /// What people call a file when the harness lets them choose.
 const CHOSEN_EXTENSIONS: &[&str] = &["session", "chat", "mcphost", "history", "txt", "bak"];
 
-pub(super) fn is_worth_entering(folder: &Entry) -> bool {
-    !NEVER_ENTERED.contains(&folder.name())
-        && !KEY_FOLDERS.iter().any(|keys| folder.path().ends_with(keys))
-        && !is_system_folder(folder.path())
+pub(crate) fn is_worth_entering(folder: &Path) -> bool {
+    !NEVER_ENTERED.contains(&folder.file_name().and_then(|name| name.to_str()).unwrap_or_default())
+        && !KEY_FOLDERS.iter().any(|keys| folder.ends_with(keys))
+        && !is_system_folder(folder)
 }
 
 pub(super) fn is_system_folder(path: &Path) -> bool {

@@ -114,7 +114,7 @@ impl Walk<'_> {
                 .collect()
         } else {
             let (folders, files): (Vec<_>, Vec<_>) = unclaimed.partition(|entry| entry.is_folder());
-            for folder in folders.into_iter().filter(|folder| pruning::is_worth_entering(folder)) {
+            for folder in folders.into_iter().filter(|folder| pruning::is_worth_entering(folder.path())) {
                 let in_hidden_folder = visit.in_hidden_folder || folder.name().starts_with('.');
                 if folder.is_link {
                     harvest.linked_folders.push(folder.path().to_owned());

@@ -43,7 +43,7 @@ impl Files {
         let path = self.resolve(path)?;
         let at_rest =
             COMPANIONS.iter().all(|suffix| self.size(&with_suffix(&path, suffix)).unwrap_or(0) == 0);
-        let database = if at_rest && self.store.is_disk() {
+        let database = if at_rest && self.store.is_disk(&path) {
             Database { uri: uri(&path, "immutable=1"), idle: Mutex::default(), copy: None }
         } else {
             let folder = self.snapshot(&path)?;

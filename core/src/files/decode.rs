@@ -28,6 +28,14 @@ pub(super) fn decoded(file: Stream, most: u64) -> io::Result<Stream> {
     ))
 }
 
+/// The bytes as they were before any compression, and whether there was one.
+pub(super) fn uncompressed(file: Stream, most: u64) -> io::Result<(Stream, bool)> {
+    let (stored, rest) = split_start(file)?;
+    let (start, stream) = decompressed(rejoin(stored.clone(), rest), most)?;
+    let is_compressed = start != stored;
+    Ok((rejoin(start, stream), is_compressed))
+}
+
 /// The first bytes, and the rest.
 fn decompressed(file: Stream, most: u64) -> io::Result<(Vec<u8>, Stream)> {
     let (start, stream) = split_start(file)?;
@@ -78,7 +86,7 @@ pub(super) fn break_at_holes(bytes: &mut [u8]) -> Option<usize> {
 
 /// The bytes as a string, with U+FFFD for what is not UTF-8, and the offset of the first such byte. A
 /// character that the end cuts in half is dropped.
-pub(super) fn to_utf8(mut bytes: Vec<u8>) -> (String, Option<usize>) {
+pub(crate) fn to_utf8(mut bytes: Vec<u8>) -> (String, Option<usize>) {
     match simdutf8::compat::from_utf8(&bytes) {
         Ok(_) => {}
         Err(error) if error.error_len().is_none() => bytes.truncate(error.valid_up_to()),

@@ -108,7 +108,7 @@ impl Files {
             Err(error) => return Loaded::failed(path, &error.into()),
         };
         let (mut records, mut damage) = (Vec::new(), Damage::default());
-        for fault in salvage::line(&text, excerpt.line, true, &mut records) {
+        for fault in salvage::line(&text, excerpt.line, true, |record| records.push(record)) {
             damage.note_fault(path, fault, excerpt.offset, FindingCode::DamagedRecord);
         }
         Loaded { value: records.pop().map(|record| record.value), damage }
@@ -142,7 +142,9 @@ impl Piece {
             records.extend(array.into_iter().flatten());
             faults
         } else {
-            salvage::line(text, self.line, self.cut != FindingCode::DamagedRecord, &mut records)
+            salvage::line(text, self.line, self.cut != FindingCode::DamagedRecord, |record| {
+                records.push(record)
+            })
         };
         for fault in faults.into_iter().filter(|fault| !matches!(fault.kind, salvage::FaultKind::Mistyped(_)))
         {

@@ -73,24 +73,35 @@ impl<T: DeserializeOwned> Lines<T> {
         !self.chunk.as_str().is_empty()
     }
 
-    fn parse_line(&mut self) {
+    /// Hands `each` the records of the next line, and returns whether there was one. They are large, so this
+    /// spares them the moves through the iterator.
+    pub(crate) fn next_line(&mut self, each: impl FnMut(Record<T>)) -> bool {
+        let has_line = (!self.chunk.as_str().is_empty() || self.next_chunk()) && self.number < self.last;
+        if has_line {
+            self.parse_line(each);
+        }
+        has_line
+    }
+
+    fn parse_line(&mut self, each: impl FnMut(Record<T>)) {
         let text = self.chunk.as_str();
         let newline = memchr(b'\n', text.as_bytes());
         let (end, next) = newline.map_or((text.len(), text.len()), |at| (at, at + 1));
         // Files that were joined with `cat` have a byte-order mark where each began.
         let start = if text.starts_with('\u{feff}') { '\u{feff}'.len_utf8() } else { 0 };
-        let (line, rest) = (self.chunk.slice(start..end), self.chunk.slice(next..text.len()));
+        let line = self.chunk.slice(start..end);
         self.number += 1;
         if end > self.max_line {
             self.note_too_long(self.number);
         } else {
             let cut =
                 if newline.is_some() { FindingCode::DamagedRecord } else { FindingCode::UnfinishedLine };
-            for fault in salvage::line(&line, self.number, newline.is_none(), &mut self.ready) {
+            for fault in salvage::line(&line, self.number, newline.is_none(), each) {
                 self.damage.note_fault(&self.path, fault, self.offset + start as u64, cut);
             }
         }
-        (self.chunk, self.offset) = (rest, self.offset + next as u64);
+        self.chunk.advance(next);
+        self.offset += next as u64;
     }
 
     fn note_too_long(&mut self, number: u64) {
@@ -156,12 +167,9 @@ impl<T: DeserializeOwned> Iterator for Lines<T> {
     type Item = Record<T>;
 
     fn next(&mut self) -> Option<Record<T>> {
-        while self.ready.is_empty() && (!self.chunk.as_str().is_empty() || self.next_chunk()) {
-            if self.number == self.last {
-                return None;
-            }
-            self.parse_line();
-        }
+        let mut ready = std::mem::take(&mut self.ready);
+        while ready.is_empty() && self.next_line(|record| ready.push_back(record)) {}
+        self.ready = ready;
         self.ready.pop_front()
     }
 }

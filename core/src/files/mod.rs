@@ -4,6 +4,7 @@
 //! store. What comes through is UTF-8, whatever the file was: gzip and zstd are undone, UTF-16 is
 //! transcoded, a byte-order mark is dropped, and other bytes become U+FFFD.
 
+mod backup;
 mod cache;
 mod credentials;
 mod database;
@@ -19,6 +20,7 @@ mod spool;
 mod store;
 #[cfg(test)]
 mod tests;
+mod tree;
 
 use std::any::Any;
 use std::io::{self, Read};
@@ -28,6 +30,7 @@ use std::sync::Arc;
 use self::cache::Cache;
 pub(crate) use self::credentials::is_credential_store;
 pub use self::database::{Database, Row};
+pub(crate) use self::decode::to_utf8;
 pub(crate) use self::document::Damage;
 pub use self::document::Loaded;
 pub use self::excerpts::Excerpt;

@@ -1,14 +1,13 @@
 //! Where bytes come from: the disk, or memory.
 
-use std::collections::BTreeMap;
 use std::fs;
 use std::io::{self, Cursor, Read, Seek, SeekFrom};
-use std::ops::Bound;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
 use super::decode::COMPRESSED_SUFFIXES;
+use super::tree::Tree;
 
 pub(super) trait Store: Send + Sync {
     fn list(&self, folder: &Path) -> io::Result<Vec<Entry>>;
@@ -23,8 +22,12 @@ pub(super) trait Store: Send + Sync {
 
     fn open_at(&self, path: &Path, offset: u64) -> io::Result<Box<dyn Read + Send>>;
 
-    /// Whether another library can open these files by their paths.
-    fn is_disk(&self) -> bool;
+    /// Whether another library can open the file by its path.
+    fn is_disk(&self, path: &Path) -> bool;
+
+    fn is_in_backup(&self, _: &Path) -> bool {
+        false
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,7 +56,7 @@ pub struct Entry {
 }
 
 impl Entry {
-    fn new(path: PathBuf, kind: Kind, is_link: bool) -> Option<Self> {
+    pub(super) fn new(path: PathBuf, kind: Kind, is_link: bool) -> Option<Self> {
         let name = path.file_name()?.to_string_lossy();
         let plain = COMPRESSED_SUFFIXES
             .iter()
@@ -134,41 +137,27 @@ impl Store for Disk {
         Ok(Box::new(file))
     }
 
-    fn is_disk(&self) -> bool {
+    fn is_disk(&self, _: &Path) -> bool {
         true
     }
 }
 
-pub(super) struct Memory(BTreeMap<PathBuf, Arc<[u8]>>);
+pub(super) struct Memory(Tree<Arc<[u8]>>);
 
 impl Memory {
     pub(super) fn new(files: impl Iterator<Item = (PathBuf, Vec<u8>)>) -> Self {
-        Self(files.map(|(path, bytes)| (path, bytes.into())).collect())
-    }
-
-    /// The paths of the files below `folder`, relative to it. Paths sort by component, so they are adjacent.
-    fn below<'a>(&'a self, folder: &'a Path) -> impl Iterator<Item = &'a Path> {
-        let after = self.0.range::<Path, _>((Bound::Excluded(folder), Bound::Unbounded));
-        after.map_while(move |(path, _)| path.strip_prefix(folder).ok())
+        let files = files.map(|(path, bytes)| (path, (bytes.len() as u64, bytes.into()))).collect();
+        Self(Tree { files, modified: None })
     }
 }
 
 impl Store for Memory {
     fn list(&self, folder: &Path) -> io::Result<Vec<Entry>> {
-        self.stat(folder)?;
-        let mut names: Vec<_> = self.below(folder).filter_map(|path| path.iter().next()).collect();
-        names.dedup();
-        let describe = |name| Entry::new(folder.join(name), self.stat(&folder.join(name)).ok()?.kind, false);
-        Ok(names.into_iter().filter_map(describe).collect())
+        self.stat(folder).map(|_| self.0.list(folder))
     }
 
     fn stat(&self, path: &Path) -> io::Result<Stat> {
-        let (kind, size) = match self.0.get(path) {
-            Some(bytes) => (Kind::File, bytes.len() as u64),
-            None if self.below(path).next().is_some() => (Kind::Folder, 0),
-            None => return Err(io::ErrorKind::NotFound.into()),
-        };
-        Ok(Stat { kind, is_link: false, size, modified: None })
+        self.0.stat(path)
     }
 
     fn resolve(&self, path: &Path) -> io::Result<PathBuf> {
@@ -176,12 +165,12 @@ impl Store for Memory {
     }
 
     fn open_at(&self, path: &Path, offset: u64) -> io::Result<Box<dyn Read + Send>> {
-        let mut bytes = Cursor::new(self.0.get(path).ok_or(io::ErrorKind::NotFound)?.clone());
+        let mut bytes = Cursor::new(self.0.get(path)?.1.clone());
         bytes.set_position(offset);
         Ok(Box::new(bytes))
     }
 
-    fn is_disk(&self) -> bool {
+    fn is_disk(&self, _: &Path) -> bool {
         false
     }
 }

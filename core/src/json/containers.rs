@@ -6,7 +6,7 @@ use serde::de::{DeserializeSeed, IntoDeserializer, MapAccess, SeqAccess, Visitor
 use super::error::{Cause, Error, Result};
 use super::handoff::{Delivery, Parcel};
 use super::parser::Parser;
-use super::{Members, scan};
+use super::{Members, escape, scan};
 
 /// The name of the field that receives a struct's other members.
 const REST: &str = "*";
@@ -19,6 +19,8 @@ pub(super) struct Entries<'p, 'de> {
     fields: Option<&'static [&'static str]>,
     /// The members so far that have no field, if the struct wants them.
     rest: Option<Members>,
+    /// That of the current member.
+    name: Name,
     after_item: bool,
     closed: bool,
 }
@@ -29,8 +31,10 @@ type Name = (usize, usize, bool);
 impl<'p, 'de> Entries<'p, 'de> {
     #[inline]
     pub(super) fn new(parser: &'p mut Parser<'de>, fields: Option<&'static [&'static str]>) -> Self {
-        let rest = fields.is_some_and(|fields| fields.contains(&REST)).then(Members::default);
-        Self { start: parser.at, parser, fields, rest, after_item: false, closed: false }
+        let rest = fields
+            .is_some_and(|fields| fields.iter().rev().any(|&field| field == REST))
+            .then(Members::default);
+        Self { start: parser.at, parser, fields, rest, name: (0, 0, false), after_item: false, closed: false }
     }
 
     #[inline]
@@ -52,7 +56,7 @@ impl<'p, 'de> Entries<'p, 'de> {
     }
 
     /// Moves to the next member's value.
-    #[inline]
+    #[inline(always)]
     fn next_name(&mut self) -> Result<Option<Name>> {
         if self.parser.depth == 1 && self.parser.cross_gap(self.fields) {
             self.after_item = false;
@@ -95,13 +99,16 @@ impl<'de> MapAccess<'de> for Entries<'_, 'de> {
 
     #[inline]
     fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>> {
-        match self.next_wanted_name()? {
-            Some(name) => seed.deserialize(name.into_deserializer()).map(Some),
-            None if self.rest.as_ref().is_some_and(|rest| !rest.is_empty()) => {
-                seed.deserialize(BorrowedStrDeserializer::new(REST)).map(Some)
-            }
-            None => Ok(None),
+        if self.find_wanted()? {
+            let (start, end, escaped) = self.name;
+            let name = &self.parser.text[start..end];
+            return match escaped {
+                false => seed.deserialize(BorrowedStrDeserializer::new(name)).map(Some),
+                true => seed.deserialize(escape::decode(name).into_deserializer()).map(Some),
+            };
         }
+        let has_rest = self.rest.as_ref().is_some_and(|rest| !rest.is_empty());
+        has_rest.then(|| seed.deserialize(BorrowedStrDeserializer::new(REST))).transpose()
     }
 
     #[inline]
@@ -110,31 +117,51 @@ impl<'de> MapAccess<'de> for Entries<'_, 'de> {
             return seed.deserialize(Delivery(Parcel::Members(self.rest.take().unwrap_or_default())));
         }
         let start = self.parser.at;
-        seed.deserialize(&mut *self.parser).map_err(|error| error.within(start))
+        let value = seed.deserialize(&mut *self.parser).map_err(|error| error.within(start));
+        if self.parser.last_ignored == Some(start) && self.rest.is_some() {
+            self.keep_unless_field(start);
+        }
+        value
     }
 }
 
-impl<'de> Entries<'_, 'de> {
-    /// Moves to the value of the next member that the visitor is to see.
-    fn next_wanted_name(&mut self) -> Result<Option<std::borrow::Cow<'de, str>>> {
+impl Entries<'_, '_> {
+    /// Moves to the value of the next member that the visitor is to see, and returns whether there is one.
+    fn find_wanted(&mut self) -> Result<bool> {
         while let Some((start, end, escaped)) = self.next_name()? {
-            let name = self.parser.str_between(start, end, escaped);
-            if self.parser.is_at_rejected() {
+            self.name = (start, end, escaped);
+            let (parser, value) = (&*self.parser, self.parser.at);
+            let is_named_rest =
+                || (escaped || end - start == REST.len()) && parser.str_between(start, end, escaped) == REST;
+            if parser.is_at_rejected() {
+                let name = parser.str_between(start, end, escaped);
                 self.parser.pass_rejected(Some(&name))?;
-                continue;
-            }
-            let Some(fields) = self.fields else { return Ok(Some(name)) };
-            match &mut self.rest {
-                Some(rest) if name == REST || !fields.contains(&&*name) => {
-                    rest.push(self.parser.text_between(start, end, escaped), self.parser.raw()?);
-                }
-                _ if self.parser.peek() == Some(b'n') => {
-                    self.parser.at = scan::word_end(self.parser.bytes(), self.parser.at, "null")?;
-                }
-                _ => return Ok(Some(name)),
+            } else if (parser.peek() == Some(b'n') && self.fields.is_some())
+                || (self.rest.is_some() && is_named_rest())
+            {
+                self.parser.at = scan::value_end(parser.bytes(), value)?;
+                self.keep_unless_field(value);
+            } else {
+                return Ok(true);
             }
         }
-        Ok(None)
+        Ok(false)
+    }
+
+    /// For the member whose value at `value` has just been passed over. The visitor matches names faster than a
+    /// search of the fields does, so they are searched only for the members that it ignores.
+    fn keep_unless_field(&mut self, value: usize) {
+        let (Some(rest), Some(fields), (start, end, escaped)) = (&mut self.rest, self.fields, self.name)
+        else {
+            return;
+        };
+        let name = self.parser.str_between(start, end, escaped);
+        let is_it = |field: &&str| {
+            field.len() == name.len() && field.bytes().next() == name.bytes().next() && *field == name
+        };
+        if name == REST || !fields.iter().any(is_it) {
+            rest.push(self.parser.text_between(start, end, escaped), self.parser.since(value));
+        }
     }
 }
 

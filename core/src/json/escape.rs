@@ -1,30 +1,37 @@
 //! Between characters and the inside of a JSON string.
 
 use std::convert::Infallible;
-use std::fmt::Write;
 
 use memchr::memchr;
 
-use super::scan;
+use super::scan::{self, Stop};
+use crate::files::to_utf8;
+
+/// From the letter of a short escape to its character and back, or 0. Which escape comes next cannot be
+/// predicted, so a table is faster than a `match`.
+static MEANINGS: [u8; 256] = table(b"nrtbf\"\\/", b"\n\r\t\x08\x0c\"\\/");
+static LETTERS: [u8; 256] = table(b"\n\r\t\x08\x0c\"\\", b"nrtbf\"\\");
+
+const fn table<const N: usize>(from: &[u8; N], to: &[u8; N]) -> [u8; 256] {
+    let (mut table, mut place) = ([0; 256], 0);
+    while place < N {
+        table[from[place] as usize] = to[place];
+        place += 1;
+    }
+    table
+}
 
 /// The character that the escape at the start of `text` stands for, and the escape's length. A backslash
 /// that starts no valid escape stands for itself.
-#[inline]
+#[inline(always)]
 fn escape_at(text: &[u8]) -> (char, usize) {
-    let simple = match text.get(1) {
-        Some(b'n') => '\n',
-        Some(b'"') => '"',
-        Some(b'\\') => '\\',
-        Some(b't') => '\t',
-        Some(b'r') => '\r',
-        Some(b'/') => '/',
-        Some(b'b') => '\u{8}',
-        Some(b'f') => '\u{c}',
-        _ => return unicode_escape_at(text).unwrap_or(('\\', 1)),
-    };
-    (simple, 2)
+    match text.get(1).map_or(0, |&letter| MEANINGS[usize::from(letter)]) {
+        0 => unicode_escape_at(text).unwrap_or(('\\', 1)),
+        simple => (char::from(simple), 2),
+    }
 }
 
+#[cold]
 fn unicode_escape_at(text: &[u8]) -> Option<(char, usize)> {
     let unit = |at: usize| {
         let digits = text.get(at..at + 6)?.strip_prefix(b"\\u")?;
@@ -38,17 +45,73 @@ fn unicode_escape_at(text: &[u8]) -> Option<(char, usize)> {
     })
 }
 
-pub(crate) fn decode(body: &str) -> String {
-    let mut text = String::with_capacity(body.len());
-    let mut rest = body;
-    while let Some(at) = memchr(b'\\', rest.as_bytes()) {
-        let (character, length) = escape_at(&rest.as_bytes()[at..]);
-        text.push_str(&rest[..at]);
-        text.push(character);
-        rest = &rest[at + length..];
+/// Hands `emit` the bytes of `source` in pieces, with what begins at each `stop` respelled. `respell` is given
+/// the source from there and room for six bytes, and returns how many it took and gave.
+///
+/// Real text has an escape every few dozen bytes, so a call to search and one to copy for each run would cost
+/// more than the run. This copies 16 bytes whatever the run's length, and then steps back.
+#[inline(always)]
+fn transcribe<E>(
+    source: &[u8],
+    stop: Stop,
+    respell: impl Fn(&[u8], &mut [u8]) -> (usize, usize),
+    mut emit: impl FnMut(&[u8]) -> Result<(), E>,
+) -> Result<(), E> {
+    const PIECE: usize = 224;
+    let (mut piece, mut filled, mut rest) = ([0; PIECE + 32], 0, source);
+    while !rest.is_empty() {
+        let lane = rest.first_chunk().copied().unwrap_or_else(|| {
+            let mut padded = [b' '; 16];
+            padded[..rest.len()].copy_from_slice(rest);
+            padded
+        });
+        piece[filled..filled + 16].copy_from_slice(&lane);
+        let run = scan::run_before(&lane, stop).min(rest.len());
+        (filled, rest) = (filled + run, &rest[run..]);
+        if run < 16 && !rest.is_empty() {
+            let (taken, given) = respell(rest, &mut piece[filled..filled + 6]);
+            (filled, rest) = (filled + given, &rest[taken..]);
+        }
+        if filled >= PIECE {
+            emit(&piece[..std::mem::take(&mut filled)])?;
+        }
     }
-    text.push_str(rest);
-    text
+    emit(&piece[..filled])
+}
+
+pub(crate) fn decode(body: &str) -> String {
+    let mut text = Vec::with_capacity(body.len());
+    let respell = |escape: &[u8], out: &mut [u8]| {
+        let (character, length) = escape_at(escape);
+        if character.is_ascii() {
+            out[0] = character as u8;
+            return (length, 1);
+        }
+        (length, character.encode_utf8(out).len())
+    };
+    let Ok(()) = transcribe::<Infallible>(body.as_bytes(), Stop::Backslash, respell, |piece| {
+        text.extend_from_slice(piece);
+        Ok(())
+    });
+    to_utf8(text).0
+}
+
+/// Hands `emit` plain `text` as the inside of a JSON string, spelled as `serde_json` would.
+pub(super) fn encode<E>(text: &[u8], emit: impl FnMut(&[u8]) -> Result<(), E>) -> Result<(), E> {
+    transcribe(text, Stop::Special, |special, out| (1, spell(special[0], out)), emit)
+}
+
+/// Writes the escape of a quote, a backslash or a control character, and returns its length.
+#[inline(always)]
+fn spell(byte: u8, out: &mut [u8]) -> usize {
+    let letter = LETTERS[usize::from(byte)];
+    if letter != 0 {
+        out[..2].copy_from_slice(&[b'\\', letter]);
+        return 2;
+    }
+    let [high, low] = [byte >> 4, byte & 15].map(|half| b"0123456789abcdef"[usize::from(half)]);
+    out[..6].copy_from_slice(&[b'\\', b'u', b'0', b'0', high, low]);
+    6
 }
 
 /// The first offset in `body` by which at least `wanted` decoded bytes have passed, or its length.
@@ -75,7 +138,7 @@ pub(crate) fn round_up(text: &str, at: usize) -> usize {
 /// JSON, and does not depend on which characters the source chose to escape.
 pub(super) fn canonical<E>(body: &[u8], mut emit: impl FnMut(Piece<'_>) -> Result<(), E>) -> Result<(), E> {
     let (mut at, mut spelled) = (0, String::new());
-    while let Some(irregular) = scan::next_irregular(body, at) {
+    while let Some(irregular) = scan::next_irregular(body, at..body.len()) {
         let (character, length) = match body[irregular] {
             b'\\' => escape_at(&body[irregular..]),
             control => (char::from(control), 1),
@@ -117,18 +180,11 @@ pub(crate) fn push_encoded(text: &str, out: &mut String) {
 }
 
 fn push_character(character: char, out: &mut String) {
-    match character {
-        '"' => out.push_str("\\\""),
-        '\\' => out.push_str("\\\\"),
-        '\n' => out.push_str("\\n"),
-        '\r' => out.push_str("\\r"),
-        '\t' => out.push_str("\\t"),
-        '\u{8}' => out.push_str("\\b"),
-        '\u{c}' => out.push_str("\\f"),
-        '\0'..' ' => {
-            // Writing to a `String` cannot fail.
-            let _ = write!(out, "\\u{:04x}", u32::from(character));
-        }
-        _ => out.push(character),
+    if let '\0'..' ' | '"' | '\\' = character {
+        let mut escape = [0; 6];
+        let length = spell(character as u8, &mut escape);
+        out.extend(escape[..length].iter().copied().map(char::from));
+    } else {
+        out.push(character);
     }
 }

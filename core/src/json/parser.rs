@@ -24,6 +24,8 @@ pub(super) struct Parser<'de> {
     pub(super) depth: usize,
     /// The number of the record that is being read, or 0.
     pub(super) record: u64,
+    /// The offset of the last value that a visitor had no use for.
+    pub(super) last_ignored: Option<usize>,
     pub(super) damage: Damage,
 }
 
@@ -31,7 +33,7 @@ impl<'de> Parser<'de> {
     pub(super) fn new(source: &'de Slice) -> Self {
         let text = source.as_str();
         let at = scan::skip_space(text.as_bytes(), 0);
-        Self { source, text, at, depth: 0, record: 0, damage: Damage::new(text.len()) }
+        Self { source, text, at, depth: 0, record: 0, last_ignored: None, damage: Damage::new(text.len()) }
     }
 
     #[inline]
@@ -94,6 +96,24 @@ impl<'de> Parser<'de> {
         Ok(&self.text[start..self.at])
     }
 
+    /// Crosses the usual number, a plain whole one, in one pass.
+    #[inline]
+    fn count(&mut self) -> Option<u64> {
+        const MOST_DIGITS: usize = 19;
+        let (rest, mut count) = (self.bytes().get(self.at..)?, 0_u64);
+        for (length, &byte) in rest.iter().take(MOST_DIGITS + 1).enumerate() {
+            match byte {
+                b'0'..=b'9' => count = count.wrapping_mul(10).wrapping_add((byte - b'0').into()),
+                b',' | b'}' | b'\n' if length == 1 || (length > 1 && rest[0] != b'0') => {
+                    self.at += length;
+                    return Some(count);
+                }
+                _ => break,
+            }
+        }
+        None
+    }
+
     /// A number, or a string in the place of one.
     fn lenient_number(&mut self, expected: &dyn de::Expected) -> Result<&'de str> {
         match self.peek() {
@@ -150,6 +170,9 @@ fn visit_number<'de, V: Visitor<'de>>(number: &str, visitor: V, whole: bool) -> 
 macro_rules! numbers {
     ($whole:literal: $($method:ident)*) => {$(
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+            if let Some(count) = self.count() {
+                return visitor.visit_u64(count);
+            }
             let number = self.lenient_number(&"a number")?;
             visit_number(number, visitor, $whole)
         }
@@ -269,7 +292,8 @@ impl<'de> Deserializer<'de> for &mut Parser<'de> {
     }
 
     fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
-        self.at = scan::value_end(self.bytes(), self.at)?;
+        let end = scan::value_end(self.bytes(), self.at)?;
+        (self.last_ignored, self.at) = (Some(self.at), end);
         visitor.visit_unit()
     }
 

@@ -57,22 +57,33 @@ impl RawJson {
     pub(crate) fn push_compact(&self, out: &mut String) {
         let source = self.as_str();
         let bytes = source.as_bytes();
-        let mut at = 0;
+        // What needs no change is copied in stretches, and as a rule all at once.
+        let (mut at, mut copied) = (0, 0);
         while let Some(&byte) = bytes.get(at) {
-            let mut end = at + 1;
-            match byte {
+            let next = scan::skip_space(bytes, at + usize::from(byte == b','));
+            let resume = match byte {
                 b'"' => {
-                    let Ok((quote, _)) = scan::string_end(bytes, at + 1) else { return };
-                    out.push('"');
-                    escape::push_canonical(&source[at + 1..quote], out);
-                    out.push('"');
-                    end = quote + 1;
+                    let Ok((quote, _)) = scan::string_end(bytes, at + 1) else { break };
+                    let start = at + 1;
+                    at = quote + 1;
+                    if scan::next_irregular(bytes, start..quote).is_some() {
+                        out.push_str(&source[copied..start]);
+                        escape::push_canonical(&source[start..quote], out);
+                        copied = quote;
+                    }
+                    continue;
                 }
-                b',' if matches!(bytes.get(scan::skip_space(bytes, end)), Some(b']' | b'}')) => {}
-                _ => out.push(char::from(byte)),
-            }
-            at = scan::skip_space(bytes, end);
+                b',' if matches!(bytes.get(next), Some(b']' | b'}')) => next,
+                ..=b' ' if next > at => next,
+                _ => {
+                    at += 1;
+                    continue;
+                }
+            };
+            out.push_str(&source[copied..at]);
+            (at, copied) = (resume, resume);
         }
+        out.push_str(&source[copied..at]);
     }
 }
 
@@ -123,6 +134,7 @@ pub struct Members(Vec<(Text, RawJson)>);
 
 impl Members {
     /// The value of the member `name`.
+    #[inline]
     pub fn get(&self, name: &str) -> Option<&RawJson> {
         self.0.iter().rev().find(|(found, _)| *found == name).map(|(_, value)| value)
     }

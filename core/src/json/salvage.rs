@@ -104,7 +104,7 @@ pub(crate) fn line<T: DeserializeOwned>(
     source: &Slice,
     number: u64,
     unfinished: bool,
-    records: &mut impl Extend<Record<T>>,
+    mut each: impl FnMut(Record<T>),
 ) -> Vec<Fault> {
     let mut parser = Parser::new(source);
     parser.record = number;
@@ -112,7 +112,7 @@ pub(crate) fn line<T: DeserializeOwned>(
         let start = Checkpoint::of(&parser);
         let error = match parser.read_rejecting() {
             Ok(record) => {
-                records.extend([record]);
+                each(record);
                 continue;
             }
             Err(error) => error,
@@ -123,7 +123,7 @@ pub(crate) fn line<T: DeserializeOwned>(
             continue;
         }
         if !still_being_written && let Some(record) = parser.find_closing_record(start.at + 1) {
-            records.extend([record]);
+            each(record);
         } else {
             break;
         }

@@ -1,5 +1,7 @@
 //! Finding where JSON tokens end, without decoding them. Strings are crossed 64 bytes at a time.
 
+use std::ops::Range;
+
 use wide::u8x16;
 
 use super::bounds::{Bounds, LEAST_NESTING};
@@ -34,6 +36,11 @@ fn is(lane: u8x16, byte: u8) -> u8x16 {
     lane.simd_eq(u8x16::splat(byte))
 }
 
+#[inline(always)]
+fn is_control(lane: u8x16) -> u8x16 {
+    lane.min(u8x16::splat(0x1f)).simd_eq(lane)
+}
+
 /// Walks the inside of a string from `start`, which no backslash escapes. `wanted` is given each block and
 /// the mask of its escaped bytes. Returns the first byte that it marks, and whether a backslash came before.
 #[inline(always)]
@@ -62,7 +69,7 @@ fn find(bytes: &[u8], start: usize, wanted: impl Fn(&Block, u64) -> u64) -> Opti
 }
 
 /// The offset of the quote that closes the string whose inside begins at `start`, and whether it has escapes.
-#[inline]
+#[inline(always)]
 pub(super) fn string_end(bytes: &[u8], start: usize) -> Result<(usize, bool)> {
     // Most strings are short names.
     if let Some(first) = bytes.get(start..).and_then(<[u8]>::first_chunk::<16>) {
@@ -83,19 +90,45 @@ fn long_string_end(bytes: &[u8], start: usize) -> Result<(usize, bool)> {
 
 /// In the inside of a string, the next raw control character or escape other than `\"`, `\\`, `\n`, `\r`
 /// and `\t`: the places that cannot be copied to strict JSON unseen.
-pub(super) fn next_irregular(body: &[u8], start: usize) -> Option<usize> {
+///
+/// The inside is the `range` of `bytes`, and the bytes after it spare a short string the padding of its block.
+pub(super) fn next_irregular(bytes: &[u8], range: Range<usize>) -> Option<usize> {
+    let (start, body) =
+        (range.start, &bytes[..bytes.len().min(range.start + range.len().next_multiple_of(64))]);
     let (at, _) = find(body, start, |block, escaped| {
         let usual = block
             .mask(|lane| is(lane, b'n') | is(lane, b'"') | is(lane, b'\\') | is(lane, b't') | is(lane, b'r'));
-        (escaped & !usual) | block.mask(|lane| lane.min(u8x16::splat(0x1f)).simd_eq(lane))
+        (escaped & !usual) | block.mask(is_control)
     })?;
     let backslashes = body[start..at].iter().rev().take_while(|&&byte| byte == b'\\').count();
-    Some(at - backslashes % 2)
+    Some(at - backslashes % 2).filter(|&at| at < range.end)
+}
+
+/// The bytes that end a run.
+#[derive(Clone, Copy)]
+pub(super) enum Stop {
+    Backslash,
+    /// What a JSON string must escape.
+    Special,
+}
+
+/// How many bytes of `lane` come before the first that is a `stop`; 16 if none is.
+#[inline(always)]
+pub(super) fn run_before(lane: &[u8; 16], stop: Stop) -> usize {
+    let lane = u8x16::from_array(*lane);
+    let stops = match stop {
+        Stop::Backslash => is(lane, b'\\'),
+        Stop::Special => is(lane, b'\\') | is(lane, b'"') | is_control(lane),
+    };
+    (stops.to_bitmask() | 1 << 16).trailing_zeros() as usize
 }
 
 /// The offset of the first byte from `at` that is not white space. A crash leaves NUL bytes between tokens.
-#[inline]
+#[inline(always)]
 pub(super) fn skip_space(bytes: &[u8], mut at: usize) -> usize {
+    if bytes.get(at).is_some_and(|&byte| byte > b' ') {
+        return at;
+    }
     while let Some(b' ' | b'\n' | b'\r' | b'\t' | 0) = bytes.get(at) {
         at += 1;
     }
@@ -130,7 +163,7 @@ pub(super) fn word_end(bytes: &[u8], start: usize, word: &str) -> Result<usize> 
 }
 
 /// For the member at `start`: the end of its name's inside, whether that has escapes, and its value's offset.
-#[inline]
+#[inline(always)]
 pub(super) fn member_name(bytes: &[u8], start: usize) -> Result<(usize, bool, usize)> {
     if bytes.get(start) != Some(&b'"') {
         return Err(Error::expected("a member's name", bytes, start));
@@ -219,7 +252,7 @@ fn cross_container(bytes: &[u8], start: usize, objects: &mut [u64], room: usize)
 
 /// Crosses the punctuation in a container. Returns true and the next item's offset, or false and the
 /// offset after `closer`.
-#[inline]
+#[inline(always)]
 pub(super) fn next_item(bytes: &[u8], from: usize, closer: u8, after_item: bool) -> Result<(bool, usize)> {
     let mut at = skip_space(bytes, from);
     let comma = after_item && bytes.get(at) == Some(&b',');

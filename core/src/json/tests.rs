@@ -128,7 +128,7 @@ fn a_line_may_be_glued_or_torn() {
     ];
     for (text, expected_roles, expected_faults) in cases {
         let mut records = Vec::new();
-        let faults = salvage::line(&Slice::new(text.to_owned()), 9, false, &mut records);
+        let faults = salvage::line(&Slice::new(text.to_owned()), 9, false, |record| records.push(record));
         assert_eq!(
             (roles(&records).as_str(), kinds(&faults).as_str()),
             (expected_roles, expected_faults),
@@ -249,7 +249,7 @@ proptest! {
         let source = Slice::new(text);
         let (history, mut faults) = salvage::document::<History>(&source);
         let mut records: Vec<_> = history.into_iter().flat_map(|history| history.messages).collect();
-        faults.extend(salvage::line::<Message>(&source, 1, false, &mut records));
+        faults.extend(salvage::line::<Message>(&source, 1, false, |record| records.push(record)));
         let kept = faults.into_iter().filter_map(|fault| match fault.kind {
             FaultKind::Misshapen(raw) | FaultKind::Mistyped(raw) => Some(raw),
             FaultKind::Cut | FaultKind::Broken | FaultKind::Excess => None,

@@ -3,19 +3,53 @@
 use std::cell::Cell;
 use std::io::{self, Write};
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 use serde_json::ser::{CompactFormatter, Formatter, PrettyFormatter};
 
 use super::escape::{self, Piece};
 
 thread_local! {
-    static WRITING: Cell<bool> = const { Cell::new(false) };
+    static BYTES: Cell<Bytes> = const { Cell::new(Bytes::Foreign) };
 }
 
-/// Whether one of this module's functions is running. Their serializer takes bytes as the inside of a
-/// JSON string; any other must be given the characters.
-pub(crate) fn takes_escaped_text() -> bool {
-    WRITING.get()
+/// What the serializer that is running takes bytes for.
+#[derive(Clone, Copy, PartialEq)]
+enum Bytes {
+    /// None of this module's functions is running, so a text must be given as its characters.
+    Foreign,
+    /// The inside of a JSON string.
+    Escaped,
+    /// Characters, this once.
+    Plain,
+}
+
+/// Serializes `text` as a string. It is the inside of a JSON string if it `is_escaped`.
+#[inline]
+pub(crate) fn text<S: Serializer>(text: &str, is_escaped: bool, serializer: S) -> Result<S::Ok, S::Error> {
+    /// Below this, `serde_json`'s own loop is as fast.
+    const LONG: usize = 32;
+
+    match (BYTES.get(), is_escaped) {
+        (Bytes::Foreign, true) => serializer.serialize_str(&escape::decode(text)),
+        (_, true) => serializer.serialize_bytes(text.as_bytes()),
+        (Bytes::Escaped, false) if text.len() >= LONG => {
+            with(Bytes::Plain, || serializer.serialize_bytes(text.as_bytes()))
+        }
+        (_, false) => serializer.serialize_str(text),
+    }
+}
+
+fn with<T>(bytes: Bytes, work: impl FnOnce() -> T) -> T {
+    struct Restore(Bytes);
+
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            BYTES.set(self.0);
+        }
+    }
+
+    let _restore = Restore(BYTES.replace(bytes));
+    work()
 }
 
 /// Appends `value` as JSON on one line. The bytes are those that `serde_json::to_writer` gives, sooner.
@@ -35,24 +69,14 @@ pub fn write_indented<T: Serialize + ?Sized>(out: &mut Vec<u8>, value: &T) -> io
 }
 
 fn write<T: Serialize + ?Sized>(out: &mut Vec<u8>, value: &T, layout: impl Formatter) -> io::Result<()> {
-    struct Restore(bool);
-
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            WRITING.set(self.0);
-        }
-    }
-
-    let _restore = Restore(WRITING.replace(true));
-    Ok(value.serialize(&mut serde_json::Serializer::with_formatter(out, CopyingText(layout)))?)
+    Ok(with(Bytes::Escaped, || {
+        value.serialize(&mut serde_json::Serializer::with_formatter(out, CopyingText(layout)))
+    })?)
 }
 
 /// Runs `serialize` as if no function of this module were running, for a serializer nested in one.
 pub(super) fn suspended<T>(serialize: impl FnOnce() -> T) -> T {
-    let writing = WRITING.replace(false);
-    let value = serialize();
-    WRITING.set(writing);
-    value
+    with(Bytes::Foreign, serialize)
 }
 
 struct CopyingText<F>(F);
@@ -69,10 +93,14 @@ macro_rules! layout {
 impl<F: Formatter> Formatter for CopyingText<F> {
     fn write_byte_array<W: Write + ?Sized>(&mut self, out: &mut W, body: &[u8]) -> io::Result<()> {
         out.write_all(b"\"")?;
-        escape::canonical(body, |piece| match piece {
-            Piece::Copied(start, end) => out.write_all(&body[start..end]),
-            Piece::Respelled(text) => out.write_all(text.as_bytes()),
-        })?;
+        if BYTES.get() == Bytes::Plain {
+            escape::encode(body, |piece| out.write_all(piece))?;
+        } else {
+            escape::canonical(body, |piece| match piece {
+                Piece::Copied(start, end) => out.write_all(&body[start..end]),
+                Piece::Respelled(text) => out.write_all(text.as_bytes()),
+            })?;
+        }
         out.write_all(b"\"")
     }
 

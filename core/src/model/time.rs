@@ -4,9 +4,13 @@ use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
 
-use jiff::fmt::temporal::DateTimePrinter;
+use jiff::civil::DateTime;
+use jiff::tz::Offset;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+const USUAL: [u8; 24] = *b"0000-00-00T00:00:00.000Z";
+const FIELDS: [Range<usize>; 7] = [0..4, 5..7, 8..10, 11..13, 14..16, 17..19, 20..23];
 
 /// A point in time from 1970 to 9999, to the millisecond.
 ///
@@ -31,7 +35,36 @@ impl Timestamp {
 
     /// Reads RFC 3339. `None` for other text, and outside the range.
     pub fn parse(text: &str) -> Option<Self> {
-        Self::from_millis(text.parse::<jiff::Timestamp>().ok()?.as_millisecond())
+        Self::parse_usual(text)
+            .or_else(|| Self::from_millis(text.parse::<jiff::Timestamp>().ok()?.as_millisecond()))
+    }
+
+    /// Nearly every record has a time in the one form that JavaScript writes.
+    fn parse_usual(text: &str) -> Option<Self> {
+        let text: &[u8; 24] = text.as_bytes().try_into().ok()?;
+        let fits =
+            |(byte, usual): (&u8, u8)| if usual == b'0' { byte.is_ascii_digit() } else { *byte == usual };
+        text.iter().zip(USUAL).fold(true, |all, pair| all & fits(pair)).then_some(())?;
+        let [year, month, day, hour, minute, second, milli] = FIELDS
+            .map(|digits| text[digits].iter().fold(0, |number, digit| number * 10 + i16::from(digit - b'0')));
+        let time =
+            DateTime::new(year, month as i8, day as i8, hour as i8, minute as i8, second as i8, 0).ok()?;
+        Self::from_millis(Offset::UTC.to_timestamp(time).ok()?.as_second() * 1000 + i64::from(milli))
+    }
+
+    fn with_str<T>(self, use_str: impl FnOnce(&str) -> T) -> T {
+        let time = Offset::UTC.to_datetime(self.to_jiff());
+        let [month, day, hour, minute, second] =
+            [time.month(), time.day(), time.hour(), time.minute(), time.second()].map(i16::from);
+        let mut text = USUAL;
+        for (digits, mut number) in
+            FIELDS.into_iter().zip([time.year(), month, day, hour, minute, second, time.millisecond()])
+        {
+            for digit in text[digits].iter_mut().rev() {
+                (*digit, number) = (b'0' + (number % 10) as u8, number / 10);
+            }
+        }
+        use_str(str::from_utf8(&text).unwrap_or_default())
     }
 
     /// Milliseconds since 1970.
@@ -51,8 +84,7 @@ impl Timestamp {
 
 impl fmt::Display for Timestamp {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        const PRINTER: DateTimePrinter = DateTimePrinter::new().precision(Some(3));
-        PRINTER.print_timestamp(&self.to_jiff(), jiff::fmt::StdFmtWrite(f)).map_err(|_| fmt::Error)
+        self.with_str(|text| f.write_str(text))
     }
 }
 
@@ -64,7 +96,7 @@ impl fmt::Debug for Timestamp {
 
 impl Serialize for Timestamp {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
+        self.with_str(|text| serializer.serialize_str(text))
     }
 }
 
@@ -137,6 +169,16 @@ mod tests {
         );
         assert_eq!(written("2026-03-01T00:30:00Z").as_deref(), Some("2026-03-01T00:30:00.000Z"));
         assert_eq!(written("0001-01-01T00:00:00Z"), None);
+    }
+
+    proptest::proptest! {
+        #![proptest_config(proptest::test_runner::Config { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn the_usual_form_is_read_and_written_as_jiff_does(text in "[129][09][0-9]{2}-[01][0-9]-[0-3][0-9]T[0-2][0-9]:[0-6][0-9]:[0-6][0-9][.][0-9]{3}Z") {
+            let expected = text.parse::<jiff::Timestamp>().ok().filter(|time| time.as_millisecond() >= 0);
+            assert_eq!(Timestamp::parse(&text).map(|time| time.to_string()), expected.map(|time| format!("{time:.3}")));
+        }
     }
 
     #[test]

@@ -82,7 +82,7 @@ impl Histories {
     /// Whether `path` is a file of a session that was found, and so must not be written to.
     pub fn has_source(&self, path: &Path) -> bool {
         let Ok(path) = self.run.reader.files.resolve(path) else { return false };
-        self.run.plan.units.iter().flat_map(|unit| &unit.copies).any(|copy| copy.files().contains(&path))
+        self.run.reader.files.is_in_backup(&path) || self.files().any(|files| files.contains(&path))
     }
 
     /// What rebuilds the requests of these sessions, once they are read with their content.

@@ -31,7 +31,7 @@ impl Owners {
     pub(super) fn new(identity: Identity, files: &Files) -> io::Result<Self> {
         let mut homes = BTreeMap::new();
         if let Some(folder) = &identity.homes {
-            let folder = files.reach(folder)?;
+            let folder = files.resolve(folder)?;
             for entry in files.list(&folder)?.iter().filter(|it| it.is_folder()) {
                 let Ok(home) = files.resolve(entry.path()) else { continue };
                 // Of several names for one home, its own is preferred to a link's.

@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use super::identity::Owners;
 use super::plan::Plan;
 use super::{Filter, Histories, Identity, Location};
-use crate::discovery::Environment;
 use crate::discovery::walk::Walk;
+use crate::discovery::{Environment, pruning};
 use crate::files::Files;
 use crate::model::ContentLevel;
 use crate::pricing::Prices;
@@ -166,7 +166,8 @@ impl Reader {
         Self { output: Some(output.into()), ..self }
     }
 
-    /// Finds the sessions in `paths`, each of which is anything from many people's homes to one file.
+    /// Finds the sessions in `paths`, each of which is anything from many people's homes to one file, or a zip
+    /// or tar file of those.
     ///
     /// # Errors
     /// If a path does not exist, or is a folder that cannot be listed, or if [`Filter::session`] does not
@@ -212,13 +213,15 @@ impl Reader {
         if self.privacy.content == Some(ContentLevel::None) {
             self.detail = Detail::Outline;
         }
+        let roots: BTreeSet<_> = locations.iter().flat_map(|location| location.resolved.clone()).collect();
+        let mut findings;
+        (self.files, findings) = self.files.with_backups(roots.iter(), pruning::is_worth_entering);
         let owners = Owners::new(self.identity.clone(), &self.files).map_err(|source| Error::Path {
             path: self.identity.homes.clone().unwrap_or_default(),
             source,
         })?;
         let pool = rayon::ThreadPoolBuilder::new().num_threads(self.jobs.get()).build();
         let pool = pool.map_err(|error| Error::Threads(io::Error::other(error)))?;
-        let roots: BTreeSet<_> = locations.iter().flat_map(|location| location.resolved.clone()).collect();
         let output = self.output.as_ref().and_then(|output| self.files.resolve(output).ok());
         let output = output.as_deref().filter(|output| !roots.contains(*output));
         let walk =
@@ -226,6 +229,7 @@ impl Reader {
         let harvest = pool.install(|| walk.run(&roots));
         self.filter.resolve_session(&harvest.candidates)?;
         let plan = Plan::new(harvest.candidates, &self.filter);
-        Ok(Histories::new(self, owners, pool, plan, locations, harvest.links, harvest.findings))
+        findings.extend(harvest.findings);
+        Ok(Histories::new(self, owners, pool, plan, locations, harvest.links, findings))
     }
 }

@@ -13,8 +13,7 @@ use rayon::ThreadPool;
 
 use super::plan::Batch;
 
-const LEAST_BUDGET: u64 = 32 << 20;
-const BUDGET_PER_THREAD: u64 = 8 << 20;
+const BUDGET_PER_THREAD: u64 = 12 << 20;
 
 /// Batches that weigh next to nothing still take memory.
 const LEAST_WEIGHT: u64 = 64 << 10;
@@ -50,7 +49,7 @@ pub(super) fn run<'a, S: Steps, E>(
     if pool.current_num_threads() == 1 || batches.len() == 1 {
         return batches.iter().try_for_each(|batch| deliver(all_steps(steps, batch, &mut state)));
     }
-    let budget = LEAST_BUDGET.max(BUDGET_PER_THREAD * pool.current_num_threads() as u64);
+    let budget = BUDGET_PER_THREAD * pool.current_num_threads() as u64;
     let weight = |index: usize| batches[index].weight.max(LEAST_WEIGHT);
     let cancelled = &AtomicBool::new(false);
     let (sender, receiver) = mpsc::channel::<Message<S>>();

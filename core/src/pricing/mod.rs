@@ -1,5 +1,6 @@
 //! What a model call cost at list prices, offline and at the call's date.
 
+mod common;
 mod name;
 mod overrides;
 mod table;

@@ -7,6 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use genai_prices::{Calculator, PriceCalculation, PriceRequest, UsageKey};
 
+use super::common::Common;
 use super::name;
 use super::tariff::{MILLION, Rates, Tariff};
 use crate::model::Usage;
@@ -15,7 +16,7 @@ use crate::model::Usage;
 pub(super) const VERSION: &str = "genai-prices 0.2.1";
 
 /// Prices change at midnight UTC, and off-peak prices on the half hour.
-const DAY: u64 = 24 * 60 * 60;
+pub(super) const DAY: u64 = 24 * 60 * 60;
 const HALF_HOUR: u64 = 30 * 60;
 
 /// More input than any threshold.
@@ -24,8 +25,9 @@ const LARGEST_INPUT: u64 = 1 << 24;
 /// One model's row. Times are seconds since 1970.
 #[derive(Debug)]
 pub(super) struct Row {
-    provider: String,
-    name: String,
+    pub(super) provider: String,
+    pub(super) name: String,
+    common: Option<&'static Common>,
     /// `provider/model`, as the table names them.
     pub(super) id: String,
     /// The length of the periods within which its prices do not change.
@@ -33,8 +35,14 @@ pub(super) struct Row {
 }
 
 impl Row {
-    /// The first use decodes the table.
     pub(super) fn find(provider: Option<&str>, model: &str, time: u64) -> Option<Self> {
+        let Some(common) = Common::find(provider, model) else { return Self::look_up(provider, model, time) };
+        let (provider, id) = (common.provider.clone(), common.id.clone());
+        Some(Self { provider, name: model.to_owned(), common: Some(common), id, period: DAY })
+    }
+
+    /// The first use decodes the table.
+    pub(super) fn look_up(provider: Option<&str>, model: &str, time: u64) -> Option<Self> {
         name::lookups(provider, model).into_iter().find_map(|(provider, name)| {
             let found = ask(provider.as_deref(), &name, &sample(1000), time)?;
             // A row without prices is a model whose price the table lacks, unless it says otherwise.
@@ -42,7 +50,7 @@ impl Row {
                 return None;
             }
             let id = format!("{}/{}", found.provider_id, found.model_id);
-            let row = Self { provider: found.provider_id, name, id, period: DAY };
+            let row = Self { provider: found.provider_id, name, common: None, id, period: DAY };
             // Dated prices can only hide off-peak ones, so the first day shows whether there are any.
             let at = |time| row.ask(&sample(1000), time).map(|answer| answer.total_price);
             let midnight = at(0);
@@ -53,6 +61,9 @@ impl Row {
     }
 
     pub(super) fn tariff(&self, time: u64) -> Tariff {
+        if let Some(known) = self.known_tariff(time) {
+            return known.clone();
+        }
         let mut tariff = Tariff { base: self.rates(1, time), tiers: Vec::new() };
         let top = self.rates(LARGEST_INPUT, time);
         let (mut low, mut rates) = (1, tariff.base);
@@ -71,11 +82,18 @@ impl Row {
 
     /// Whether a tariff from another time gives this time's answers, at both ends of each of its tiers.
     pub(super) fn still_charges(&self, tariff: &Tariff, time: u64) -> bool {
+        if let Some(known) = self.known_tariff(time) {
+            return known == tariff;
+        }
         let edges = tariff.tiers.iter().flat_map(|&(threshold, _)| [threshold, threshold + 1]);
         edges.chain([1000, LARGEST_INPUT]).map(sample).all(|usage| {
             let both = tariff.cost(&usage, false).zip(self.ask(&usage, time));
             both.is_some_and(|(ours, theirs)| (ours.as_dollars() - theirs.total_price).abs() < 1e-10)
         })
+    }
+
+    fn known_tariff(&self, time: u64) -> Option<&'static Tariff> {
+        self.common?.tariff(time / DAY)
     }
 
     /// The rates for a call with this much input.

@@ -1,11 +1,13 @@
 //! A model's rates at one time, and the arithmetic of a call's cost.
 
+use serde::{Deserialize, Serialize};
+
 use crate::model::{Usage, Usd};
 
 pub(super) const MILLION: f64 = 1e6;
 
 /// US dollars for a million tokens of each kind. A kind without a rate cannot be priced.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Rates {
     pub(super) input: Option<f64>,
     pub(super) cache_read: Option<f64>,
@@ -17,7 +19,7 @@ pub(super) struct Rates {
     pub(super) request: f64,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Tariff {
     pub(super) base: Rates,
     /// The rates for all tokens of a call with more input than the threshold, by rising threshold.

@@ -13,7 +13,7 @@ use crate::tables::Fallible;
 use crate::tables::rows::SessionRows;
 
 /// A new part is full at this size in memory. A part is rewritten whenever one of its sessions changes.
-const PART_BYTES: usize = 32 << 20;
+const PART_BYTES: usize = 24 << 20;
 
 /// An earlier run's last part is filled up if it is smaller than this, so that frequent runs leave few files.
 const SMALL_PART_BYTES: usize = PART_BYTES / 4;
