@@ -24,8 +24,8 @@ use crate::tally;
 
 #[derive(Args)]
 pub(crate) struct Input {
-    /// A home, a folder of homes, a harness's folder, a session or a file [default: wherever each harness
-    /// writes on this system]
+    /// A home, a folder of homes, a harness's folder, a session, a file, or a zip or tar of any of
+    /// them [default: wherever each harness writes on this system]
     #[arg(value_name = "PATH", value_hint = ValueHint::AnyPath)]
     paths: Vec<PathBuf>,
 

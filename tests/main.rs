@@ -4,21 +4,29 @@
 
 mod archive;
 mod asf;
+mod backups;
 mod cline_classic;
 mod cline_sdk;
 mod command_line;
 mod conformance;
 mod destinations;
+#[cfg(target_os = "linux")]
+mod disks;
 mod exports;
 mod generated;
 mod incremental;
+mod invariants;
 mod limits;
 mod manual;
 mod mcphost_export;
+mod mutation;
 mod opencode;
 mod otlp;
+mod pitfalls;
 mod plugins;
 mod privacy;
+mod promises;
+mod released;
 mod requests;
 mod sandbox;
 mod search;

@@ -31,6 +31,11 @@ pub(crate) fn files_below(folder: &Path) -> Vec<PathBuf> {
         .collect()
 }
 
+/// Every file below `folder`, with its bytes.
+pub(crate) fn contents_below(folder: &Path) -> Vec<(PathBuf, Vec<u8>)> {
+    files_below(folder).into_iter().map(|path| (path.clone(), fs::read(path).unwrap())).collect()
+}
+
 pub(crate) struct Sandbox {
     _folder: TempDir,
     root: PathBuf,
@@ -89,6 +94,14 @@ impl Sandbox {
             .env("HOME", self.path("home"))
             .stdin(Stdio::null());
         command
+    }
+
+    /// The standard output of a command line without quotes, which must succeed.
+    #[track_caller]
+    pub(crate) fn succeed(&self, command: &str) -> String {
+        let run = self.run(&command.split(' ').collect::<Vec<_>>());
+        assert_eq!(run.code, 0, "{command}: {}", run.stderr);
+        run.stdout
     }
 
     pub(crate) fn run(&self, arguments: &[&str]) -> Run {

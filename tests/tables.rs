@@ -7,7 +7,7 @@ use std::process::Stdio;
 use serde_json::Value;
 
 use crate::archive::{FORMATS, assert_same, contents};
-use crate::sandbox::{Sandbox, chat, files_below, log};
+use crate::sandbox::{Sandbox, chat, contents_below, log};
 
 fn with_fixtures() -> Sandbox {
     let sandbox = Sandbox::new();
@@ -16,28 +16,17 @@ fn with_fixtures() -> Sandbox {
 }
 
 #[track_caller]
-fn succeed(sandbox: &Sandbox, command: &str) -> String {
-    let run = sandbox.run(&command.split(' ').collect::<Vec<_>>());
-    assert_eq!(run.code, 0, "{command}: {}", run.stderr);
-    run.stdout
-}
-
-fn snapshot(sandbox: &Sandbox) -> Vec<(std::path::PathBuf, Vec<u8>)> {
-    files_below(&sandbox.path("")).into_iter().map(|path| (path.clone(), fs::read(path).unwrap())).collect()
-}
-
-#[track_caller]
 fn assert_refused(sandbox: &Sandbox, command: &str, message: &str) {
-    let before = snapshot(sandbox);
+    let before = contents_below(&sandbox.path(""));
     let run = sandbox.run(&command.split(' ').collect::<Vec<_>>());
     assert!(run.code == 2 && run.stderr.contains(message), "{command}: {}", run.stderr);
-    assert!(snapshot(sandbox) == before, "{command} changed a file");
+    assert!(contents_below(&sandbox.path("")) == before, "{command} changed a file");
 }
 
 #[test]
 fn a_database_reads_as_the_histories_that_it_was_made_from() {
     let sandbox = with_fixtures();
-    succeed(&sandbox, "convert in -o history.db");
+    sandbox.succeed("convert in -o history.db");
     let sorted = |text: String| {
         let mut lines: Vec<_> = text.lines().map(str::to_owned).collect();
         lines.sort();
@@ -45,19 +34,19 @@ fn a_database_reads_as_the_histories_that_it_was_made_from() {
     };
     for command in ["convert", "list --json", "usage --json --by day,model,tool", "show"] {
         let [stored, read] =
-            ["history.db", "in"].map(|path| sorted(succeed(&sandbox, &format!("{command} {path}"))));
+            ["history.db", "in"].map(|path| sorted(sandbox.succeed(&format!("{command} {path}"))));
         assert_same(&stored, &read, command);
     }
-    assert_eq!(succeed(&sandbox, "usage --json history.db in"), succeed(&sandbox, "usage --json in"));
-    succeed(&sandbox, "report history.db -o report.html");
+    assert_eq!(sandbox.succeed("usage --json history.db in"), sandbox.succeed("usage --json in"));
+    sandbox.succeed("report history.db -o report.html");
     assert_refused(&sandbox, "convert history.db -o history.db", "it is one of the histories being read");
 }
 
 #[test]
 fn plain_sums_and_views_give_what_usage_does() {
     let sandbox = with_fixtures();
-    succeed(&sandbox, "convert in -o history.sqlite");
-    let totals = &serde_json::from_str::<Value>(&succeed(&sandbox, "usage in --json")).unwrap()["totals"];
+    sandbox.succeed("convert in -o history.sqlite");
+    let totals = &serde_json::from_str::<Value>(&sandbox.succeed("usage in --json")).unwrap()["totals"];
     let connection = rusqlite::Connection::open(sandbox.path("history.sqlite")).unwrap();
     let number = |sql: &str| connection.query_row(sql, [], |row| row.get::<_, i64>(0)).unwrap();
     for table in ["sessions", "spans", "llm_calls"] {
@@ -72,7 +61,7 @@ fn rows_pass_their_schemas_and_do_not_depend_on_the_threads() {
     let sandbox = with_fixtures();
     for format in FORMATS {
         (1..=2).for_each(|jobs| {
-            drop(succeed(&sandbox, &format!("convert in --to {format} -j {jobs} -o {format}{jobs}")))
+            drop(sandbox.succeed(&format!("convert in --to {format} -j {jobs} -o {format}{jobs}")))
         });
         assert_same(
             &contents(&sandbox, &format!("{format}1")),
@@ -97,7 +86,7 @@ fn shards_counted_from_either_end_add_up_to_one_run() {
     let rows = |flags: &[String]| {
         let text: String = flags
             .iter()
-            .map(|it| succeed(&sandbox, &format!("convert in --to ndjson --table spans {it}")))
+            .map(|it| sandbox.succeed(&format!("convert in --to ndjson --table spans {it}")))
             .collect();
         let mut rows: Vec<_> = text.lines().map(str::to_owned).collect();
         rows.sort();
@@ -115,7 +104,7 @@ fn shards_counted_from_either_end_add_up_to_one_run() {
 fn csv_keeps_formulas_text_and_null_apart_from_empty() {
     let sandbox = Sandbox::new();
     sandbox.write("a.json", chat(1, "=1+\"2\"\0"));
-    let csv = succeed(&sandbox, "convert a.json --to csv --table spans");
+    let csv = sandbox.succeed("convert a.json --to csv --table spans");
     assert!(
         csv.starts_with("session_id,id,harness,") && csv.contains(",,\"'=1+\"\"2\"\"\u{fffd}\","),
         "{csv}"
@@ -150,7 +139,7 @@ fn what_is_not_ours_or_is_newer_is_refused_untouched() {
         "--watch needs a destination that is kept up",
     );
 
-    succeed(&sandbox, "convert a.json -o later.db");
+    sandbox.succeed("convert a.json -o later.db");
     execute("later.db", "pragma user_version = 2");
     assert_refused(
         &sandbox,
@@ -159,7 +148,7 @@ fn what_is_not_ours_or_is_newer_is_refused_untouched() {
     );
     assert!(sandbox.run(&["list", "later.db"]).stderr.contains("upgrade sessum [newer-export]"));
 
-    succeed(&sandbox, "convert a.json --to csv -o out");
+    sandbox.succeed("convert a.json --to csv -o out");
     assert_refused(&sandbox, "convert a.json --to parquet -o out", "its tables are csv");
     fs::remove_file(sandbox.path("out/spans/part-000001.csv")).unwrap();
     assert_refused(&sandbox, "convert a.json --to csv -o out", "a file part-000001 is missing");
@@ -172,7 +161,7 @@ fn a_run_that_finds_nothing_makes_nothing() {
     let sandbox = Sandbox::new();
     for format in FORMATS {
         assert_eq!(sandbox.run(&["convert", "home", "--to", format, "-o", "out"]).code, 1);
-        assert!(snapshot(&sandbox).is_empty() && !sandbox.path("out").exists(), "{format}");
+        assert!(contents_below(&sandbox.path("")).is_empty() && !sandbox.path("out").exists(), "{format}");
     }
 }
 
@@ -180,8 +169,8 @@ fn a_run_that_finds_nothing_makes_nothing() {
 fn each_persons_run_labels_only_their_own_sessions() {
     let sandbox = Sandbox::new();
     sandbox.write("ann/a.json", chat(1, "One?")).write("bob/b.json", chat(2, "Two?"));
-    succeed(&sandbox, "convert ann --auth-subject ann -o all.db");
-    succeed(&sandbox, "convert bob --auth-subject bob --redact -o all.db");
+    sandbox.succeed("convert ann --auth-subject ann -o all.db");
+    sandbox.succeed("convert bob --auth-subject bob --redact -o all.db");
     let subjects: Vec<_> = sandbox.convert(&["all.db"]).iter().map(|it| it["auth_subject"].clone()).collect();
     assert_eq!(subjects, ["ann", "bob"]);
 }
@@ -224,7 +213,7 @@ fn watching_keeps_the_destination_current() {
 #[test]
 fn each_dialect_has_every_table() {
     for dialect in ["postgres", "duckdb", "clickhouse", "bigquery", "snowflake"] {
-        let sql = succeed(&Sandbox::new(), &format!("schema --sql {dialect}"));
+        let sql = Sandbox::new().succeed(&format!("schema --sql {dialect}"));
         assert_eq!(
             (sql.matches("CREATE TABLE").count(), sql.matches("output_tokens").count()),
             (3, 2),
