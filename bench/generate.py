@@ -126,7 +126,10 @@ def codex(session: str, project: str, steps: list[Step]) -> Written:
 
     def payloads(step: Step) -> Iterator[tuple[str, Record]]:
         if step is steps[0]:
-            yield "session_meta", {"id": session, "timestamp": began, "cwd": f"/work/{project}", "cli_version": "0.60.0"}
+            yield (
+                "session_meta",
+                {"id": session, "timestamp": began, "cwd": f"/work/{project}", "cli_version": "0.60.0"},
+            )
         if step.prompt:
             content = [words(step.prompt, "input_text")]
             if step.picture:

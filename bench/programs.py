@@ -55,6 +55,18 @@ def totals_of_lines(lines: IO[bytes]) -> Totals:
     return totals
 
 
+def totals_of_script(script: IO[bytes]) -> Totals:
+    totals, places = Totals(), []
+    for line in script:
+        if line.startswith(b"COPY sessum_new_sessions"):
+            places = [line.split(b", ").index(f'"{name}_tokens"'.encode()) for name in TOKENS]
+        elif line == b"\\.\n":
+            places = []
+        elif places:
+            totals += named(int(line.split(b"\t")[place].replace(b"\\N", b"0")) for place in places)
+    return totals
+
+
 def totals_of_usage(output: IO[bytes]) -> Totals:
     totals = json.load(output)["totals"]
     return named(totals.get("usage", {}).get(name, 0) for name in TOKENS) + Totals(sessions=totals["sessions"])
@@ -77,7 +89,8 @@ class Programs:
         arguments: list[str | Path] = [self.sessum, "convert", corpus.home, "--quiet", *options]
         return Command(f"`{' '.join(['convert', *options])}`", corpus, arguments, totals_of_lines)
 
-    def export(self, corpus: Corpus, form: str) -> Command:
+    def export(self, corpus: Corpus, form: str, is_repeat: bool = False) -> Command:
+        """A repeat goes into the destination that the check of its totals has left."""
         out = self.work / "out" / form
 
         def read_totals(output: IO[bytes]) -> Totals:
@@ -85,7 +98,8 @@ class Programs:
             return self.totals_of_export(out, form)
 
         arguments: list[str | Path] = [self.sessum, "convert", corpus.home, "--quiet", "--to", form, "-o", out]
-        return Command(f"`convert --to {form} -o OUT`", corpus, arguments, read_totals, out.parent)
+        label = f"`convert --to {form} -o OUT`{', again' if is_repeat else ''}"
+        return Command(label, corpus, arguments, read_totals, None if is_repeat else out.parent)
 
     def totals_of_export(self, out: Path, form: str) -> Totals:
         if form == "jsonl":
@@ -94,9 +108,17 @@ class Programs:
         if form == "sqlite":
             with closing(sqlite3.connect(out)) as database:
                 return named(database.execute(f"{SUMS} from spans").fetchone())
-        query = "import duckdb, sys; print(*duckdb.execute(sys.argv[1], sys.argv[2:]).fetchone())"
-        command = [sys.executable, "-c", query, f"{SUMS} from read_parquet(?)", f"{out}/spans/*.parquet"]
-        return named(map(int, subprocess.check_output(command, cwd=self.from_pypi("duckdb", "2.0.1")).split()))
+        if form == "postgres":
+            with out.open("rb") as script:
+                return totals_of_script(script)
+        source = "pyarrow.ipc.open_stream(sys.argv[1])" if form == "arrow" else "duckdb.sql(sys.argv[2])"
+        query = f"import duckdb, pyarrow, sys; spans = {source}; print(*duckdb.sql('{SUMS} from spans').fetchone())"
+        packages = [self.from_pypi("duckdb", "2.0.1"), self.from_pypi("pyarrow", "27.0.0")]
+        # The sums are the same in the small table, whose files any reader takes as they are.
+        command = [sys.executable, "-c", query, str(out), f"from '{out}/sessions/*.{form}'"]
+        return named(
+            map(int, subprocess.check_output(command, env={"PYTHONPATH": ":".join(map(str, packages))}).split())
+        )
 
     def ccusage(self, corpus: Corpus) -> Command:
         def read_totals(output: IO[bytes]) -> Totals:

@@ -83,12 +83,22 @@ class Bench:
             yield Target("Cline: `usage`, peak MB", usage.peak, most=60)
             yield Target("Cline: `convert`, peak MB", convert.peak, most=150)
 
+    def totals(self) -> Iterator[Target]:
+        """Needs no peer, and so suits a quick check."""
+        for corpus in self.corpora(LINES + CLINE):
+            usage, convert = compare([self.programs.usage(corpus), self.programs.convert(corpus)], self.runs)
+            yield Target("All harnesses: `usage`, peak MB", usage.peak, most=60)
+            yield Target("All harnesses: `convert`, peak MB", convert.peak, most=150)
+
     def writers(self) -> Iterator[Target]:
         for corpus in self.corpora(LINES):
-            commands = [self.programs.export(corpus, form) for form in ("jsonl", "parquet", "sqlite")]
-            jsonl, parquet, sqlite = compare(commands, min(self.runs, 3))
+            forms = ("jsonl", "parquet", "sqlite", "ndjson", "csv", "arrow", "postgres")
+            jsonl, parquet, sqlite, *_ = compare([self.programs.export(corpus, to) for to in forms], min(self.runs, 3))
             yield factor("Parquet against JSON Lines", parquet, jsonl, 3)
             yield factor("SQLite against JSON Lines", sqlite, jsonl, 4)
+            for form, first in (("parquet", parquet), ("sqlite", sqlite)):
+                (again,) = compare([self.programs.export(corpus, form, is_repeat=True)], self.runs)
+                yield Target(f"A repeat run into {form}, per cent of the first", 100 * again.wall / first.wall, most=5)
 
     def threads(self) -> Iterator[Target]:
         for corpus in self.corpora(LINES):
@@ -125,11 +135,11 @@ class Bench:
 
 Part = Callable[[Bench], Iterator[Target]]
 ON_ANY_CORPUS: list[Part] = [Bench.peers, Bench.writers, Bench.threads, Bench.tenfold]
-GENERATED_ONLY: list[Part] = [Bench.giants, Bench.crumbs, Bench.start]
+EVERY_PART: list[Part] = [*ON_ANY_CORPUS, Bench.giants, Bench.crumbs, Bench.start]
 
 
 def main() -> None:
-    here, parts = Path(__file__).resolve().parent, {part.__name__: part for part in ON_ANY_CORPUS + GENERATED_ONLY}
+    here, parts = Path(__file__).resolve().parent, {part.__name__: part for part in [*EVERY_PART, Bench.totals]}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sessum", type=Path, help="a release build")
     parser.add_argument("--homes", nargs="+", type=Path, default=[], help="measure on copies of their histories")
@@ -144,7 +154,7 @@ def main() -> None:
     asked.work.mkdir(parents=True, exist_ok=True)
     programs = Programs(asked.sessum.resolve(), asked.work.resolve())
     bench = Bench(programs, asked.generator, asked.homes, asked.megabytes, asked.runs)
-    chosen = [parts[name] for name in asked.only] if asked.only else ON_ANY_CORPUS if asked.homes else parts.values()
+    chosen = [parts[name] for name in asked.only] if asked.only else ON_ANY_CORPUS if asked.homes else EVERY_PART
 
     print("| Corpus, size, sessions | Command | Seconds | CPU seconds | MB/s | Peak MB | Totals |\n" + "|---" * 7 + "|")
     targets = [target for part in chosen for target in part(bench)]

@@ -174,7 +174,9 @@ fn an_interrupt_leaves_earlier_output_and_no_temporary_file() {
     let sandbox = with_chats();
     let frame = |text: &str| zstd::encode_all(text.as_bytes(), 1).unwrap();
     let long = [frame(&log("b", 0..2)), frame(&"\n".repeat(1 << 20)).repeat(40)].concat();
-    sandbox.write("in/00000001-0000-4000-8000-000000000000.jsonl.zst", long).write("out/all.jsonl", "earlier");
+    sandbox
+        .write("in/00000001-0000-4000-8000-000000000000.jsonl.zst", long)
+        .write("out/all.jsonl", "earlier");
     let arguments = ["convert", "in", "--max-session-records=9999999999", "-o", "out/all.jsonl"];
     // A job in the background inherits an interrupt that is ignored.
     let mut child =

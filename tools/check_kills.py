@@ -21,7 +21,6 @@ from functools import partial
 from pathlib import Path
 
 import duckdb
-
 from program import Sessum, conclude, expect
 
 # A row without its content, and the length of that.

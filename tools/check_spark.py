@@ -13,10 +13,9 @@ from pathlib import Path
 
 import pyarrow
 import pyspark
+from program import Mismatch, Sessum, conclude, expect
 from pyspark.sql import SparkSession
 from sessum_spark import SessumDataSource
-
-from program import Mismatch, Sessum, conclude, expect
 
 
 def compare(spark: SparkSession, sessum: Sessum, histories: Path, table: str) -> None:
@@ -24,7 +23,9 @@ def compare(spark: SparkSession, sessum: Sessum, histories: Path, table: str) ->
     whole = pyarrow.ipc.open_stream(sessum.output("convert", histories, "--to=arrow", "--table", table)).read_all()
     order = [(name, "ascending") for name in whole.schema.names[:2]]
     rows = frame.toArrow().cast(whole.schema)
-    expect(len(whole) and rows.sort_by(order).equals(whole.sort_by(order)), f"{len(rows)} rows, {len(whole)} in one run")
+    expect(
+        len(whole) and rows.sort_by(order).equals(whole.sort_by(order)), f"{len(rows)} rows, {len(whole)} in one run"
+    )
     print(f"{table}: {len(rows)} rows", flush=True)
 
 

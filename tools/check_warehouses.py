@@ -10,6 +10,7 @@ import csv
 import json
 import os
 import re
+import runpy
 import shutil
 import sqlite3
 import subprocess
@@ -24,7 +25,6 @@ import chdb.session
 import duckdb
 import pyarrow
 import pyarrow.compute
-
 from program import Sessum, cases, conclude, expect
 
 PAGE = (Path(__file__).resolve().parent.parent / "docs/warehouses.md").read_text()
@@ -102,7 +102,9 @@ def run_recipes(sessum: Sessum) -> str:
     """Returns what they said."""
     environment = sessum.environment | {name: value for name, value in os.environ.items() if name.startswith("PG")}
     environment["PATH"] = f"{Path(sessum.path).parent}:{environment['PATH']}"
-    script = "".join(blocks("sh")) + "".join(f"sessum convert histories --to {to} -o {to}\n" for to in ("csv", "ndjson"))
+    script = "".join(blocks("sh")) + "".join(
+        f"sessum convert histories --to {to} -o {to}\n" for to in ("csv", "ndjson")
+    )
     done = subprocess.run(["bash", "-eo", "pipefail", "-c", script], env=environment, capture_output=True, check=False)
     expect(done.returncode == 0 and b"WARNING" not in done.stderr, done.stderr.decode()[-1000:])
     return done.stderr.decode()
@@ -125,10 +127,16 @@ def in_duckdb(sessum: Sessum, form: str) -> Query:
     return lambda sql: [list(row.values()) for row in connection.sql(sql).to_arrow_table().to_pylist()]
 
 
+def check_duckdb(sessum: Sessum, form: str, truth: list[int]) -> None:
+    check_rows(in_duckdb(sessum, form), truth)
+
+
 def check_clickhouse(sessum: Sessum, truth: list[int]) -> None:
     session = chdb.session.Session()
     try:
-        for statement in statements(sessum.output("schema", "--sql", "clickhouse").decode() + 2 * blocks("sql clickhouse")[0]):
+        for statement in statements(
+            sessum.output("schema", "--sql", "clickhouse").decode() + 2 * blocks("sql clickhouse")[0]
+        ):
             session.query(statement)
         check_rows(lambda sql: json.loads(session.query(sql, "JSONCompact").bytes())["data"], truth)
     finally:
@@ -136,8 +144,8 @@ def check_clickhouse(sessum: Sessum, truth: list[int]) -> None:
 
 
 def check_pyarrow(sessum: Sessum, truth: list[int]) -> None:
-    recipe: dict[str, Any] = {}
-    exec(blocks("python")[0], recipe)
+    Path("recipe.py").write_text(blocks("python")[0])
+    recipe = runpy.run_path("recipe.py")
     stream = pyarrow.ipc.open_stream(sessum.output("convert", "histories", "--to", "arrow", "--table", "spans"))
     stored, streamed = recipe["spans"].sort_by("id"), stream.read_all().sort_by("id")
     stored.validate(full=True)
@@ -187,7 +195,7 @@ def checks(sessum: Sessum, truth: list[int]) -> Iterator[tuple[str, Callable[[],
     yield "the recipes", partial(run_recipes, sessum)
     yield "loading twice", partial(check_second_load, sessum)
     for form in ("views", "parquet", "ndjson", "csv"):
-        yield f"DuckDB, {form}", lambda form=form: check_rows(in_duckdb(sessum, form), truth)  # type: ignore[misc]
+        yield f"DuckDB, {form}", partial(check_duckdb, sessum, form, truth)
     yield "pyarrow", partial(check_pyarrow, sessum, truth)
     yield "ClickHouse", partial(check_clickhouse, sessum, truth)
     yield "SQLite", lambda: check_rows(lambda sql: sqlite3.connect("history.db").execute(sql).fetchall(), truth)

@@ -47,9 +47,7 @@ impl Requests {
     pub(crate) fn run(self) -> anyhow::Result<Verdict> {
         let histories = self.input.discover(if self.media { Detail::Media } else { Detail::Content })?;
         let path = self.output.as_deref().filter(|path| *path != Path::new("-")).map(expand_tilde);
-        if let Some(path) = path.as_ref().filter(|path| histories.has_source(path)) {
-            bail!("cannot write {}: it is one of the histories being read", path.display());
-        }
+        path.iter().try_for_each(|path| super::convert::spare_sources(&histories, path))?;
         let mut output = Output::create(&path.map_or_else(Target::default, Target::at))?;
         let mut line = Vec::new();
         let mut write = |request: Request| {

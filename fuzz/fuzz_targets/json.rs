@@ -46,7 +46,10 @@ fn check_raw(raw: &RawJson) {
     let compact = raw.to_compact();
     serde_json::from_str::<serde::de::IgnoredAny>(&compact).unwrap();
     if let Err(error) = serde_json::from_str::<Value>(&compact) {
-        assert!(["recursion limit", "out of range"].iter().any(|it| error.to_string().contains(it)), "{error}");
+        assert!(
+            ["recursion limit", "out of range"].iter().any(|it| error.to_string().contains(it)),
+            "{error}"
+        );
     }
 }
 
@@ -64,7 +67,9 @@ fn check_text(text: &Text) {
 fn is_same(a: &Value, b: &Value) -> bool {
     match (a, b) {
         (Value::Number(a), Value::Number(b)) => a.as_f64() == b.as_f64(),
-        (Value::Array(a), Value::Array(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| is_same(a, b)),
+        (Value::Array(a), Value::Array(b)) => {
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| is_same(a, b))
+        }
         (Value::Object(a), Value::Object(b)) => {
             a.len() == b.len() && a.iter().all(|(name, a)| b.get(name).is_some_and(|b| is_same(a, b)))
         }
@@ -76,7 +81,10 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     if let Ok(expected) = serde_json::from_slice::<Value>(input) {
         let text = Text::from(String::from_utf8_lossy(input));
         assert!(is_same(&text.parse().unwrap(), &expected));
-        assert!(is_same(&serde_json::from_str(&text.parse::<RawJson>().unwrap().to_compact()).unwrap(), &expected));
+        assert!(is_same(
+            &serde_json::from_str(&text.parse::<RawJson>().unwrap().to_compact()).unwrap(),
+            &expected
+        ));
     }
 
     let (files, path) = (Files::in_memory([("/input", input)]), Path::new("/input"));

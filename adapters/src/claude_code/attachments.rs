@@ -5,10 +5,11 @@ use sessum_core::json::{RawJson, Record};
 use sessum_core::model::{Block, Media, Origin};
 use sessum_core::{Key, SessionBuilder, Text};
 
-use super::line::{Attachment, Line, member};
+use super::line::{Attachment, Line};
 use super::prompts::Speech;
 use super::read::Reading;
 use crate::shared::anthropic::{self, Content};
+use crate::shared::members::member;
 
 /// One message of what the model was sent for an attachment.
 #[derive(Deserialize)]

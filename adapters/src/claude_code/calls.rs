@@ -6,9 +6,10 @@ use sessum_core::json::{Record, TextOr};
 use sessum_core::model::{Block, Event, Llm, Purpose, StopReason, Timestamp, Usage, Usd};
 use sessum_core::{Key, SessionBuilder};
 
-use super::line::{Counts, Line, Message, member};
+use super::line::{Counts, Line, Message};
 use super::read::Reading;
 use crate::shared::anthropic;
+use crate::shared::members::member;
 
 /// Blocks that have no neutral form, besides the results of the provider's own tools.
 const OPAQUE_BLOCKS: &[&str] = &["redacted_thinking", "server_tool_use", "mcp_tool_use"];

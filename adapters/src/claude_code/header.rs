@@ -3,7 +3,8 @@
 use sessum_core::json::{RawJson, Record};
 use sessum_core::{Key, SessionBuilder, Text};
 
-use super::line::{Line, member};
+use super::line::Line;
+use crate::shared::members::member;
 
 #[derive(Default)]
 pub(super) struct Header {

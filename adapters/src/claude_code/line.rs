@@ -1,12 +1,13 @@
 //! The shape of a transcript's records, as far as reading needs it.
 
 use serde::Deserialize;
-use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::de::IgnoredAny;
 use sessum_core::json::{Members, RawJson, Record, TextOr};
 use sessum_core::model::{Timestamp, Usage};
 use sessum_core::{Key, Text};
 
 use crate::shared::anthropic::{Content, Part};
+use crate::shared::members::member;
 
 /// The model of a message that the harness wrote itself.
 pub(super) const SYNTHETIC: &str = "<synthetic>";
@@ -181,11 +182,6 @@ impl Progress {
     pub(super) fn wrapped(&self) -> Option<(&Text, &Record<Line>)> {
         self.agent_id.as_ref().zip(not_text(self.message.as_ref()))
     }
-}
-
-/// The member `name`, if it is a `T`.
-pub(super) fn member<T: DeserializeOwned>(members: &Members, name: &str) -> Option<T> {
-    members.get(name)?.parse()
 }
 
 /// The string that `content` is, or its first text block.

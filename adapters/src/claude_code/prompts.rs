@@ -7,9 +7,10 @@ use sessum_core::json::{Members, Record, TextOr};
 use sessum_core::model::{Block, Event, FindingCode, Origin};
 use sessum_core::{Key, SessionBuilder, Text};
 
-use super::line::{Line, Message, member};
+use super::line::{Line, Message};
 use super::read::Reading;
 use crate::shared::anthropic::{self, Content};
+use crate::shared::members::member;
 use crate::shared::tagged;
 
 /// What editors and the harness put in front of the person's words.

@@ -11,9 +11,10 @@ use sessum_core::json::{Members, RawJson, Record};
 use sessum_core::model::{Purpose, StopReason, Timestamp, Usage};
 use sessum_core::{Key, SessionBuilder};
 
-use super::line::{Attachment, Counts, Line, Message, member};
+use super::line::{Attachment, Counts, Line, Message};
 use super::read::{Reading, is_known_type};
 use crate::shared::anthropic::{self, Content};
+use crate::shared::members::member;
 
 #[derive(Default)]
 pub(super) struct SideCalls {

@@ -10,10 +10,11 @@ use sessum_core::json::{Members, Record};
 use sessum_core::{Key, SessionBuilder};
 
 use super::discovery::agent_id_of;
-use super::line::{Line, first_text, member};
+use super::line::{Line, first_text};
 use super::opening::WARMUP;
 use super::read::Reading;
 use super::threads::MAIN;
+use crate::shared::members::member;
 
 #[derive(Default)]
 pub(super) struct Subagents {

@@ -5,9 +5,10 @@ use sessum_core::json::{Members, Record};
 use sessum_core::model::{Block, Event};
 use sessum_core::{Key, SessionBuilder, Text};
 
-use super::line::{Line, member};
+use super::line::Line;
 use super::read::Reading;
 use super::threads::MAIN;
+use crate::shared::members::member;
 
 /// Subtypes that have no place in the model.
 const STATE: &[&str] = &["turn_duration", "stop_hook_summary", "microcompact_boundary"];

@@ -10,10 +10,11 @@ use sessum_core::json::{RawJson, Record};
 use sessum_core::model::{Category, Llm, Outcome, Timestamp, Tool};
 use sessum_core::{Key, SessionBuilder, Text};
 
-use super::line::{Line, Message, first_text, member};
+use super::line::{Line, Message, first_text};
 use super::read::Reading;
 use super::threads::MAIN;
 use crate::shared::anthropic::{self, Part};
+use crate::shared::members::member;
 use crate::shared::tagged;
 
 const DENIALS: &[&str] = &["user-rejected", "permission-rule", "automode-blocked"];

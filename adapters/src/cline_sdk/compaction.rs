@@ -9,8 +9,9 @@ use sessum_core::model::{Block, Event, Evidence, FindingCode, Timestamp, Verdict
 use sessum_core::{Key, SessionBuilder};
 
 use super::projection::{self, Proof};
-use super::stored::{Message, member};
+use super::stored::Message;
 use super::{blocks, thread};
+use crate::shared::members::member;
 
 #[derive(Deserialize)]
 struct Sidecar {

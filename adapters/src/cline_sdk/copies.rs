@@ -4,9 +4,10 @@ use sessum_core::json::Record;
 use sessum_core::model::{FindingCode, Relation};
 use sessum_core::{Key, SessionBuilder};
 
-use super::stored::{Envelope, Manifest, Message, member};
+use super::stored::{Envelope, Manifest, Message};
 use super::{HARNESS, ids, prompts};
 use crate::shared::cline_storage::classic_task_key;
+use crate::shared::members::member;
 
 /// Cline ends its copy of a classic task with this.
 pub(super) const CLASSIC_WARNING: &str =

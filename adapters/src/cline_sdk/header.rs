@@ -5,7 +5,8 @@ use sessum_core::model::FindingCode;
 use sessum_core::{SessionBuilder, Text};
 
 use super::native::IndexRow;
-use super::stored::{Envelope, Manifest, member};
+use super::stored::{Envelope, Manifest};
+use crate::shared::members::member;
 
 pub(super) fn read(manifest: &Manifest, lead: &Envelope, session: &mut SessionBuilder<'_>) {
     let metadata = &manifest.metadata;

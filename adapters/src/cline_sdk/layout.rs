@@ -10,7 +10,8 @@ use sessum_core::files::{Entry, Files};
 use sessum_core::model::Timestamp;
 
 use super::ids::{self, SubSessionId};
-use super::stored::{Envelope, HistoryFile, Manifest, member};
+use super::stored::{Envelope, HistoryFile, Manifest};
+use crate::shared::members::member;
 
 const HISTORY: &str = ".messages.json";
 

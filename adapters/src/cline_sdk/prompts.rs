@@ -7,8 +7,9 @@ use sessum_core::{SessionBuilder, Text};
 
 use super::blocks;
 use super::copies::{CLASSIC_WARNING, Provenance};
-use super::stored::{Message, member};
+use super::stored::Message;
 use super::{display_role, user_input, user_runs};
+use crate::shared::members::member;
 use crate::shared::tagged;
 
 /// Cline wraps this like typed text, and marks it in no other way.

@@ -11,9 +11,10 @@ use super::children::Children;
 use super::compaction::Compaction;
 use super::copies::Copied;
 use super::index::Family;
-use super::stored::{Envelope, HistoryFile, Manifest, Message, member};
+use super::stored::{Envelope, HistoryFile, Manifest, Message};
 use super::thread::Thread;
 use super::{header, unplaced};
+use crate::shared::members::member;
 
 pub(super) fn read(discovered: &Discovered, session: &mut SessionBuilder<'_>) {
     let Discovered { files, identity, skipped, database_folder } = discovered;

@@ -7,7 +7,8 @@ use sessum_core::model::{Block, Media, Outcome, Tool};
 use sessum_core::{SessionBuilder, Text};
 
 use super::blocks;
-use super::stored::{Part, member};
+use super::stored::Part;
+use crate::shared::members::member;
 
 /// A result's `content`. Cline stores a tool's string or array as it is, and anything else as JSON text.
 pub(super) type Returned = Shape<Vec<Element>, Record<Entry>>;

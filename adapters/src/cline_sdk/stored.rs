@@ -8,6 +8,7 @@ use sessum_core::json::{Members, RawJson, Record, Records, Shape, TextOr};
 use sessum_core::model::Timestamp;
 
 use super::results::Returned;
+use crate::shared::members::member;
 
 #[derive(Default, Deserialize)]
 pub(super) struct Manifest {
@@ -123,11 +124,6 @@ pub(super) struct Part {
     pub(super) media: Option<RawJson>,
     #[serde(default, rename = "*")]
     pub(super) rest: Members,
-}
-
-/// The member `name`, if it is a `T`.
-pub(super) fn member<T: DeserializeOwned>(members: &Members, name: &str) -> Option<T> {
-    members.get(name)?.parse()
 }
 
 impl Manifest {

@@ -9,8 +9,9 @@ use sessum_core::model::{Event, FindingCode, Llm, Origin, Tool, Usage, Usd};
 use sessum_core::{Key, SessionBuilder};
 
 use super::copies::Provenance;
-use super::stored::{Manifest, Message, Metrics, member};
+use super::stored::{Manifest, Message, Metrics};
 use super::{blocks, compaction, display_role, prompts, results, tools};
+use crate::shared::members::member;
 
 /// A tool call's message by its number in the file, and its place among that message's blocks.
 pub(super) type CallPlace = (u64, usize);

@@ -8,7 +8,8 @@ use sessum_core::model::{Category, Llm, Tool};
 use sessum_core::{SessionBuilder, Text};
 
 use super::results::{self, Returned};
-use super::stored::{Message, Part, member};
+use super::stored::{Message, Part};
+use crate::shared::members::member;
 
 /// An agent that the person configured is a tool of this name and its own.
 pub(super) const CONFIGURED_AGENT: &str = "subagent_";

@@ -5,7 +5,8 @@ use sessum_core::json::Record;
 use sessum_core::model::{FindingCode, Usage, Usd};
 use sessum_core::{Key, SessionBuilder};
 
-use super::stored::{Manifest, Message, Metrics, member, total_counts};
+use super::stored::{Manifest, Message, Metrics, total_counts};
+use crate::shared::members::member;
 
 pub(super) fn read(
     identity: Key,

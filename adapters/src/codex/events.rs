@@ -5,9 +5,10 @@ use sessum_core::json::{Members, RawJson};
 use sessum_core::model::{Block, Event as Named};
 use sessum_core::{SessionBuilder, Text};
 
-use super::line::{Event, member};
+use super::line::Event;
 use super::thread::ThreadReader;
 use super::{toolbox, tools};
+use crate::shared::members::member;
 
 /// The types of event, and of the item in an `item_completed`, that only repeat another record.
 const REPEATS: &[&str] = &[

@@ -6,10 +6,11 @@ use sessum_core::model::{Block, Origin, Purpose};
 use sessum_core::{Key, SessionBuilder};
 
 use super::calls::Place;
-use super::line::{Item, member};
+use super::line::Item;
 use super::message;
 use super::rollout::is_unique;
 use super::thread::{ThreadReader, UserMessage};
+use crate::shared::members::member;
 use crate::shared::tagged;
 
 /// The types of item that have no place in the model.

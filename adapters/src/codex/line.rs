@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use serde::de::{self, DeserializeOwned, DeserializeSeed, IgnoredAny, MapAccess, Visitor};
+use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use sessum_core::json::{Members, RawJson, Record, Records, TextOr};
 use sessum_core::model::{Timestamp, Usage};
@@ -150,11 +150,6 @@ pub(super) struct Compacted {
     pub(super) message: Text,
     #[serde(default, rename = "*")]
     pub(super) rest: Members,
-}
-
-/// The member `name`, if it is a `T`. For small values: this reads them a second time.
-pub(super) fn member<T: DeserializeOwned>(members: &Members, name: &str) -> Option<T> {
-    members.get(name)?.parse()
 }
 
 impl Tokens {

@@ -5,8 +5,9 @@ use sessum_core::json::{Record, TextOr};
 use sessum_core::model::{Block, Media};
 use sessum_core::{Key, Text};
 
-use super::line::{Content, Item, Part, member};
+use super::line::{Content, Item, Part};
 use super::thread::Author;
+use crate::shared::members::member;
 
 /// How the texts begin that Codex itself sends in the `user` role.
 const HARNESS_OPENINGS: &[&str] = &[

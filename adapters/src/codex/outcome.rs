@@ -5,7 +5,7 @@ use sessum_core::Text;
 use sessum_core::json::{Members, RawJson};
 use sessum_core::model::Outcome;
 
-use super::line::member;
+use crate::shared::members::member;
 
 const HEADER_BYTES: usize = 384;
 

@@ -10,7 +10,8 @@ use sessum_core::files::Files;
 use sessum_core::json::{Members, RawJson, TextOr};
 use sessum_core::model::Timestamp;
 
-use super::line::{Document, Header, Line, Payload, member};
+use super::line::{Document, Header, Line, Payload};
+use crate::shared::members::member;
 use crate::shared::threads::Part;
 
 /// The copied headers and the first turn's id are within this many lines.

@@ -8,7 +8,7 @@ use sessum_core::builder::SpanRef;
 use sessum_core::json::Members;
 use sessum_core::model::Tool;
 
-use super::line::member;
+use crate::shared::members::member;
 
 /// The calls of one thread that started sub-agents.
 #[derive(Default)]

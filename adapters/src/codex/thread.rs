@@ -6,11 +6,12 @@ use sessum_core::model::{Agent, Block, Event, Origin, Prompt, Timestamp};
 use sessum_core::{Key, SessionBuilder};
 
 use super::calls::Calls;
-use super::line::{Compacted, Header, Item, Line, Payload, TurnContext, member};
+use super::line::{Compacted, Header, Item, Line, Payload, TurnContext};
 use super::rollout::{Rollout, is_unique};
 use super::spawns::Spawns;
 use super::tools::Tools;
 use super::{events, message};
+use crate::shared::members::member;
 
 /// The types of line that have no place in the model.
 const KEPT_LINES: &[&str] =

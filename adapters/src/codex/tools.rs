@@ -9,12 +9,13 @@ use sessum_core::model::{Block, Category, Llm, Media, Outcome, Timestamp, Tool};
 use sessum_core::{Key, SessionBuilder, Text};
 
 use super::calls::Place;
-use super::line::{Item, member};
+use super::line::Item;
 use super::message;
 use super::outcome::{self, ENVELOPE_OPENING, Process};
 use super::rollout::is_unique;
 use super::spawns::Spawns;
 use super::toolbox::{category, command_line};
+use crate::shared::members::member;
 
 /// The tool calls of one thread.
 #[derive(Default)]

@@ -4,5 +4,6 @@ pub(crate) mod anthropic;
 pub(crate) mod cline_storage;
 pub(crate) mod forest;
 pub(crate) mod lineage;
+pub(crate) mod members;
 pub(crate) mod tagged;
 pub(crate) mod threads;

@@ -4,11 +4,14 @@ use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use sessum_core::files::Scratch;
+
 use crate::Target;
 use crate::disk::private_file;
 
 pub(super) struct Lock {
-    path: PathBuf,
+    /// First, so that the file is removed while it is still locked. One that stays behind does no harm.
+    _removal: Option<Scratch>,
     _file: File,
 }
 
@@ -26,7 +29,7 @@ impl Lock {
                 Err(TryLockError::Error(error)) => return Err(error),
             }
             if is_still_at(&file, &path)? {
-                return Ok(Self { path, _file: file });
+                return Ok(Self { _removal: cfg!(unix).then(|| Scratch::new(path)), _file: file });
             }
         }
     }
@@ -43,13 +46,4 @@ fn is_still_at(file: &File, path: &Path) -> io::Result<bool> {
 #[cfg(not(unix))]
 fn is_still_at(_: &File, _: &Path) -> io::Result<bool> {
     Ok(true)
-}
-
-impl Drop for Lock {
-    fn drop(&mut self) {
-        if cfg!(unix) {
-            // One that stays behind does no harm.
-            let _ = fs::remove_file(&self.path);
-        }
-    }
 }

@@ -18,8 +18,9 @@ use super::ids::SubSessionId;
 use super::layout::{SessionFiles, history_stem};
 use super::native::IndexRow;
 use super::read::read_history;
-use super::stored::{Envelope, Manifest, Message, member};
+use super::stored::{Envelope, Manifest, Message};
 use super::thread::{Thread, keep_object};
+use crate::shared::members::member;
 
 /// What a child's row says that is not its root's, its task, or in its file, in the spelling of both indexes.
 const KEPT_COLUMNS: [&str; 9] = [

@@ -9,7 +9,7 @@ use sessum_core::json::{Members, RawJson, Records, Shape};
 use sessum_core::model::{Finding, FindingCode, Timestamp};
 
 use super::objects::{Message, objects};
-use crate::cline_sdk::stored::member;
+use crate::shared::members::member;
 
 /// A `*.messages.json`: the messages of one agent, in an envelope or, in the oldest files, as a bare array.
 /// It is written in the form that it was read in.

@@ -5,7 +5,7 @@ use sessum_core::Text;
 use sessum_core::json::{Members, RawJson, TextOr};
 use sessum_core::model::Timestamp;
 
-use crate::cline_sdk::stored::member;
+use crate::shared::members::member;
 
 /// Declares a view of an object, with a getter for each known member. A member may have several spellings.
 macro_rules! object {

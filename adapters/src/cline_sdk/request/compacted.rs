@@ -8,8 +8,9 @@ use sessum_core::request::{GapCode, Sent};
 
 use super::context::Context;
 use crate::cline_sdk::js::Value;
-use crate::cline_sdk::stored::{Message, member};
+use crate::cline_sdk::stored::Message;
 use crate::cline_sdk::{Compaction, Proof};
+use crate::shared::members::member;
 
 /// Follows the replay of a history.
 #[derive(Default)]

@@ -16,8 +16,9 @@ use super::{BuiltRequest, RequestBuilder, RequestLimits};
 use crate::cline_sdk::copies::Copied;
 use crate::cline_sdk::find_sessions;
 use crate::cline_sdk::js::Value;
-use crate::cline_sdk::stored::{Envelope, HistoryFile, Manifest, Message, member};
+use crate::cline_sdk::stored::{Envelope, HistoryFile, Manifest, Message};
 use crate::cline_sdk::user_runs::runs_of;
+use crate::shared::members::member;
 
 pub(in crate::cline_sdk) fn rebuild<'a>(thread: &Thread<'a>) -> Option<Rebuild<'a>> {
     let mut replay = Replay::open(thread)?;

@@ -82,6 +82,7 @@ struct Update<'a, F> {
 }
 
 /// A session between its reading and its rows.
+#[allow(clippy::large_enum_variant, reason = "there are few at a time")]
 enum Pending {
     /// Nothing is to be written.
     Passed(Finished<io::Error>),
