@@ -47,7 +47,7 @@ def load(place: Path, form: str) -> Tables:
             with closing(sqlite3.connect(f"file:{place}?mode=ro", uri=True)) as database:
                 rows = database.execute(f"select {columns} from {table} order by 1, 2").fetchall()
         elif files := [str(file) for file in place.glob(f"{table}/*")]:
-            rows = duckdb.sql(f"select {columns} from {READERS[form].format(files)} order by 1, 2").fetchall()
+            rows = duckdb.execute(f"select {columns} from {READERS[form].format(files)} order by 1, 2").fetchall()
         for row in rows:
             tables[table].setdefault(row[0], []).append(row)
     return tables

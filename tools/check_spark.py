@@ -14,6 +14,7 @@ from pathlib import Path
 import pyarrow
 import pyspark
 from program import Mismatch, Sessum, conclude, expect
+from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 from sessum_spark import SessumDataSource
 
@@ -32,7 +33,7 @@ def compare(spark: SparkSession, sessum: Sessum, histories: Path, table: str) ->
 def check_failure(spark: SparkSession, sessum: Sessum) -> None:
     try:
         spark.read.format("sessum").options(shards="1", program=sessum.path).load("/no/such/folder").count()
-    except Exception as error:
+    except PySparkException as error:
         expect("cannot read /no/such/folder" in str(error), f"the message was lost: {error}")
     else:
         raise Mismatch("a missing folder gave no error")
