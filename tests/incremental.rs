@@ -11,7 +11,7 @@ use sessum::pricing::Prices;
 use sessum::privacy::Privacy;
 
 use crate::archive::{FORMATS, World, assert_same};
-use crate::sandbox::{Sandbox, cases, files_below};
+use crate::sandbox::{Sandbox, cases, chat, files_below};
 
 /// A Claude Code project, whose sessions are lists of turns. A fork begins with a copy of some of another's.
 #[derive(Default)]
@@ -123,11 +123,12 @@ fn deleting_and_cutting_sources_never_changes_a_total() {
     }
 }
 
-/// Every harness's fixtures, whose files arrive in any order and line by line, and are then deleted.
+/// Every harness's fixtures, whose files arrive in any order and line by line, are
+/// briefly empty or cut, and are then deleted.
 #[test]
 fn every_fixture_can_arrive_piecemeal_and_vanish() {
     let mut failures = Vec::new();
-    for (seed, case) in (0..).zip((0..4).flat_map(|_| cases("fixtures"))) {
+    for (seed, case) in (0..).zip((0..2).flat_map(|_| cases("fixtures"))) {
         let (mut rng, whole) = (Rng::with_seed(seed), Sandbox::new());
         let root = whole.copy(&case, "case").path("case");
         let read = |path: std::path::PathBuf| {
@@ -137,6 +138,10 @@ fn every_fixture_can_arrive_piecemeal_and_vanish() {
         let (world, format) = (World::new(1), FORMATS[seed as usize % 2]);
         rng.shuffle(&mut files);
         for (name, bytes) in &files {
+            if rng.bool() {
+                world.write(name, "");
+                world.run(format);
+            }
             let line_ends = (0..bytes.len()).filter(|&at| bytes[at] == b'\n' && name.ends_with(".jsonl"));
             if let Some(end) = rng.choice(line_ends.collect::<Vec<_>>()) {
                 world.write(name, &bytes[..=end]);
@@ -148,6 +153,21 @@ fn every_fixture_can_arrive_piecemeal_and_vanish() {
         let (stored, fresh, totals) = (world.stored(format), world.fresh(format), world.totals(format));
         let grown = std::panic::catch_unwind(|| assert_same(&stored, &fresh, &case.display().to_string()));
         failures.extend(grown.is_err().then(|| format!("{} is not as a fresh run", case.display())));
+
+        for (name, bytes) in &files {
+            world.write(name, &bytes[..if rng.bool() { 0 } else { rng.usize(..=bytes.len()) }]);
+            world.run(format);
+            let while_cut = world.totals(format);
+            world.write(name, bytes);
+            world.run(format);
+            if while_cut != totals || world.stored(format) != stored {
+                failures.push(format!(
+                    "{}: a cut of {name} left its mark, {while_cut:?} {totals:?}",
+                    case.display()
+                ));
+                break;
+            }
+        }
 
         rng.shuffle(&mut files);
         for (name, _) in &files {
@@ -231,11 +251,10 @@ fn new_prices_and_options_reach_every_row_even_of_deleted_sessions() {
 fn every_format_gives_back_all_that_it_stored() {
     for format in FORMATS {
         let mut world = World::new(2);
-        world.sandbox.copy("fixtures", "in");
+        world.sandbox.copy("fixtures", "in/all").write("in/last.json", chat(1, "Ready?"));
         world.run(format);
         let stored = world.stored(format);
-        fs::remove_dir_all(world.sandbox.path("in")).unwrap();
-        fs::create_dir(world.sandbox.path("in")).unwrap();
+        fs::remove_dir_all(world.sandbox.path("in/all")).unwrap();
         // An option that changes no row has every session made anew from its rows.
         let mut limits = Limits::default();
         limits.nesting += 1;

@@ -150,7 +150,7 @@ fn what_is_not_ours_or_is_newer_is_refused_untouched() {
 
     sandbox.succeed("convert a.json --to csv -o out");
     assert_refused(&sandbox, "convert a.json --to parquet -o out", "its tables are csv");
-    fs::remove_file(sandbox.path("out/spans/part-000001.csv")).unwrap();
+    sandbox.write("out/spans/part-000001.csv", "");
     assert_refused(&sandbox, "convert a.json --to csv -o out", "a file part-000001 is missing");
     sandbox.write("out/_sessum/format.json", r#"{"format": "csv", "version": 2}"#);
     assert_refused(&sandbox, "convert a.json --to csv -o out", "upgrade sessum");
@@ -173,6 +173,45 @@ fn each_persons_run_labels_only_their_own_sessions() {
     sandbox.succeed("convert bob --auth-subject bob --redact -o all.db");
     let subjects: Vec<_> = sandbox.convert(&["all.db"]).iter().map(|it| it["auth_subject"].clone()).collect();
     assert_eq!(subjects, ["ann", "bob"]);
+}
+
+#[test]
+fn neither_a_wrong_path_nor_a_poorer_copy_costs_content() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.json", chat(1, "Ready?")).succeed("convert a.json -o all.db");
+    let before = contents(&sandbox, "all.db");
+    assert_eq!(sandbox.run(&["convert", "home", "--content", "none", "-o", "all.db"]).code, 1);
+    sandbox.succeed("convert a.json --content none -o slim.jsonl");
+    sandbox.succeed("convert slim.jsonl -o all.db");
+    assert_same(&contents(&sandbox, "all.db"), &before, "all.db");
+}
+
+#[test]
+fn content_comes_back_for_the_threads_that_still_have_files() {
+    let sandbox = Sandbox::new();
+    sandbox.copy("fixtures/codex/nested-agents", "in").succeed("convert in --content none -o all.db");
+    let totals = sandbox.succeed("usage all.db --json");
+    fs::remove_file(contents_below(&sandbox.path("in")).pop().unwrap().0).unwrap();
+    sandbox.succeed("convert in -o all.db");
+    assert!(sandbox.succeed("convert all.db").contains(r#""type":"text""#));
+    assert_eq!(sandbox.succeed("usage all.db --json"), totals);
+}
+
+#[test]
+fn what_a_database_drops_is_dropped_by_what_is_fed_from_it() {
+    let sandbox = Sandbox::new();
+    let view =
+        sandbox.copy("fixtures/cline-classic/native", "in").path("in/tasks/1771000000000/ui_messages.json");
+    fs::remove_file(view).unwrap();
+    let ids = [(); 2].map(|()| {
+        sandbox.succeed("convert in -o all.db");
+        sandbox.copy("fixtures/cline-classic/native", "in").succeed("convert all.db --to csv -o fed");
+        sandbox.convert(&["all.db"])[0]["id"].as_str().unwrap().to_owned()
+    });
+    sandbox.succeed("convert in --to csv -o fresh");
+    assert_ne!(ids[0], ids[1]);
+    assert_same(&contents(&sandbox, "fed"), &contents(&sandbox, "fresh"), "fed");
+    assert!(sandbox.succeed("convert all.db --to postgres").contains(&format!("unnest('{{{}}}'", ids[0])));
 }
 
 #[test]

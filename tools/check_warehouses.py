@@ -183,7 +183,8 @@ def check_postgres_guards(sessum: Sessum) -> None:
     expect(state() == before, "a script that was cut short changed a table")
     psql("comment on table sessions is 'sessum tables, version 2'")
     expect(b"later release" in load(script).stderr and state() == before, "later tables were not refused")
-    psql("comment on table sessions is null")
+    psql("comment on table sessions is null; create schema shop; create table shop.sessions (id int)")
+    expect(b"not one that sessum made" in load(b"SET search_path = shop;" + script).stderr, "another's table was taken")
     fork = sqlite3.connect("history.db").execute(
         "select sources ->> 0 from sessions where harness = 'pi' and parent_relation = 'fork' and parent_id is not null"
     )

@@ -22,6 +22,7 @@ pub struct Candidate {
     /// For a session of an export, its own harness.
     exported_from: Option<String>,
     pub(crate) translates: Option<SessionId>,
+    pub(crate) withdrawn: Box<[SessionId]>,
     /// These two are set when the core takes the candidate over.
     pub(crate) adapter: Option<&'static dyn Adapter>,
     pub(crate) id: SessionId,
@@ -46,6 +47,7 @@ impl Candidate {
             place_in_file: 0,
             exported_from: None,
             translates: None,
+            withdrawn: Box::default(),
             adapter: None,
             id: SessionId::default(),
         }
@@ -95,6 +97,14 @@ impl Candidate {
     pub fn translating(mut self, original: impl Into<Option<SessionId>>) -> Self {
         self.translates = original.into();
         self
+    }
+
+    /// Names the sessions that this one's database has dropped, so that what is fed from it drops them too. It is
+    /// no part of the interface.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn withdrawing(self, sessions: Vec<SessionId>) -> Self {
+        Self { withdrawn: sessions.into(), ..self }
     }
 
     /// Sets how many bytes reading will go through, where that is not the size of the files, as for one

@@ -71,7 +71,11 @@ impl Files {
                 barren = barren.map(|pieces| pieces + 1);
                 for Record { value, raw, .. } in piece.parse(&text, path, &mut damage) {
                     let raw = raw.as_str().as_bytes();
-                    let within = raw.as_ptr().addr().saturating_sub(text.as_str().as_ptr().addr());
+                    // A record that is damaged inside a list of records has no text of its own to read again.
+                    if !text.as_str().as_bytes().as_ptr_range().contains(&raw.as_ptr()) {
+                        continue;
+                    }
+                    let within = raw.as_ptr().addr() - text.as_str().as_ptr().addr();
                     let spooled = (!is_plain || text.as_str().len() != length)
                         .then(|| self.spool.put(raw))
                         .transpose()?;

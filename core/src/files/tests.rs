@@ -124,6 +124,34 @@ fn the_limit_counts_decompressed_bytes() {
 }
 
 #[test]
+fn an_index_has_no_place_for_a_record_that_is_cut_inside_its_list() {
+    #[derive(serde::Deserialize)]
+    struct Chat {
+        turns: crate::json::Records<u64>,
+    }
+
+    let (files, mut lengths) =
+        (Files::in_memory([("/chats", "{\"turns\":[1,2]}\n{\"turns\":[3,")]), Vec::new());
+    let findings = files.index(Path::new("/chats"), |_: Chat, excerpt| {
+        lengths.push(files.excerpt::<Chat>(Path::new("/chats"), excerpt).value.map(|chat| chat.turns.len()));
+        std::ops::ControlFlow::Continue(())
+    });
+    assert_eq!((lengths, places(&findings)), (vec![Some(2)], vec![(FindingCode::UnfinishedLine, Some(2))]));
+}
+
+#[test]
+fn a_record_whose_list_was_salvaged_has_no_broken_source_text() {
+    #[derive(serde::Deserialize)]
+    struct Chat {
+        turns: crate::json::Records<crate::json::Members>,
+    }
+
+    let files = Files::in_memory([("/chat", r#"{"turns":[{"a"},{"b":1}]}"#)]);
+    let chat = files.document::<crate::json::Record<Chat>>(Path::new("/chat")).value.unwrap();
+    assert_eq!((chat.turns.len(), chat.raw.as_str()), (1, "null"));
+}
+
+#[test]
 fn a_cut_archive_gives_what_came_before() {
     let records: Vec<_> = (0..20_000).map(|n| format!("{{\"said\":\"{n}\"}}")).collect();
     let archive = gzip(format!("[{}]", records.join(",")).as_bytes());

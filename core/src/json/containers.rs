@@ -216,12 +216,14 @@ impl<'de> SeqAccess<'de> for Elements<'_, 'de> {
 pub(super) struct RecordParts<'p, 'de> {
     parser: &'p mut Parser<'de>,
     start: usize,
+    /// How many faults there were before it.
+    faults: usize,
     given: u8,
 }
 
 impl<'p, 'de> RecordParts<'p, 'de> {
     pub(super) fn new(parser: &'p mut Parser<'de>) -> Self {
-        Self { start: parser.at, parser, given: 0 }
+        Self { start: parser.at, faults: parser.faults(), parser, given: 0 }
     }
 }
 
@@ -234,7 +236,7 @@ impl<'de> SeqAccess<'de> for RecordParts<'_, 'de> {
         match self.given {
             1 => seed.deserialize(&mut *self.parser),
             // The source text of a value that was only partly read is not JSON.
-            2 if self.parser.has_stopped() => {
+            2 if self.parser.has_broken_since(self.faults) => {
                 seed.deserialize(Delivery(Parcel::Raw(super::RawJson::of(&()))))
             }
             2 => seed.deserialize(Delivery(Parcel::Raw(self.parser.since(self.start)))),

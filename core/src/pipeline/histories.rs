@@ -14,7 +14,7 @@ use super::report::{Digest, LocationIndex};
 use super::schedule::{self, Steps};
 use super::settle::Settler;
 use super::{Location, Reader, Report};
-use crate::model::{Finding, Session};
+use crate::model::{Finding, Session, SessionId};
 use crate::pricing::Prices;
 use crate::request::Rebuilder;
 use crate::summary::summarise;
@@ -102,6 +102,12 @@ impl Histories {
     /// The files of each copy of each session that was found, its main file first.
     pub fn files(&self) -> impl Iterator<Item = &[PathBuf]> {
         self.run.plan.units.iter().flat_map(|unit| &unit.copies).map(|copy| copy.files())
+    }
+
+    /// The sessions that a database among the paths has dropped. It is no part of the interface.
+    #[doc(hidden)]
+    pub fn withdrawn(&self) -> impl Iterator<Item = SessionId> {
+        self.run.plan.units.iter().flat_map(|unit| &unit.copies).flat_map(|copy| &copy.withdrawn).copied()
     }
 
     /// Has `progress` told of each further number of [`bytes`](Self::bytes) that is done.

@@ -44,6 +44,7 @@ impl Format for Postgres {
     fn export(&self, histories: Histories, target: &Target) -> Result<Exported, Error> {
         let mut output = Output::create(target)?;
         output.write((opening() + &copy(Table::Spans)).as_bytes())?;
+        let withdrawn: Vec<_> = histories.withdrawn().map(|id| id.to_string()).collect();
         let mut gathered = [(Table::Sessions, Vec::new()), (Table::Findings, Vec::new())];
         let encode =
             |session| [Table::Sessions, Table::Findings, Table::Spans].map(|table| lines(table, &session));
@@ -57,7 +58,7 @@ impl Format for Postgres {
             Ok(())
         })?;
         copy_gathered(&mut gathered, &mut output)?;
-        output.write(closing().as_bytes())?;
+        output.write(closing(&withdrawn).as_bytes())?;
         output.commit_unless_empty(report)
     }
 }
@@ -73,6 +74,11 @@ DO $$ BEGIN
   IF substring(obj_description(to_regclass('sessions'), 'pg_class') FROM '^sessum tables, version (\\d+)')::int > {VERSION} THEN
     RAISE 'these tables are from a later release of sessum';
   END IF;
+  IF to_regclass('sessions') IS NOT NULL AND NOT EXISTS (
+    SELECT FROM pg_attribute WHERE attrelid = to_regclass('sessions') AND attname = 'harness_session_id'
+  ) THEN
+    RAISE 'the table sessions is not one that sessum made' USING HINT = 'Load into a schema of its own.';
+  END IF;
 END $$;
 "
     );
@@ -87,17 +93,20 @@ END $$;
     script
 }
 
-fn closing() -> String {
+/// `withdrawn` are the ids of sessions to drop.
+fn closing(withdrawn: &[String]) -> String {
     let mut script = format!(
         "CREATE INDEX IF NOT EXISTS spans_session_id ON spans (session_id, seq);
 COMMENT ON TABLE sessions IS 'sessum tables, version {VERSION}';
-ANALYZE sessum_new_sessions;
-"
+CREATE TEMP TABLE sessum_replaced ON COMMIT DROP AS
+  SELECT id FROM sessum_new_sessions UNION SELECT unnest('{{{}}}'::text[]);
+ANALYZE sessum_replaced;
+",
+        withdrawn.join(",")
     );
     for &table in Table::ALL {
         let (name, session) = (table.name(), table.columns()[0].name);
-        let _ =
-            writeln!(script, "DELETE FROM {name} WHERE {session} IN (SELECT id FROM sessum_new_sessions);");
+        let _ = writeln!(script, "DELETE FROM {name} WHERE {session} IN (SELECT id FROM sessum_replaced);");
     }
     script += WARN_OF_DOUBLES;
     for &table in Table::ALL {

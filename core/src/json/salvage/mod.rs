@@ -206,6 +206,19 @@ impl Parser<'_> {
     }
 
     #[inline]
+    pub(super) fn faults(&self) -> usize {
+        self.damage.faults.len()
+    }
+
+    /// Whether text that is not JSON has been passed over since there were this many faults.
+    #[inline]
+    pub(super) fn has_broken_since(&self, faults: usize) -> bool {
+        self.damage.stopped
+            || (self.depth == 0 && !self.damage.gaps.is_empty())
+            || self.damage.faults.iter().skip(faults).any(|fault| matches!(fault.kind, FaultKind::Broken))
+    }
+
+    #[inline]
     pub(super) fn is_at_rejected(&self) -> bool {
         self.damage.rejected.iter().any(|&(offset, _)| offset == self.at)
     }

@@ -12,10 +12,18 @@ use crate::pipeline::read::is_exchange;
 /// The billed calls of each thread, and then its prompts and calls.
 type Fullness = FxHashMap<Option<SpanId>, (u64, u64)>;
 
-/// `is_damaged` says that the files give more warnings and errors than they did.
-pub(super) fn fuller(stored: (Session, Marks), live: (Session, Marks), is_damaged: bool) -> (Session, Marks) {
+/// `is_damaged` says that the files give more warnings and errors than they did, and `is_outdated` that
+/// the stored session was made by another release or with other options.
+pub(super) fn fuller(
+    stored: (Session, Marks),
+    live: (Session, Marks),
+    is_damaged: bool,
+    is_outdated: bool,
+) -> (Session, Marks) {
     let (was, is) = (fullness(&stored.0), fullness(&live.0));
-    if !live.1.say_more_than(&stored.1) || (is_damaged && is.get(&None) <= was.get(&None)) {
+    let is_better =
+        live.1.say_more_than(&stored.1) || (is_outdated && is.get(&None) == was.get(&None) && is != was);
+    if !is_better || (is_damaged && is.get(&None) <= was.get(&None)) {
         return stored;
     }
     let is_lost = |thread: &SpanId| is.get(&Some(*thread)) < was.get(&Some(*thread));

@@ -58,7 +58,8 @@ pub struct Record {
 
 impl Histories {
     /// As [`process`](Self::process), but hands over only what `archive` needs to be current. Filters choose the
-    /// sessions that are added; one that is there already is always kept current.
+    /// sessions that are added; one that is there already is always kept current. If no history was found at
+    /// all, nothing changes.
     #[doc(hidden)]
     pub fn update<T: Send>(
         mut self,
@@ -66,6 +67,10 @@ impl Histories {
         encode: impl Fn(&Session) -> T + Sync,
         mut write: impl FnMut(Change<T>) -> io::Result<()>,
     ) -> io::Result<Report> {
+        // The likely cause is a wrong path or a missing mount.
+        if self.run.plan.units.is_empty() {
+            return Ok(self.for_each(drop));
+        }
         let parse = |json: &String| serde_json::from_str(json).map(|entry: Entry| (entry.id, entry));
         let entries: FxHashMap<_, _> = archive.entries()?.iter().map(parse).collect::<Result<_, _>>()?;
         let survey = self.pool.install(|| Survey::take(&mut self.run, entries));
@@ -162,6 +167,19 @@ impl<T, F: Fn(&Session) -> T> Update<'_, F> {
             |it: &Finding| matches!(it.code, FindingCode::UnreadableFile | FindingCode::AdapterFailed);
         let is_provisional = findings.iter().any(is_passing);
         let mut footprint = Footprint::of(unit, findings, &self.run.reader.files);
+        // A file that is cut early can pass for another session.
+        let has_shrunk = |(file, size): (&KeyDigest, &u64)| self.survey.sizes.get(file) > Some(size);
+        let is_cut = |it: &Finding| {
+            matches!(it.code, FindingCode::CutFile | FindingCode::UnfinishedLine | FindingCode::DamagedRecord)
+        };
+        if self.entry(place).is_none()
+            && findings.iter().any(is_cut)
+            && footprint.sizes.iter().any(has_shrunk)
+        {
+            return Ok(Err(Finished::Nothing(findings.clone())));
+        }
+        footprint.withheld = live.as_ref().and_then(|draft| draft.session.content_level);
+        let is_outdated = |entry: &Entry| entry.recipe != self.survey.recipe;
         let live = live.map(|draft| (Marks::of(&draft), draft));
 
         let has_changed =
@@ -174,10 +192,16 @@ impl<T, F: Fn(&Session) -> T> Update<'_, F> {
             .map(|entry| self.stored_marks(place).map(|it| (entry, it)));
         let (entry, stored, live) = match (stored.transpose()?, live) {
             (Some((entry, stored)), None) => (entry, stored, None),
+            (Some((entry, stored)), Some((marks, _)))
+                if footprint.withheld > entry.footprint.withheld && !marks.say_more_than(&stored) =>
+            {
+                (entry, stored, None)
+            }
             // The files that are left can also be misread without the others.
             (Some((entry, stored)), Some((marks, _)))
                 if footprint.is_rest_of(&entry.footprint)
-                    && (stored.exceed(&marks) || marks.exceed(&stored)) =>
+                    && marks.exceed(&stored)
+                    && !(is_outdated(entry) && stored.exceed(&marks)) =>
             {
                 (entry, stored, None)
             }
@@ -192,7 +216,9 @@ impl<T, F: Fn(&Session) -> T> Update<'_, F> {
         session.parent.clone_from(&entry.parent);
         let is_damaged = footprint.damage > entry.footprint.damage;
         let (session, marks) = match live {
-            Some((marks, draft)) => merge::fuller((session, stored), (draft.session, marks), is_damaged),
+            Some((marks, draft)) => {
+                merge::fuller((session, stored), (draft.session, marks), is_damaged, is_outdated(entry))
+            }
             None => (session, stored),
         };
         footprint.include(&entry.footprint, !unit.is_gone());

@@ -1,5 +1,7 @@
 //! Comparing what was found with what an archive has, before anything is read.
 
+use std::path::Path;
+
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -21,6 +23,8 @@ pub(super) struct Survey {
     /// For each unit of the plan; none for one whose files are gone.
     pub(super) revisions: Vec<Option<KeyDigest>>,
     pub(super) standings: Vec<Standing>,
+    /// The size that each file of the archive's sessions had.
+    pub(super) sizes: FxHashMap<KeyDigest, u64>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -61,7 +65,8 @@ impl Survey {
                 *standing = Standing::Current;
             }
         }
-        Self { entries, recipe, revisions, standings }
+        let sizes = entries.values().flat_map(|entry| entry.footprint.sizes.clone()).collect();
+        Self { entries, recipe, revisions, standings, sizes }
     }
 }
 
@@ -78,21 +83,28 @@ fn with_stored(mut units: Vec<Unit>, entries: &Entries, files: &Files) -> Vec<Un
     let mut gone: Vec<_> = entries.values().filter(|entry| !found.contains(&entry.id)).collect();
     gone.sort_by_key(|entry| entry.id);
 
-    let holders: FxHashMap<_, _> =
-        gone.iter().flat_map(|&entry| entry.footprint.sizes.keys().map(move |&file| (file, entry))).collect();
+    let mut holders = FxHashMap::<_, Vec<_>>::default();
+    for entry in entries.values().filter(|entry| entry.footprint.has_own_files()) {
+        entry.footprint.sizes.keys().for_each(|&file| holders.entry(file).or_default().push(entry));
+    }
+    let holders = |path: &Path| holders.get(&digest(path)).into_iter().flatten();
     // What is left of a session that is being deleted, or a translation of one that has been, is not news.
     let is_remnant = |copy: &Candidate| {
         copy.translates.is_some_and(|original| entries.contains_key(&original))
-            || holders.get(&digest(copy.path())).is_some_and(|entry| entry.footprint.has_left(copy, files))
+            || holders(copy.path()).any(|entry| entry.footprint.has_left(copy, files))
     };
     units.retain(|unit| entries.contains_key(&unit.first().id) || !unit.copies.iter().all(is_remnant));
 
     // An orphaned sub-agent, say, whose session has now arrived: all its files are read as parts of that.
     let mut absorbed = FxHashSet::default();
-    for copy in units.iter().flat_map(|unit| &unit.copies).filter(|copy| copy.files().len() > 1) {
-        let holders = copy.files().iter().filter_map(|path| holders.get(&digest(path)));
-        absorbed
-            .extend(holders.filter(|entry| entry.footprint.is_part_of(copy, files)).map(|entry| entry.id));
+    for (unit, copy) in units.iter().flat_map(|unit| unit.copies.iter().map(move |copy| (unit, copy))) {
+        let holders = copy.files().iter().filter(|_| copy.files().len() > 1).flat_map(|it| holders(it));
+        absorbed.extend(
+            holders
+                .filter(|entry| !found.contains(&entry.id) && entry.footprint.is_part_of(copy, unit, files))
+                .map(|entry| entry.id),
+        );
+        absorbed.extend(&copy.withdrawn);
     }
     for unit in &mut units {
         let Some(entry) = entries.get(&unit.first().id) else { continue };

@@ -90,12 +90,13 @@ impl Layout {
         Ok(fs::rename(temporary.path(), self.own("format.json"))?)
     }
 
-    /// The numbers of the parts that have a file of `table`.
+    /// The numbers of the parts that have a file of `table`. An empty one is what a failed copy leaves.
     pub(super) fn parts(&self, table: Table) -> io::Result<BTreeSet<u32>> {
         let number = |name: &String| {
             name.strip_prefix("part-")?.strip_suffix(self.format)?.strip_suffix('.')?.parse().ok()
         };
-        Ok(names_in(&self.root.join(table.name()))?.iter().filter_map(number).collect())
+        let is_filled = |part: &u32| fs::metadata(self.part(table, *part)).is_ok_and(|file| file.len() > 0);
+        Ok(names_in(&self.root.join(table.name()))?.iter().filter_map(number).filter(is_filled).collect())
     }
 
     /// Moves the staged files into place. If this is cut short, doing it again finishes it.

@@ -106,7 +106,7 @@ impl<'a> Folder<'a> {
         }
         if let Some(part) = present.difference(&(&sessions & &spans)).next() {
             let advice = "Restore it, or remove that part from every table to have it written anew";
-            return Err(format!("a file part-{part:06} is missing. {advice}").into());
+            return Err(format!("a file part-{part:06} is missing or empty. {advice}").into());
         }
         for part in known.difference(&present) {
             connection.execute("DELETE FROM sessum_ledger WHERE part = ?", [part])?;

@@ -15,6 +15,8 @@ use crate::tables::{Table, VERSION, newer};
 const LIST: &str = "SELECT id, harness, harness_session_id, lineage, bytes
     FROM sessions LEFT JOIN sessum_ledger USING (id) ORDER BY started_at, id";
 
+const WITHDRAWN: &str = "SELECT id FROM sessum_ledger WHERE id NOT IN (SELECT id FROM sessions)";
+
 struct History;
 
 inventory::submit!(AdapterRegistration::new(&History));
@@ -83,8 +85,12 @@ fn list(files: &Files, path: &Path, collection: &mut Collection) -> Result<(), F
         let bytes = row.integer("bytes").unwrap_or(0).unsigned_abs();
         Some(candidate.with_bytes(bytes).with_data(Place { database: database.clone(), id }))
     };
+    let mut withdrawn = Vec::new();
+    database.query(WITHDRAWN, &[], |row| {
+        withdrawn.extend(row.string("id").and_then(|id| SessionId::parse(&id)))
+    })?;
     database.query(LIST, &[], |row| match candidate(&row) {
-        Some(candidate) => collection.found(candidate),
+        Some(candidate) => collection.found(candidate.withdrawing(std::mem::take(&mut withdrawn))),
         None => collection
             .add_finding(Finding::new(FindingCode::MalformedRecord, "a row is no session").in_file(path)),
     })

@@ -130,7 +130,8 @@ impl Database {
             let delete = format!("DELETE FROM {} WHERE {} = ?", table.name(), table.columns()[0].name);
             self.ledger.connection().prepare_cached(&delete)?.execute([id.to_string()])?;
         }
-        let Change::Put(record, rows) = change else { return self.ledger.remove(id) };
+        // An id that only the ledger has tells what is fed from this database to drop the session too.
+        let Change::Put(record, rows) = change else { return Ok(()) };
         insert(&self.ledger.connection(), &rows, losses)?;
         self.ledger.put(&record, None, rows.bytes())
     }
