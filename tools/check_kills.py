@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Kills runs into each incremental format at random moments, and fills their disk.
 
-Usage: check_kills.py SESSUM HOME [KILLS]
+Usage: check_kills.py SESSUM HOME [KILLS_OF_EACH_FORMAT]
 
 HOME is copied, and some of its files come and grow between the runs. After each kill every table must load and hold each
 session once and whole. The next run must then give the tables of a destination whose runs were never disturbed.

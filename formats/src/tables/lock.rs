@@ -1,6 +1,6 @@
 //! One writer at a time. The system lets go of the lock when its process ends, however it ends.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -40,7 +40,7 @@ impl Lock {
 fn is_still_at(file: &File, path: &Path) -> io::Result<bool> {
     use std::os::unix::fs::MetadataExt;
     let opened = file.metadata()?.ino();
-    Ok(fs::metadata(path).is_ok_and(|there| there.ino() == opened))
+    Ok(path.metadata().is_ok_and(|there| there.ino() == opened))
 }
 
 #[cfg(not(unix))]
