@@ -87,7 +87,9 @@ def copied(
         for home, file in files if numbers else []:
             name, text = IDENTITY.split(bytes(file.relative_to(home))), IDENTITY.split(file.read_bytes())
             for number in numbers:
-                copy = corpus.home / renumbered(name, number).decode(errors="surrogateescape")
+                # Within one project of Claude Code, sub-agents with the same short id would be copies.
+                path = renumbered(name, number).replace(b".claude/projects/", b".claude/projects/%d" % number)
+                copy = corpus.home / path.decode(errors="surrogateescape")
                 copy.parent.mkdir(parents=True, exist_ok=True)
                 copy.write_bytes(renumbered(text, number))
 

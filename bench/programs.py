@@ -112,7 +112,7 @@ class Programs:
             with out.open("rb") as script:
                 return totals_of_script(script)
         source = "pyarrow.ipc.open_stream(sys.argv[1])" if form == "arrow" else "duckdb.sql(sys.argv[2])"
-        query = f"import duckdb, pyarrow, sys; spans = {source}; print(*duckdb.sql('{SUMS} from spans').fetchone())"
+        query = f"import duckdb, pyarrow, sys; spans = {source}; print(*duckdb.sql('{SUMS} from spans').fetchall()[0])"
         packages = [self.from_pypi("duckdb", "2.0.1"), self.from_pypi("pyarrow", "27.0.0")]
         # The sums are the same in the small table, whose files any reader takes as they are.
         command = [sys.executable, "-c", query, str(out), f"from '{out}/sessions/*.{form}'"]
