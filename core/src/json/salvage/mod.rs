@@ -111,7 +111,7 @@ pub(crate) fn line<T: DeserializeOwned>(
 ) -> Vec<Fault> {
     let mut parser = Parser::new(source);
     parser.record = number;
-    while !parser.at_end() {
+    while !parser.has_stopped() && !parser.at_end() {
         let start = Checkpoint::of(&parser);
         let error = match parser.read_rejecting() {
             Ok(record) => {
