@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use sessum_core::builder::SpanMut;
 use sessum_core::json::{Members, RawJson, Record, TextOr};
 use sessum_core::model::{Timestamp, Usage};
 use sessum_core::{Key, Text};
@@ -118,6 +119,11 @@ impl Line {
 
     pub(super) fn message(&self) -> Option<&Message> {
         not_text(self.message.as_ref()).map(Box::as_ref)
+    }
+
+    /// Keeps the members of its message that have no field.
+    pub(super) fn keep_message<'b, 'a, K>(&self, span: SpanMut<'b, 'a, K>) -> SpanMut<'b, 'a, K> {
+        self.message().into_iter().fold(span, |span, message| span.native(&message.rest))
     }
 
     pub(super) fn progress(&self) -> Option<&Progress> {

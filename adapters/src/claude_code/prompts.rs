@@ -122,7 +122,8 @@ impl Reading {
         let mut key = line.key();
         let origin = match (speaker, run.key) {
             (Speaker::Event(name), _) => {
-                session.event(name).key(key).at(line.timestamp).content(blocks).native(speech.members);
+                let event = session.event(name).key(key).at(line.timestamp);
+                line.keep_message(event.content(blocks).native(speech.members));
                 return false;
             }
             (Speaker::Harness, _) => Origin::Harness,
@@ -136,7 +137,7 @@ impl Reading {
             }
         };
         let prompt = session.prompt(origin).key(key).at(line.timestamp).mid_turn(speech.is_mid_turn);
-        prompt.content(blocks).native(speech.members);
+        line.keep_message(prompt.content(blocks).native(speech.members));
         origin != Origin::Harness && !speech.is_mid_turn
     }
 }

@@ -141,8 +141,8 @@ impl Reading {
             .ended_at(line.timestamp.filter(|_| outcome != Outcome::Unanswered))
             .content(anthropic::blocks(part.content.as_ref()))
             .native(&part.rest)
-            .native(&line.rest)
-            .handle();
+            .native(&line.rest);
+        let span = line.keep_message(span).handle();
         let delegation = match call {
             Some(call) => {
                 call.outcome = Some(outcome);
