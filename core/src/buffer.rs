@@ -51,13 +51,15 @@ impl Slice {
         }
     }
 
-    /// Drops the first `bytes`, and with the last of them the buffer.
+    /// Drops the first `bytes`.
     #[inline]
     pub(crate) fn advance(&mut self, bytes: usize) {
         self.range.start += bytes;
-        if self.range.is_empty() {
-            *self = Self::default();
-        }
+    }
+
+    /// The memory of its buffer, if nothing else refers to that.
+    pub(crate) fn into_memory(self) -> Option<Vec<u8>> {
+        Some(Arc::into_inner(self.buffer?)?.text.into_bytes())
     }
 
     pub(crate) fn detach(&mut self) {

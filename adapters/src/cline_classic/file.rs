@@ -1,5 +1,6 @@
 //! The shapes of a task's files, as far as reading needs them.
 
+use compact_str::CompactString;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use sessum_core::Text;
@@ -14,8 +15,8 @@ pub(super) struct Shown {
     #[serde(rename = "type")]
     _side: IgnoredAny,
     pub(super) ts: Option<Timestamp>,
-    pub(super) say: Option<String>,
-    pub(super) ask: Option<String>,
+    pub(super) say: Option<CompactString>,
+    pub(super) ask: Option<CompactString>,
     /// Often JSON.
     #[serde(default)]
     pub(super) text: Text,
@@ -43,8 +44,8 @@ pub(super) struct Shown {
 #[derive(Clone, Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Model {
-    pub(super) provider_id: Option<String>,
-    pub(super) model_id: Option<String>,
+    pub(super) provider_id: Option<CompactString>,
+    pub(super) model_id: Option<CompactString>,
     pub(super) mode: Option<RawJson>,
 }
 
@@ -66,7 +67,7 @@ pub(super) struct Message(Fields);
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Fields {
-    pub(super) role: Option<String>,
+    pub(super) role: Option<CompactString>,
     pub(super) content: Option<Content>,
     pub(super) ts: Option<Timestamp>,
     pub(super) id: Option<String>,
@@ -92,8 +93,8 @@ pub(super) struct Metadata {
 #[derive(Deserialize)]
 pub(super) struct ModelChange {
     ts: Option<Timestamp>,
-    model_id: Option<String>,
-    model_provider_id: Option<String>,
+    model_id: Option<CompactString>,
+    model_provider_id: Option<CompactString>,
     mode: Option<RawJson>,
 }
 

@@ -126,7 +126,7 @@ impl Reading<'_, '_> {
     fn read_user_message(&mut self, message: &Message, key: Key, at: Option<Timestamp>) {
         if let Some(details) = wrappers::environment(message).filter(|_| self.variant != Variant::Cline) {
             let named = tagged::inside(&details.as_str(), "model").map(str::to_owned);
-            self.model.model_id = named.or(self.model.model_id.take());
+            self.model.model_id = named.map(Into::into).or(self.model.model_id.take());
         }
         if at.is_none() {
             self.calls.ended_at = message.ts;

@@ -1,6 +1,7 @@
 //! The shape of a session's files, as far as the adapter needs it. Unlike the [native](super::native)
 //! types these are read in one pass, and what does not fit them becomes a finding.
 
+use compact_str::CompactString;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use sessum_core::Text;
@@ -62,8 +63,8 @@ pub(super) struct Envelope<M = Message> {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Message {
-    pub(super) role: String,
-    pub(super) id: Option<String>,
+    pub(super) role: CompactString,
+    pub(super) id: Option<CompactString>,
     pub(super) ts: Option<Timestamp>,
     pub(super) content: Option<TextOr<Vec<Record<Part>>>>,
     pub(super) model_info: Option<ModelInfo>,
@@ -79,8 +80,8 @@ pub(super) struct Message {
 
 #[derive(Deserialize)]
 pub(super) struct ModelInfo {
-    id: Option<String>,
-    provider: Option<String>,
+    id: Option<CompactString>,
+    provider: Option<CompactString>,
     #[serde(default, rename = "*")]
     pub(super) rest: Members,
 }
@@ -103,13 +104,13 @@ pub(super) struct Metrics {
 #[derive(Deserialize)]
 pub(super) struct Part {
     #[serde(rename = "type")]
-    pub(super) kind: String,
+    pub(super) kind: CompactString,
     pub(super) text: Option<Text>,
     pub(super) thinking: Option<Text>,
     pub(super) signature: Option<Text>,
     /// Of a `tool_use`; a `tool_result` has the name too.
     pub(super) id: Option<String>,
-    pub(super) name: Option<String>,
+    pub(super) name: Option<CompactString>,
     pub(super) input: Option<RawJson>,
     /// Of a `tool_result`; a `file` has content too.
     pub(super) tool_use_id: Option<String>,

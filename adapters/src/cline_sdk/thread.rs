@@ -145,11 +145,11 @@ impl<'a> Thread<'a> {
 /// goes by all that came before it.
 fn key_of(message: &Message, previous: Key) -> Key {
     if let Some(id) = message.id.as_ref().filter(|id| !id.is_empty()) {
-        return Key::new(id);
+        return Key::new(id.as_str());
     }
-    let key = message.ts.map_or(previous, Key::new).with(&message.role);
+    let key = message.ts.map_or(previous, Key::new).with(message.role.as_str());
     let key = message.texts().fold(key, |key, text| key.with(&*text.head(256)));
-    message.parts().iter().filter_map(|part| part.id.as_ref()).fold(key, Key::with)
+    message.parts().iter().filter_map(|part| part.id.as_deref()).fold(key, Key::with)
 }
 
 /// Keeps what a message and its blocks have that the span has no field for.

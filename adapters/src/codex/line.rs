@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use compact_str::CompactString;
 use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use sessum_core::json::{Members, RawJson, Record, Records, TextOr};
@@ -73,8 +74,8 @@ pub(super) struct Git {
 #[derive(Deserialize)]
 pub(super) struct Item {
     #[serde(rename = "type")]
-    pub(super) kind: String,
-    pub(super) role: Option<String>,
+    pub(super) kind: CompactString,
+    pub(super) role: Option<CompactString>,
     pub(super) content: Option<Content>,
     pub(super) summary: Option<Content>,
     pub(super) encrypted_content: Option<Text>,
@@ -102,7 +103,7 @@ pub(super) struct Part {
 #[derive(Deserialize)]
 pub(super) struct Event {
     #[serde(rename = "type")]
-    pub(super) kind: String,
+    pub(super) kind: CompactString,
     pub(super) info: Option<TokenInfo>,
     pub(super) item: Option<Box<Event>>,
     #[serde(default, rename = "*")]

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use compact_str::CompactString;
 use serde::de::value::SeqAccessDeserializer;
 use serde::de::{self, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
@@ -16,7 +17,7 @@ pub(crate) type Content = TextOr<Vec<Record<Part>>>;
 #[derive(Clone, Deserialize)]
 pub(crate) struct Part {
     #[serde(rename = "type")]
-    pub(crate) kind: String,
+    pub(crate) kind: CompactString,
     pub(crate) text: Option<Text>,
     thinking: Option<Text>,
     signature: Option<Text>,

@@ -90,7 +90,8 @@ impl<'a> SessionBuilder<'a> {
     }
 
     fn list_source(&mut self, path: &Path) -> Arc<str> {
-        let path = path.to_string_lossy();
+        // The strict check is several times faster than the lossy one.
+        let path = path.to_str().map_or_else(|| path.to_string_lossy(), Into::into);
         if let Some(&number) = self.source_numbers.get(&*path) {
             return self.sources[number].clone();
         }

@@ -9,11 +9,11 @@ mod handle;
 mod input;
 mod layout;
 mod native;
+mod pending;
 mod restore;
 mod session;
 
 use std::borrow::Cow;
-use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -23,6 +23,7 @@ pub(crate) use self::content::digest_media;
 pub use self::handle::{SpanMut, SpanRef};
 pub(crate) use self::layout::{Claim, Draft};
 use self::native::{Native, NativeNames};
+use self::pending::Pending;
 pub use self::session::Header;
 use crate::files::Files;
 use crate::model::{
@@ -51,8 +52,7 @@ pub struct SessionBuilder<'a> {
     entries: Vec<Entry>,
     threads: Vec<Thread>,
     thread_numbers: FxHashMap<Key, usize>,
-    /// The tool calls that wait for a result, by thread and call id.
-    pending: FxHashMap<(usize, Key), VecDeque<usize>>,
+    pending: Pending,
     position: Position,
     sources: Vec<Arc<str>>,
     source_numbers: FxHashMap<Arc<str>, usize>,
@@ -120,7 +120,7 @@ impl<'a> SessionBuilder<'a> {
             entries: Vec::new(),
             threads: vec![Thread::default()],
             thread_numbers: FxHashMap::default(),
-            pending: FxHashMap::default(),
+            pending: Pending::default(),
             position: Position::default(),
             sources: Vec::new(),
             source_numbers: FxHashMap::default(),
@@ -159,12 +159,7 @@ impl<'a> SessionBuilder<'a> {
     ) -> SpanMut<'_, 'a, Tool> {
         let (index, thread) = (self.entries.len(), self.entries[call.index].thread);
         if let Some(call_id) = &call_id {
-            let waiting = self.pending.entry((thread, Key::new(call_id))).or_default();
-            // Some providers use one id in every reply. A result then answers the latest.
-            if waiting.front().is_some_and(|&older| self.entries[older].asked_by != Some(call.index)) {
-                waiting.clear();
-            }
-            waiting.push_back(index);
+            self.pending.push((thread, Key::new(call_id)), call.index, index);
         }
         let (name, outcome) = (name.into(), Outcome::Unanswered);
         self.add::<Tool>(SpanKind::Tool(Tool {
@@ -185,7 +180,7 @@ impl<'a> SessionBuilder<'a> {
     /// result's content and time. A result that no call waits for becomes an `orphan_result` event.
     pub fn tool_result(&mut self, call_id: &str, outcome: Outcome) -> SpanMut<'_, 'a, Tool> {
         let key = Key::new(call_id);
-        let waiting = self.pending.get_mut(&(self.position.thread, key)).and_then(VecDeque::pop_front);
+        let waiting = self.pending.pop((self.position.thread, key));
         let index = waiting.unwrap_or_else(|| {
             self.note(FindingCode::OrphanResult, "a tool's result has no call before it");
             self.event(Event::ORPHAN_RESULT)

@@ -6,6 +6,9 @@ use crate::json::RawJson;
 use crate::model::JsonText;
 use crate::{Key, Text};
 
+/// Room for a name and the closing brace, so that a text does not grow in many small steps.
+const SPARE_BYTES: usize = 96;
+
 /// An object's JSON text without its closing brace, or nothing.
 #[derive(Default)]
 pub(super) struct Native(String);
@@ -33,6 +36,7 @@ impl Native {
         }
         let uses = names.uses.entry((owner, name_key)).or_default();
         *uses += 1;
+        self.0.reserve(value.as_str().len() + SPARE_BYTES);
         self.0.push(if self.0.is_empty() { '{' } else { ',' });
         if *uses == 1 {
             name.push_json(&mut self.0);

@@ -140,11 +140,17 @@ impl<T: DeserializeOwned> Lines<T> {
 
     /// Fills `chunk` with at least one line, and returns whether there was one.
     fn next_chunk(&mut self) -> bool {
-        let mut bytes = std::mem::take(&mut self.partial);
+        // The last chunk's memory is still in the processor's cache, unless a long line has grown it.
+        let used = std::mem::take(&mut self.chunk).into_memory();
+        let mut bytes = used.filter(|used| used.capacity() <= 4 * LARGEST_READ).unwrap_or_default();
+        bytes.clear();
+        bytes.append(&mut self.partial);
         let mut searched = 0;
         loop {
             if let Some(newline) = memrchr(b'\n', &bytes[searched..]) {
-                self.partial = bytes.split_off(searched + newline + 1);
+                let end = searched + newline + 1;
+                self.partial.extend_from_slice(&bytes[end..]);
+                bytes.truncate(end);
                 break;
             }
             searched = bytes.len();

@@ -210,6 +210,11 @@ impl<'de> SeqAccess<'de> for Elements<'_, 'de> {
         let start = self.parser.at;
         seed.deserialize(&mut *self.parser).map(Some).map_err(|error| error.within(start))
     }
+
+    /// Most lists hold one large element, and without a hint a `Vec` makes room for four.
+    fn size_hint(&self) -> Option<usize> {
+        Some(usize::from(self.parser.peek() != Some(b']')))
+    }
 }
 
 /// One value, presented to [`Record`](super::Record) as three: itself, its source text and its number.

@@ -2,9 +2,11 @@
 
 use std::convert::Infallible;
 
+use fearless_simd::Simd;
 use memchr::memchr;
 
-use super::scan::{self, Stop};
+use super::block::{BLOCK, Block, padded, vectorised};
+use super::scan;
 use crate::files::to_utf8;
 
 /// From the letter of a short escape to its character and back, or 0. Which escape comes next cannot be
@@ -45,60 +47,90 @@ fn unicode_escape_at(text: &[u8]) -> Option<(char, usize)> {
     })
 }
 
-/// Hands `emit` the bytes of `source` in pieces, with what begins at each `stop` respelled. `respell` is given
-/// the source from there and room for six bytes, and returns how many it took and gave.
+#[derive(Clone, Copy)]
+enum Direction {
+    Decode,
+    Encode,
+}
+
+impl Direction {
+    /// The bytes at which something is spelled otherwise.
+    #[inline(always)]
+    fn stops(self, block: Block<impl Simd>) -> u64 {
+        match self {
+            Self::Decode => block.any_of(b"\\"),
+            Self::Encode => block.any_of(b"\\\"") | block.controls(),
+        }
+    }
+
+    /// Respells what `source` begins with, in at most six bytes. Returns how many it took and gave.
+    #[inline(always)]
+    fn respell(self, source: &[u8], out: &mut [u8]) -> (usize, usize) {
+        let Self::Decode = self else { return (1, spell(source[0], out)) };
+        let (character, length) = escape_at(source);
+        if character.is_ascii() {
+            out[0] = character as u8;
+            return (length, 1);
+        }
+        (length, character.encode_utf8(out).len())
+    }
+}
+
+/// Hands `emit` the bytes of `source` in pieces, decoded or encoded.
 ///
 /// Real text has an escape every few dozen bytes, so a call to search and one to copy for each run would cost
-/// more than the run. This copies 16 bytes whatever the run's length, and then steps back.
+/// more than the run. This finds the escapes of a block at once, and copies a block whatever the run's length.
 #[inline(always)]
 fn transcribe<E>(
+    simd: impl Simd,
     source: &[u8],
-    stop: Stop,
-    respell: impl Fn(&[u8], &mut [u8]) -> (usize, usize),
+    direction: Direction,
     mut emit: impl FnMut(&[u8]) -> Result<(), E>,
 ) -> Result<(), E> {
-    const PIECE: usize = 224;
-    let (mut piece, mut filled, mut rest) = ([0; PIECE + 32], 0, source);
+    const PIECE: usize = 4 * BLOCK;
+    let (mut piece, mut filled, mut rest) = ([0; PIECE + 2 * BLOCK], 0, source);
+    let mut last;
     while !rest.is_empty() {
-        let lane = rest.first_chunk().copied().unwrap_or_else(|| {
-            let mut padded = [b' '; 16];
-            padded[..rest.len()].copy_from_slice(rest);
-            padded
-        });
-        piece[filled..filled + 16].copy_from_slice(&lane);
-        let run = scan::run_before(&lane, stop).min(rest.len());
-        (filled, rest) = (filled + run, &rest[run..]);
-        if run < 16 && !rest.is_empty() {
-            let (taken, given) = respell(rest, &mut piece[filled..filled + 6]);
-            (filled, rest) = (filled + given, &rest[taken..]);
+        // A copy or an escape that begins in one block reaches into the next.
+        let window: &[u8; 2 * BLOCK] = match rest.first_chunk() {
+            Some(window) => window,
+            None => {
+                last = padded(rest);
+                &last
+            }
+        };
+        let (mut stops, mut at, end) = (direction.stops(Block::new(simd, window)), 0, rest.len().min(BLOCK));
+        while at < end {
+            piece[filled..][..BLOCK].copy_from_slice(&window[at..][..BLOCK]);
+            let stop = end.min(stops.trailing_zeros() as usize);
+            (filled, at) = (filled + stop - at, stop);
+            if stop < end {
+                let (taken, given) = direction.respell(&window[stop..], &mut piece[filled..][..6]);
+                (filled, at) = (filled + given, stop + taken);
+                stops &= u64::MAX.unbounded_shl(at as u32);
+            }
+            if filled >= PIECE {
+                emit(&piece[..std::mem::take(&mut filled)])?;
+            }
         }
-        if filled >= PIECE {
-            emit(&piece[..std::mem::take(&mut filled)])?;
-        }
+        rest = &rest[at..];
     }
     emit(&piece[..filled])
 }
 
 pub(crate) fn decode(body: &str) -> String {
     let mut text = Vec::with_capacity(body.len());
-    let respell = |escape: &[u8], out: &mut [u8]| {
-        let (character, length) = escape_at(escape);
-        if character.is_ascii() {
-            out[0] = character as u8;
-            return (length, 1);
-        }
-        (length, character.encode_utf8(out).len())
-    };
-    let Ok(()) = transcribe::<Infallible>(body.as_bytes(), Stop::Backslash, respell, |piece| {
+    let emit = |piece: &[u8]| {
         text.extend_from_slice(piece);
-        Ok(())
-    });
+        Ok::<_, Infallible>(())
+    };
+    let Ok(()) = vectorised!(simd => transcribe(simd, body.as_bytes(), Direction::Decode, emit));
     to_utf8(text).0
 }
 
 /// Hands `emit` plain `text` as the inside of a JSON string, spelled as `serde_json` would.
 pub(super) fn encode<E>(text: &[u8], emit: impl FnMut(&[u8]) -> Result<(), E>) -> Result<(), E> {
-    transcribe(text, Stop::Special, |special, out| (1, spell(special[0], out)), emit)
+    vectorised!(simd => transcribe(simd, text, Direction::Encode, emit))
 }
 
 /// Writes the escape of a quote, a backslash or a control character, and returns its length.

@@ -45,6 +45,7 @@
 //! assert_eq!(message.rest.get("mood").unwrap().as_str(), r#""calm""#);
 //! ```
 
+mod block;
 pub(crate) mod bounds;
 mod canonical;
 mod containers;

@@ -2,54 +2,28 @@
 
 use std::ops::Range;
 
-use wide::u8x16;
+use fearless_simd::Simd;
 
+use super::block::{BLOCK, Block, plain_run, vectorised};
 use super::bounds::{Bounds, LEAST_NESTING};
 use super::error::{Cause, Error, Result};
 
-/// 64 bytes, to be compared at once. Bit `n` of a mask stands for byte `n`.
-struct Block([u8x16; 4]);
-
-impl Block {
-    #[inline(always)]
-    fn at(bytes: &[u8], start: usize) -> Option<Self> {
-        let (lanes, _) = bytes.get(start..)?.first_chunk::<64>()?.as_chunks::<16>();
-        Some(Self(std::array::from_fn(|lane| u8x16::from_array(lanes[lane]))))
-    }
-
-    /// The last bytes of the input, followed by spaces.
-    fn padded(rest: &[u8]) -> Self {
-        let mut padded = [[b' '; 16]; 4];
-        padded.as_flattened_mut()[..rest.len()].copy_from_slice(rest);
-        Self(padded.map(u8x16::from_array))
-    }
-
-    #[inline(always)]
-    fn mask(&self, test: impl Fn(u8x16) -> u8x16) -> u64 {
-        let lane = |lane: usize| u64::from(test(self.0[lane]).to_bitmask()) << (16 * lane);
-        lane(0) | lane(1) | lane(2) | lane(3)
-    }
+/// What a walk through a string looks for.
+#[derive(Clone, Copy)]
+enum Wanted {
+    ClosingQuote,
+    Irregular,
 }
 
+/// Walks the inside of a string from `start`, which no backslash escapes. Returns the first byte that is
+/// `wanted`, and whether a backslash came before.
 #[inline(always)]
-fn is(lane: u8x16, byte: u8) -> u8x16 {
-    lane.simd_eq(u8x16::splat(byte))
-}
-
-#[inline(always)]
-fn is_control(lane: u8x16) -> u8x16 {
-    lane.min(u8x16::splat(0x1f)).simd_eq(lane)
-}
-
-/// Walks the inside of a string from `start`, which no backslash escapes. `wanted` is given each block and
-/// the mask of its escaped bytes. Returns the first byte that it marks, and whether a backslash came before.
-#[inline(always)]
-fn find(bytes: &[u8], start: usize, wanted: impl Fn(&Block, u64) -> u64) -> Option<(usize, bool)> {
+fn find(simd: impl Simd, bytes: &[u8], start: usize, wanted: Wanted) -> Option<(usize, bool)> {
     const ODD_BITS: u64 = 0xAAAA_AAAA_AAAA_AAAA;
     let (mut at, mut carry, mut earlier_backslashes) = (start, 0, 0);
     while at < bytes.len() {
-        let block = Block::at(bytes, at).unwrap_or_else(|| Block::padded(&bytes[at..]));
-        let backslashes = block.mask(|lane| is(lane, b'\\'));
+        let block = Block::new(simd, &bytes[at..]);
+        let backslashes = block.any_of(b"\\");
         // The borrow of a subtraction runs through each row of backslashes, which tells the ones that
         // escape from the ones that are escaped (the method of Langdale and Lemire's simdjson).
         let starts = backslashes & !carry;
@@ -57,13 +31,16 @@ fn find(bytes: &[u8], start: usize, wanted: impl Fn(&Block, u64) -> u64) -> Opti
         let escaped = alternating ^ (backslashes | carry);
         carry = (alternating & backslashes) >> 63;
 
-        let found = wanted(&block, escaped);
+        let found = match wanted {
+            Wanted::ClosingQuote => block.any_of(b"\"") & !escaped,
+            Wanted::Irregular => (escaped & !block.any_of(b"\"\\nrt")) | block.controls(),
+        };
         if found != 0 {
             let before = backslashes & (found - 1) & !found;
             return Some((at + found.trailing_zeros() as usize, earlier_backslashes | before != 0));
         }
         earlier_backslashes |= backslashes;
-        at += 64;
+        at += BLOCK;
     }
     None
 }
@@ -72,9 +49,8 @@ fn find(bytes: &[u8], start: usize, wanted: impl Fn(&Block, u64) -> u64) -> Opti
 #[inline(always)]
 pub(super) fn string_end(bytes: &[u8], start: usize) -> Result<(usize, bool)> {
     // Most strings are short names.
-    if let Some(first) = bytes.get(start..).and_then(<[u8]>::first_chunk::<16>) {
-        let lane = u8x16::from_array(*first);
-        let stop = (is(lane, b'"') | is(lane, b'\\')).to_bitmask().trailing_zeros() as usize;
+    if let Some(first) = bytes.get(start..).and_then(<[u8]>::first_chunk) {
+        let stop = plain_run(first);
         if first.get(stop) == Some(&b'"') {
             return Ok((start + stop, false));
         }
@@ -84,8 +60,7 @@ pub(super) fn string_end(bytes: &[u8], start: usize) -> Result<(usize, bool)> {
 
 #[inline(never)]
 fn long_string_end(bytes: &[u8], start: usize) -> Result<(usize, bool)> {
-    find(bytes, start, |block, escaped| block.mask(|lane| is(lane, b'"')) & !escaped)
-        .ok_or_else(|| Error::end(bytes.len()))
+    vectorised!(simd => find(simd, bytes, start, Wanted::ClosingQuote)).ok_or_else(|| Error::end(bytes.len()))
 }
 
 /// In the inside of a string, the next raw control character or escape other than `\"`, `\\`, `\n`, `\r`
@@ -94,33 +69,10 @@ fn long_string_end(bytes: &[u8], start: usize) -> Result<(usize, bool)> {
 /// The inside is the `range` of `bytes`, and the bytes after it spare a short string the padding of its block.
 pub(super) fn next_irregular(bytes: &[u8], range: Range<usize>) -> Option<usize> {
     let (start, body) =
-        (range.start, &bytes[..bytes.len().min(range.start + range.len().next_multiple_of(64))]);
-    let (at, _) = find(body, start, |block, escaped| {
-        let usual = block
-            .mask(|lane| is(lane, b'n') | is(lane, b'"') | is(lane, b'\\') | is(lane, b't') | is(lane, b'r'));
-        (escaped & !usual) | block.mask(is_control)
-    })?;
+        (range.start, &bytes[..bytes.len().min(range.start + range.len().next_multiple_of(BLOCK))]);
+    let (at, _) = vectorised!(simd => find(simd, body, start, Wanted::Irregular))?;
     let backslashes = body[start..at].iter().rev().take_while(|&&byte| byte == b'\\').count();
     Some(at - backslashes % 2).filter(|&at| at < range.end)
-}
-
-/// The bytes that end a run.
-#[derive(Clone, Copy)]
-pub(super) enum Stop {
-    Backslash,
-    /// What a JSON string must escape.
-    Special,
-}
-
-/// How many bytes of `lane` come before the first that is a `stop`; 16 if none is.
-#[inline(always)]
-pub(super) fn run_before(lane: &[u8; 16], stop: Stop) -> usize {
-    let lane = u8x16::from_array(*lane);
-    let stops = match stop {
-        Stop::Backslash => is(lane, b'\\'),
-        Stop::Special => is(lane, b'\\') | is(lane, b'"') | is_control(lane),
-    };
-    (stops.to_bitmask() | 1 << 16).trailing_zeros() as usize
 }
 
 /// The offset of the first byte from `at` that is not white space. A crash leaves NUL bytes between tokens.

@@ -11,7 +11,7 @@ use crate::discovery::Candidate;
 use crate::model::{KeyDigest, Parent, SessionId, Timestamp};
 
 /// Small sessions travel together, up to this weight or number, so that hand-overs between threads are few.
-const BATCH_BYTES: u64 = 512 << 10;
+const BATCH_BYTES: u64 = 1 << 20;
 const BATCH_SESSIONS: usize = 64;
 
 /// A family up to this weight is read, settled and encoded by one thread in one go.
