@@ -156,6 +156,32 @@ fn bad_strings_are_repaired_alike_when_decoded_and_when_copied() {
 }
 
 #[test]
+fn an_escape_means_the_same_wherever_a_block_ends() {
+    let cases = [
+        (r"\n", "\n"),
+        (r#"\\\""#, r#"\""#),
+        (r"\u0001\u00e9", "\u{1}é"),
+        (r"\ud83d\ude00", "😀"),
+        (r"\ud83d", "\u{fffd}"),
+        (r"\u12", r"\u12"),
+        ("設", "設"),
+    ];
+    for (escaped, meant) in cases {
+        for (before, after) in (0..330).flat_map(|before| [0, 1, 70].map(|after| (before, after))) {
+            let (before, after) = ("x".repeat(before), "z".repeat(after));
+            let expected = format!("{before}{meant}{after}");
+            let read: Text = Text::from(format!("\"{before}{escaped}{after}\"")).parse().unwrap();
+            assert_eq!(read, expected.as_str());
+            for text in [read, Text::from(expected.as_str())] {
+                let mut written = Vec::new();
+                write_compact(&mut written, &text).unwrap();
+                assert_eq!(written, serde_json::to_vec(&expected).unwrap());
+            }
+        }
+    }
+}
+
+#[test]
 fn deep_nesting_is_a_fault() {
     for opener in ["[", "{\"messages\":", "{\"messages\":[{\"a\":"] {
         let text = opener.repeat(100_000);
