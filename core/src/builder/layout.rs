@@ -105,17 +105,18 @@ impl SessionBuilder<'_> {
 
     /// Sets each span's id, and returns the keys by which copies are told.
     fn assign_ids(&mut self, session_key: Key) -> Vec<Option<Key>> {
+        // A damaged file can give one key to two spans of a thread, or to two threads.
+        let mut uses = FxHashMap::<_, u64>::with_capacity_and_hasher(self.entries.len(), Default::default());
+        let mut numbered = |within: Option<usize>, key: Key| {
+            let earlier_uses = uses.entry((within, key)).and_modify(|uses| *uses += 1).or_default();
+            if *earlier_uses == 0 { key } else { key.with(*earlier_uses) }
+        };
         let thread_keys: Vec<_> = self
             .threads
             .iter()
-            .map(|thread| {
-                thread
-                    .agent
-                    .and_then(|agent| self.entries[agent].key)
-                    .map_or(session_key, |key| session_key.with(key))
-            })
+            .map(|thread| thread.agent.and_then(|agent| self.entries[agent].key))
+            .map(|key| numbered(None, key.map_or(session_key, |key| session_key.with(key))))
             .collect();
-        let mut uses = FxHashMap::<_, u64>::with_capacity_and_hasher(self.entries.len(), Default::default());
         let mut keys: Vec<(Key, bool)> = Vec::with_capacity(self.entries.len());
         for entry in &mut self.entries {
             let (key, survives_copying) = match (entry.key, &entry.span.kind, entry.asked_by) {
@@ -129,12 +130,8 @@ impl SessionBuilder<'_> {
                 }
                 (None, kind, _) => (Key::new(kind.name()), false),
             };
-            let mut numbered = |key: Key| {
-                let earlier_uses = uses.entry((entry.thread, key)).and_modify(|uses| *uses += 1).or_default();
-                if *earlier_uses == 0 { key } else { key.with(*earlier_uses) }
-            };
-            let key = numbered(key);
-            let name = entry.known_as.map_or(key, |name| numbered(name.with("known as")));
+            let key = numbered(Some(entry.thread), key);
+            let name = entry.known_as.map_or(key, |name| numbered(Some(entry.thread), name.with("known as")));
             entry.span.id = span_id(thread_keys[entry.thread].with(name));
             keys.push((key, survives_copying));
         }
