@@ -94,11 +94,15 @@ def answer(step: Step, tool: str, arguments: Record) -> list[Record]:
     return [words(step.reply), use] if step.file else [words(step.reply)]
 
 
+def folder_of(project: str) -> str:
+    return f"/code/{project}"
+
+
 def claude_code(session: str, project: str, steps: list[Step]) -> Written:
     records: list[Record] = []
 
     def add(role: str, at: int, message: Record, **more: object) -> None:
-        head = {"parentUuid": records[-1]["uuid"] if records else None, "isSidechain": False, "cwd": f"/work/{project}"}
+        head = {"parentUuid": records[-1]["uuid"] if records else None, "isSidechain": False, "cwd": folder_of(project)}
         body = {"sessionId": session, "version": "2.1.0", "type": role, "message": {"role": role, **message}}
         records.append({**head, **body, "uuid": f"{session[:28]}{len(records):08x}", "timestamp": stamp(at), **more})
 
@@ -118,7 +122,7 @@ def claude_code(session: str, project: str, steps: list[Step]) -> Written:
             result = {"type": "tool_result", "tool_use_id": f"toolu_{step.name}", "content": step.result}
             again = {"type": "text", "file": {"filePath": step.file, "content": step.result}}
             add("user", step.time + 950, {"content": [result]}, toolUseResult=again)
-    yield f".claude/projects/-work-{project}/{session}.jsonl", lines(records)
+    yield f".claude/projects/{folder_of(project).replace('/', '-')}/{session}.jsonl", lines(records)
 
 
 def codex(session: str, project: str, steps: list[Step]) -> Written:
@@ -128,7 +132,7 @@ def codex(session: str, project: str, steps: list[Step]) -> Written:
         if step is steps[0]:
             yield (
                 "session_meta",
-                {"id": session, "timestamp": began, "cwd": f"/work/{project}", "cli_version": "0.60.0"},
+                {"id": session, "timestamp": began, "cwd": folder_of(project), "cli_version": "0.60.0"},
             )
         if step.prompt:
             content = [words(step.prompt, "input_text")]
@@ -136,7 +140,7 @@ def codex(session: str, project: str, steps: list[Step]) -> Written:
                 content.append({"type": "input_image", "image_url": f"data:image/png;base64,{step.picture}"})
             yield "response_item", {"type": "message", "role": "user", "content": content}
             yield "event_msg", {"type": "user_message", "message": step.prompt}
-        yield "turn_context", {"cwd": f"/work/{project}", "approval_policy": "on-request", "model": "gpt-5"}
+        yield "turn_context", {"cwd": folder_of(project), "approval_policy": "on-request", "model": "gpt-5"}
         yield "event_msg", {"type": "agent_message", "message": step.reply}
         yield "response_item", {"type": "message", "role": "assistant", "content": [words(step.reply, "output_text")]}
         call = {"call_id": f"call_{step.name}"}
@@ -179,7 +183,7 @@ def cline_sdk(session: str, project: str, steps: list[Step]) -> Written:
             read = [{"query": step.file, "result": step.result, "success": True}]
             content = [{"type": "tool_result", "tool_use_id": f"toolu_{step.name}", "content": read}]
             messages.append({"id": f"got_{step.name}", "role": "user", "content": content, "ts": step.time + 950})
-    manifest = {"version": 1, "session_id": name, "started_at": stamp(steps[0].time), "cwd": f"/work/{project}"}
+    manifest = {"version": 1, "session_id": name, "started_at": stamp(steps[0].time), "cwd": folder_of(project)}
     stem = f".cline/data/sessions/{name}/{name}"
     yield f"{stem}.json", spell({**manifest, "status": "completed", "provider": "anthropic", "model": CLAUDE}, 2)
     yield f"{stem}.messages.json", spell({"version": 1, "agent": "lead", "sessionId": name, "messages": messages}, 2)
@@ -188,7 +192,7 @@ def cline_sdk(session: str, project: str, steps: list[Step]) -> Written:
 def cline_classic(_session: str, project: str, steps: list[Step]) -> Written:
     history: list[Record] = []
     view: list[Record] = []
-    details = f"<environment_details>\n# Current Working Directory (/work/{project}) Files\n</environment_details>"
+    details = f"<environment_details>\n# Current Working Directory ({folder_of(project)}) Files\n</environment_details>"
 
     def say(at: int, kind: str, text: str) -> None:
         about = {"modelInfo": {"providerId": "anthropic", "modelId": CLAUDE}}
