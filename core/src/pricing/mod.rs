@@ -33,6 +33,7 @@ pub struct Prices(Arc<Shared>);
 #[derive(Debug)]
 struct Shared {
     overrides: Overrides,
+    user_json: Option<String>,
     version: String,
     /// By provider and name as recorded; `None` for a model without a price.
     models: Mutex<FxHashMap<Key, Option<Arc<Model>>>>,
@@ -47,7 +48,7 @@ impl Default for Prices {
 impl Prices {
     /// The table of the `genai-prices` crate alone.
     pub fn built_in() -> Self {
-        Self::new(Overrides::default())
+        Self::new(Overrides::default(), None)
     }
 
     /// The built-in table under a JSON object from model names to US dollars per million tokens.
@@ -60,20 +61,28 @@ impl Prices {
     /// # Errors
     /// If it is not such an object, or has an unknown field or a negative price.
     pub fn with_overrides(json: &str) -> Result<Self, PricesError> {
-        Overrides::parse(json).map(Self::new)
+        let overrides = Overrides::parse(json)?;
+        let user_json = overrides.fingerprint().map(|_| json.to_owned());
+        Ok(Self::new(overrides, user_json))
     }
 
-    fn new(overrides: Overrides) -> Self {
+    fn new(overrides: Overrides, user_json: Option<String>) -> Self {
         let version = match overrides.fingerprint() {
             Some(rows) => format!("{} + user {:08x}", table::VERSION, Key::new(rows).0 as u32),
             None => table::VERSION.to_owned(),
         };
-        Self(Arc::new(Shared { overrides, version, models: Mutex::default() }))
+        Self(Arc::new(Shared { overrides, user_json, version, models: Mutex::default() }))
     }
 
     /// Names the table, and any prices of the user's by a hash. It changes whenever a price does.
     pub fn version(&self) -> &str {
         &self.0.version
+    }
+
+    /// JSON text from which [`with_overrides`](Self::with_overrides) makes these prices again. `None` if they
+    /// are the built-in ones.
+    pub fn user_json(&self) -> Option<&str> {
+        self.0.user_json.as_deref()
     }
 
     /// Sets the computed cost and the cost of every model call.

@@ -152,3 +152,11 @@ fn remembered_rates_give_the_crates_own_answer() {
         prop_assert!((ours - theirs).abs() < 1e-11, "{} {}", ours, theirs);
     });
 }
+
+#[test]
+fn the_users_prices_can_be_stored() {
+    assert_eq!(Prices::built_in().user_json(), None);
+    assert_eq!(Prices::with_overrides("{}").unwrap().user_json(), None);
+    let prices = Prices::with_overrides(r#"{"m": {"input": 1}}"#).unwrap();
+    assert_eq!(Prices::with_overrides(prices.user_json().unwrap()).unwrap().version(), prices.version());
+}
