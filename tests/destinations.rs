@@ -84,3 +84,34 @@ fn an_output_folder_is_no_input() {
         assert_eq!(files_below(&sandbox.path("chats/out")).len(), 1);
     }
 }
+
+#[test]
+fn a_url_that_is_not_served_is_refused_without_its_password() {
+    let sandbox = with_chat();
+    let cases = [
+        ("convert chats --to parquet -o s3://me:hunter2@bucket/tables", "(s3://). Write to a file or folder"),
+        ("convert chats -o postgres://me:hunter2@db.invalid", "--to postgres | psql"),
+        ("convert chats -o file:///out.db", "Name the path itself"),
+        ("requests chats -o gs://me:hunter2@bucket/r.jsonl", "cannot write to a URL (gs://)"),
+        ("report chats -o https://me:hunter2@example.invalid/r.html", "cannot write to a URL (https://)"),
+        ("man -o dbfs:/hunter2", "cannot write to a URL (dbfs://)"),
+        ("list abfss://me:hunter2@lake/homes", "cannot read a URL (abfss://)"),
+        ("validate s3://me:hunter2@bucket/a.jsonl", "cannot read a URL (s3://)"),
+    ];
+    for (command, message) in cases {
+        let run = sandbox.run(&command.split(' ').collect::<Vec<_>>());
+        assert_eq!(run.code, 2, "{command}");
+        assert!(run.stderr.contains(message) && !run.stderr.contains("hunter2"), "{}", run.stderr);
+    }
+    assert_eq!(fs::read_dir(sandbox.path("")).unwrap().count(), 2, "only `chats` and `home` are there");
+}
+
+#[test]
+fn every_format_of_the_library_refuses_a_url_that_it_does_not_serve() {
+    let sandbox = with_chat();
+    for format in sessum::formats::formats() {
+        let histories = sessum::Reader::new().discover([sandbox.path("chats")]).unwrap();
+        let error = format.export(histories, &sessum::formats::Target::at("s3://bucket/out")).unwrap_err();
+        assert!(error.to_string().starts_with("cannot write to a URL (s3://)"), "{}: {error}", format.name());
+    }
+}

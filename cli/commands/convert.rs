@@ -67,8 +67,9 @@ fn format_help() -> String {
 impl Convert {
     pub(crate) fn run(self) -> anyhow::Result<Verdict> {
         let path = self.output.as_deref().filter(|path| *path != Path::new("-")).map(expand_tilde);
-        let format = self.format(path.as_deref())?;
         let mut target = path.as_ref().map_or_else(Target::default, Target::at);
+        let format =
+            self.format(if target.url().is_some() { path.as_deref() } else { target.local_path()? })?;
         ensure!(
             target.url().is_none() || format.sends_to_url(),
             "{} cannot be sent to a URL. Write it to a file, or use --to otlp",

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use anyhow::Context;
 use clap::{Args, CommandFactory, ValueHint};
 use clap_complete::Shell;
+use sessum_formats::Target;
 
 use super::CommandLine;
 use crate::choice::choose;
@@ -61,6 +62,7 @@ impl Man {
             let named = self.command.map(|name| choose("command", &name, commands, |it| it.get_name()));
             return print(&page(named.transpose()?.unwrap_or(&program))?);
         };
+        Target::at(&folder).local_path()?;
         let write = |command: &clap::Command| {
             let name = command.get_display_name().unwrap_or(command.get_name());
             std::fs::write(folder.join(format!("{name}.1")), page(command)?)

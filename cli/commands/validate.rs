@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use clap::{Args, ValueHint};
-use sessum_core::files::Files;
+use sessum_core::files::{Files, url_scheme};
 use sessum_core::schema::NamedSchema;
 
 use super::schema;
@@ -46,6 +46,9 @@ impl Validate {
         let mut verdict = Verdict::Done;
         let mut agreement = Agreement::default();
         for named in &self.files {
+            if let Some(scheme) = url_scheme(named) {
+                return Err(sessum_core::Error::Url(scheme).into());
+            }
             for path in files_of(named).with_context(|| format!("cannot read {}", named.display()))? {
                 if !self.is_valid(&validator, &mut agreement, &path)? {
                     verdict = Verdict::Failed;

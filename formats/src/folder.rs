@@ -27,7 +27,7 @@ impl OutputFolder {
     /// # Errors
     /// If the target is standard output or a file, or no file can be made in it.
     pub fn create(target: &Target, format: &str) -> Result<Self, Error> {
-        let Some(path) = &target.path else {
+        let Some(path) = target.local_path()? else {
             return Err(Error::Unsuitable(format!(
                 "{format} writes one file for each session: name a folder with -o"
             )));
@@ -40,7 +40,7 @@ impl OutputFolder {
             temporary_in(path).map(drop)
         };
         create().map_err(|source| write_error(path, source))?;
-        Ok(Self(path.clone()))
+        Ok(Self(path.to_owned()))
     }
 
     /// Writes what `encode` makes of each session, if anything.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use sessum_core::files::url_scheme;
 use sessum_core::{Histories, Report};
 
 use crate::output::Compression;
@@ -77,6 +78,24 @@ impl Target {
     /// The path, if it is an `http` or `https` URL. It can hold a password, so keep it out of messages.
     pub fn url(&self) -> Option<&str> {
         as_url(self.path.as_deref()?)
+    }
+
+    /// The file or folder, or `None` for standard output. A format that writes to the disk asks this first.
+    ///
+    /// # Errors
+    /// If the path is a URL of any scheme, which the system would take for a folder such as `s3:`.
+    pub fn local_path(&self) -> Result<Option<&Path>, Error> {
+        let path = self.path.as_deref();
+        let Some(scheme) = path.and_then(url_scheme) else { return Ok(path) };
+        let advice = match scheme.split('+').next().unwrap_or_default() {
+            "file" | "sqlite" => "Name the path itself",
+            "postgres" | "postgresql" => "Load it with `sessum convert --to postgres | psql URL`",
+            "http" | "https" | "grpc" | "grpcs" => {
+                "Traces are sent only to http:// and https:// URLs, by `convert --to otlp`; all else goes to a file or folder"
+            }
+            _ => "Write to a file or folder on this machine, and then upload or load that",
+        };
+        Err(Error::Unsuitable(format!("cannot write to a URL ({scheme}://). {advice}")))
     }
 }
 

@@ -55,8 +55,7 @@ impl Output {
     /// If it is a folder, is read-only, or lies where no file can be made.
     pub fn create(target: &Target) -> Result<Self, Error> {
         let name = target
-            .path
-            .as_ref()
+            .local_path()?
             .map_or_else(|| "standard output".to_owned(), |path| path.display().to_string());
         let open = || {
             let (file, replacement) =

@@ -21,6 +21,7 @@ mod store;
 #[cfg(test)]
 mod tests;
 mod tree;
+mod url;
 
 use std::any::Any;
 use std::io::{self, Read};
@@ -44,6 +45,9 @@ use self::spool::Spool;
 pub use self::store::Entry;
 use self::store::{Disk, Memory, Store};
 pub(crate) use self::store::{Kind, Stat};
+/// For the formats. It is no part of the interface.
+#[doc(hidden)]
+pub use self::url::url_scheme;
 use crate::model::{Finding, FindingCode};
 
 /// Access to files, on the disk or in memory. Clones share one cache.

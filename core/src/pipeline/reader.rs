@@ -10,7 +10,7 @@ use super::plan::Plan;
 use super::{Filter, Histories, Identity, Location};
 use crate::discovery::walk::Walk;
 use crate::discovery::{Environment, pruning};
-use crate::files::Files;
+use crate::files::{Files, url_scheme};
 use crate::model::ContentLevel;
 use crate::pricing::Prices;
 use crate::privacy::{Privacy, Redactor};
@@ -42,6 +42,11 @@ pub enum Error {
         /// What the system said.
         source: io::Error,
     },
+    /// A path that was named is a URL, of this scheme.
+    #[error(
+        "cannot read a URL ({0}://). Name a file or folder on this machine: download or mount it if need be"
+    )]
+    Url(String),
     /// No session's id begins with [`Filter::session`].
     #[error("no session has an id that begins with `{0}`")]
     NoSuchSession(String),
@@ -175,6 +180,9 @@ impl Reader {
     pub fn discover<P: AsRef<Path>>(self, paths: impl IntoIterator<Item = P>) -> Result<Histories, Error> {
         let locate = |named: P| {
             let path = named.as_ref().to_owned();
+            if let Some(scheme) = url_scheme(&path) {
+                return Err(Error::Url(scheme));
+            }
             match self.files.reach(&path) {
                 Ok(resolved) => Ok(Location::new(None, path, vec![resolved])),
                 Err(source) => Err(Error::Path { path, source }),

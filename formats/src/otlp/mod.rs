@@ -47,9 +47,6 @@ impl Format for Otlp {
             let exported = convert(histories, target, encode, |batch| collector.add(batch))?;
             return collector.finish().map(|()| exported);
         }
-        if target.path.as_ref().is_some_and(|path| path.to_string_lossy().contains("://")) {
-            return Err(Error::Unsuitable("otlp is sent only to http:// and https:// URLs".to_owned()));
-        }
         let mut output = Output::create(target)?;
         let Exported { report, losses, .. } =
             convert(histories, target, document::lines, |line| output.write(&line.bytes))?;

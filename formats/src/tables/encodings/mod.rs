@@ -58,7 +58,7 @@ impl Format for Encoding {
     }
 
     fn export(&self, histories: Histories, target: &Target) -> Result<Exported, Error> {
-        match (self.decode.filter(|_| target.table.is_none()), &target.path) {
+        match (self.decode.filter(|_| target.table.is_none()), target.local_path()?) {
             (None, _) => self.stream(target.table.unwrap_or(Table::Spans), histories, target),
             (Some(decode), Some(path)) => folder::update(self, decode, path, histories, target),
             (Some(_), None) => Err(Error::Unsuitable(format!(

@@ -48,7 +48,7 @@ impl Format for Sqlite {
     }
 
     fn export(&self, histories: Histories, target: &Target) -> Result<Exported, Error> {
-        let Some(path) = target.path.as_deref().filter(|path| Compression::of(path) == Compression::None)
+        let Some(path) = target.local_path()?.filter(|path| Compression::of(path) == Compression::None)
         else {
             return Err(Error::Unsuitable(
                 "sqlite needs a file that is not compressed, such as -o history.db".into(),

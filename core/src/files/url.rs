@@ -1,0 +1,44 @@
+//! Telling a URL from a path. To the system, `s3://bucket/x` is a file in the folder `s3:`.
+
+use std::path::Path;
+
+/// The scheme of `path` in lower case, if it is written as a URL. The rest can hold a password, so this is
+/// all of it that belongs in a message.
+///
+/// One slash is enough, since `dbfs:/x` is written so and Python's `pathlib` makes one of two. A single
+/// letter is a Windows drive. Of `jdbc:postgresql://`, the scheme is the last part.
+pub fn url_scheme(path: &Path) -> Option<String> {
+    let text = path.to_string_lossy();
+    let (schemes, _) = text.split_once(":/")?;
+    let is_scheme = |name: &str| {
+        name.len() > 1
+            && name.starts_with(|first: char| first.is_ascii_alphabetic())
+            && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(&byte))
+    };
+    if !schemes.split(':').all(is_scheme) {
+        return None;
+    }
+    schemes.rsplit(':').next().map(str::to_ascii_lowercase)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_url_is_told_from_a_path() {
+        let urls = [
+            ("S3://bucket/x", "s3"),
+            ("dbfs:/mnt/x", "dbfs"),
+            ("postgresql+psycopg://a:b@c/d", "postgresql+psycopg"),
+            ("jdbc:mysql://a/b", "mysql"),
+        ];
+        for (url, scheme) in urls {
+            assert_eq!(url_scheme(Path::new(url)).as_deref(), Some(scheme));
+        }
+        for path in ["C:/x", "c://x", r"C:\x", r"\\?\C:/x", "./s3://x", "a/b://x", "12:30:/x", "a:b.db", ":/"]
+        {
+            assert_eq!(url_scheme(Path::new(path)), None, "{path}");
+        }
+    }
+}
