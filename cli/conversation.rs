@@ -7,6 +7,7 @@ use jiff::tz::TimeZone;
 use sessum_core::model::{Outcome, Timestamp};
 use sessum_core::transcript::{Role, Row, ToolCall, ToolResult, Transcript};
 use sessum_core::{printable, printable_lines};
+use sessum_formats::figures::zone_name;
 use textwrap::core::display_width;
 
 use crate::terminal::counted;
@@ -42,7 +43,8 @@ impl<W: Write> Printer<W> {
             Some(transcript.session_id.to_string()),
             Some(transcript.harness.clone()),
             transcript.project.clone(),
-            self.time(transcript.started_at, "%Y-%m-%d %H:%M %Z"),
+            self.time(transcript.started_at, "%Y-%m-%d %H:%M"),
+            Some(zone_name(&self.zone)),
         ];
         writeln!(self.out, "{BOLD}━━ {label}{BOLD:#}\n{DIM}{}{DIM:#}\n", joined(facts))?;
 

@@ -17,7 +17,7 @@ use crate::accounting_flags::AccountingFlags;
 use crate::choice::{choose, normalise};
 use crate::exit::Verdict;
 use crate::limit_flags::LimitFlags;
-use crate::moment::{self, Edge};
+use crate::moment::{self, Dates, Edge};
 use crate::plugins::PluginArgs;
 use crate::privacy_flags::PrivacyFlags;
 use crate::tally;
@@ -68,9 +68,9 @@ struct Selection {
     until: Option<String>,
 
     /// The zone in which days begin and times are read and shown: a name such as Europe/Paris, an offset
-    /// such as -05:00, or `local`
-    #[arg(long, value_name = "ZONE", default_value = "UTC", allow_hyphen_values = true, value_parser = moment::parse_zone)]
-    timezone: TimeZone,
+    /// such as -05:00, or `local` [default: local; UTC for a written date in convert, requests and check]
+    #[arg(long, value_name = "ZONE", allow_hyphen_values = true, value_parser = moment::parse_zone)]
+    timezone: Option<TimeZone>,
 
     /// Only sessions of this project: its name, or a folder that the working directory lies in (repeatable)
     #[arg(long, value_name = "PROJECT")]
@@ -105,10 +105,9 @@ impl Input {
 
     /// For grouping calls: `--since` and `--until` then select the calls, and not their sessions.
     pub(crate) fn discover_calls(&self, by: Vec<Dimension>) -> anyhow::Result<(Histories, Grouping)> {
-        let mut filter = self.filter()?;
-        let grouping = Grouping::new(by)
-            .time_zone(self.time_zone().clone())
-            .between(filter.since.take(), filter.until.take());
+        let mut filter = self.local_filter()?;
+        let grouping =
+            Grouping::new(by).time_zone(self.time_zone()).between(filter.since.take(), filter.until.take());
         Ok((self.discover_filtered(Detail::Outline, filter)?, grouping))
     }
 
@@ -218,15 +217,27 @@ impl Input {
         Ok(())
     }
 
-    pub(crate) fn time_zone(&self) -> &TimeZone {
-        &self.selection.timezone
+    /// The zone of a command that people read.
+    pub(crate) fn time_zone(&self) -> TimeZone {
+        self.selection.timezone.clone().unwrap_or_else(moment::local_zone)
     }
 
+    /// For a command whose output is the same on every machine.
     pub(crate) fn filter(&self) -> anyhow::Result<Filter> {
+        self.filter_with(Dates::Utc)
+    }
+
+    /// For a command that people read.
+    pub(crate) fn local_filter(&self) -> anyhow::Result<Filter> {
+        self.filter_with(Dates::Local)
+    }
+
+    fn filter_with(&self, dates: Dates) -> anyhow::Result<Filter> {
         let Selection { session, harness, since, until, timezone, project, shard } = &self.selection;
-        let now = jiff::Timestamp::now().to_zoned_datetime(timezone.clone());
         let time = |flag: &'static str, text: &Option<String>, edge| {
-            text.as_ref().map(|text| moment::parse(text, edge, &now).context(flag)).transpose()
+            text.as_ref()
+                .map(|text| moment::read(text, edge, timezone.as_ref(), dates).context(flag))
+                .transpose()
         };
         let mut filter = Filter::default();
         (filter.session, filter.shard) = (session.clone(), *shard);

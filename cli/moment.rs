@@ -1,13 +1,17 @@
 //! Times, zones and durations as people type them.
 
+use std::sync::Once;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow};
 use jiff::civil::{Date, DateTime};
-use jiff::fmt::temporal::{DateTimeParser, DateTimePrinter};
+use jiff::fmt::temporal::DateTimeParser;
 use jiff::tz::TimeZone;
 use jiff::{Span, ZonedDateTime};
 use sessum_core::model::Timestamp;
+use sessum_core::printable;
+
+use crate::terminal;
 
 /// Which end of a day a bare date stands for.
 #[derive(Clone, Copy, PartialEq)]
@@ -16,8 +20,34 @@ pub(crate) enum Edge {
     End,
 }
 
+/// The zone of a written date, such as `2026-12-01`, if none is named.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Dates {
+    Local,
+    /// So that a command line chooses the same sessions on every machine.
+    Utc,
+}
+
+/// Reads `text` in the zone that was named. Without one, `today`, `yesterday` and spans go by this machine,
+/// whose clock they depend on in any case.
+pub(crate) fn read(
+    text: &str,
+    edge: Edge,
+    named: Option<&TimeZone>,
+    dates: Dates,
+) -> anyhow::Result<Timestamp> {
+    let is_written_date =
+        text.trim().parse::<DateTime>().is_ok() || text.trim().parse::<jiff::Timestamp>().is_ok();
+    let zone = match named {
+        Some(zone) => zone.clone(),
+        None if dates == Dates::Utc && is_written_date => TimeZone::UTC,
+        None => local_zone(),
+    };
+    parse(text, edge, &jiff::Timestamp::now().to_zoned_datetime(zone))
+}
+
 /// Reads `text` in the zone of `now`, from which spans count back.
-pub(crate) fn parse(text: &str, edge: Edge, now: &ZonedDateTime) -> anyhow::Result<Timestamp> {
+fn parse(text: &str, edge: Edge, now: &ZonedDateTime) -> anyhow::Result<Timestamp> {
     let text = text.trim();
     let day = match text.to_lowercase().as_str() {
         "today" => Some(now.date()),
@@ -43,13 +73,25 @@ pub(crate) fn parse(text: &str, edge: Edge, now: &ZonedDateTime) -> anyhow::Resu
     time.with_context(|| format!("`{text}` is out of range"))
 }
 
-/// UTC needs no database of zones, which a container may lack.
+/// This machine's zone. One that has none is on UTC, and so is one whose `TZ` means nothing, as in the C library.
+pub(crate) fn local_zone() -> TimeZone {
+    static WARNING: Once = Once::new();
+    TimeZone::try_system().unwrap_or_else(|_| {
+        if let Some(setting) = std::env::var_os("TZ") {
+            let setting = printable(&setting.to_string_lossy());
+            WARNING
+                .call_once(|| terminal::say(&format!("warning: TZ={setting} names no zone, so UTC is used")));
+        }
+        TimeZone::UTC
+    })
+}
+
 pub(crate) fn parse_zone(text: &str) -> anyhow::Result<TimeZone> {
     match text.trim().to_lowercase().as_str() {
         "utc" | "z" => Ok(TimeZone::UTC),
-        "local" => TimeZone::try_system().context("this system does not say what its zone is"),
+        "local" => Ok(local_zone()),
         _ => DateTimeParser::new().parse_time_zone(text.trim()).map_err(|_| {
-            anyhow!("this system knows no such zone. Write a name such as Europe/Paris, an offset such as -05:00, or `local`")
+            anyhow!("there is no such zone. Write a name such as Europe/Paris, an offset such as -05:00, or `local`")
         }),
     }
 }
@@ -57,10 +99,6 @@ pub(crate) fn parse_zone(text: &str) -> anyhow::Result<TimeZone> {
 pub(crate) fn seconds(text: &str) -> Result<f64, &'static str> {
     let is_usable = |&seconds: &f64| seconds > 0.0 && Duration::try_from_secs_f64(seconds).is_ok();
     text.parse().ok().filter(is_usable).ok_or("expected a number of seconds above zero")
-}
-
-pub(crate) fn zone_name(zone: &TimeZone) -> String {
-    DateTimePrinter::new().time_zone_to_string(zone).unwrap_or_else(|_| "local".to_owned())
 }
 
 /// `2026-12-01 09:30`.

@@ -36,3 +36,4 @@ mod tables;
 mod trajectories;
 mod transcripts;
 mod validate;
+mod zones;

@@ -1,4 +1,4 @@
-//! Running the program in a scratch folder, with an empty home and no other variable.
+//! Running the program in a scratch folder, with an empty home, in UTC, and with no other variable.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -92,6 +92,7 @@ impl Sandbox {
             .current_dir(&self.root)
             .env_clear()
             .env("HOME", self.path("home"))
+            .env("TZ", "UTC")
             .stdin(Stdio::null());
         command
     }

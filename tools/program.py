@@ -27,7 +27,7 @@ class Sessum:
     def __init__(self, path: str) -> None:
         self.path = os.path.abspath(path)
         self._home = tempfile.TemporaryDirectory()
-        self.environment = {"HOME": self._home.name, "PATH": os.environ["PATH"]}
+        self.environment = {"HOME": self._home.name, "PATH": os.environ["PATH"], "TZ": "UTC"}
 
     def output(self, *arguments: object) -> bytes:
         command = [self.path, *map(str, arguments)]

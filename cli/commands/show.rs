@@ -10,6 +10,7 @@ use schemars::JsonSchema;
 use sessum_core::schema::NamedSchema;
 use sessum_core::transcript::{Cursor, Pager, Query, Role, Transcript};
 use sessum_core::{Detail, Report, json};
+use sessum_formats::figures::zone_name;
 
 use crate::conversation::Printer;
 use crate::exit::Verdict;
@@ -75,6 +76,8 @@ fn role_parser() -> impl TypedValueParser<Value = Option<Role>> {
 struct Page {
     /// The sessions that have rows on this page.
     transcripts: Vec<Transcript>,
+    /// The zone in which `--since` and `--until` were read. The times here are in UTC.
+    timezone: String,
     /// What to give `--cursor` for the next page. Only its absence marks the end.
     #[serde(skip_serializing_if = "Option::is_none")]
     next_cursor: Option<String>,
@@ -115,7 +118,7 @@ impl Show {
         let mut printer = Printer {
             out: Vec::new(),
             width: columns.map(|(width, _)| width.0.into()),
-            zone: self.input.time_zone().clone(),
+            zone: self.input.time_zone(),
             sought: self.grep.as_deref().unwrap_or_default().to_lowercase(),
             full: self.full,
         };
@@ -139,7 +142,10 @@ impl Show {
         })?;
         let opening = if ending.rows == 0 { OPENING } else { "" };
         let next = ending.next.map_or(String::new(), |next| format!(",\n\"next_cursor\": \"{next}\""));
-        writeln!(out, "{opening}\n]{next}\n}}").and_then(|()| out.flush()).context(CANNOT_WRITE)?;
+        let zone = serde_json::Value::from(zone_name(&self.input.time_zone()));
+        writeln!(out, "{opening}\n],\n\"timezone\": {zone}{next}\n}}")
+            .and_then(|()| out.flush())
+            .context(CANNOT_WRITE)?;
         Ok(ending)
     }
 
@@ -152,7 +158,8 @@ impl Show {
         let mut pager = Pager::new(&query, self.cursor, self.limit)?;
         let mut rows = 0;
         // A progress bar would be drawn through the conversation, or through a pager that shows it.
-        let histories = self.input.discover(Detail::Content)?.on_progress(drop);
+        let histories =
+            self.input.discover_filtered(Detail::Content, self.input.local_filter()?)?.on_progress(drop);
         let outcome = histories.process(
             |session| query.transcript(&session),
             |transcript| {

@@ -10,12 +10,12 @@ use serde::Serialize;
 use sessum_core::grouping::{Dimension, GroupKey, Groups, Totals};
 use sessum_core::model::{self, Session, Usd};
 use sessum_core::schema::NamedSchema;
+use sessum_formats::figures::zone_name;
 
 use crate::choice::choose;
 use crate::csv::{self, Field};
 use crate::exit::Verdict;
 use crate::input::Input;
-use crate::moment;
 use crate::spend::{self, UNKNOWN, cost_cell, count_cell, tokens_cell};
 use crate::table::{self, Column};
 use crate::terminal::{self, grouped, short_id};
@@ -24,7 +24,7 @@ const EXAMPLES: &str = "\
 Here --since and --until select calls, each by its own time, and not whole sessions.
 
 Examples:
-  sessum usage --since 7d --timezone local     the last week, day by day
+  sessum usage --since 7d                      the last week, day by day
   sessum usage --by month,model                what each model costs
   sessum usage --by tool --project .           which tools the tokens go to in this project
   sessum usage homes --auth-subject-from homes --by week,subject --csv
@@ -56,7 +56,7 @@ struct UsageReport<'a> {
     /// What the calls are grouped by.
     by: &'a [Dimension],
     /// The zone in which days, weeks and months begin.
-    timezone: String,
+    timezone: &'a str,
     /// The table of prices and its version.
     price_table: &'a str,
     /// The groups: in the order of time, and within a period the dearest first.
@@ -129,14 +129,18 @@ impl Usage {
             Ok::<_, Infallible>(())
         });
 
+        let zone = zone_name(grouping.zone());
         if self.json {
-            terminal::print_json(&grouped.report(moment::zone_name(self.input.time_zone()), &price_table))?;
+            terminal::print_json(&grouped.report(&zone, &price_table))?;
         } else if self.csv {
             grouped.print_csv()?;
         } else if !report.found_nothing() {
             grouped.print_table()?;
         }
         if !self.input.is_quiet() {
+            if !self.json && !report.found_nothing() {
+                terminal::say(&format!("time zone: {zone}"));
+            }
             spend::explain_costs(&grouped.groups.totals().spend, &price_table, &unpriced_models);
         }
         Ok(self.input.conclude_after_totals(&report))
@@ -174,7 +178,7 @@ impl Grouped {
         self.by.iter().map(|dimension| dimension.as_str())
     }
 
-    fn report<'a>(&'a self, timezone: String, price_table: &'a str) -> UsageReport<'a> {
+    fn report<'a>(&'a self, timezone: &'a str, price_table: &'a str) -> UsageReport<'a> {
         let rows = self.rows().into_iter().map(|(key, totals)| UsageRow {
             keys: self.names().zip(key).collect(),
             label: self.label(key),

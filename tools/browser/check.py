@@ -31,7 +31,7 @@ class Site:
 
     def run(self, *arguments: str) -> str:
         command = [str(self.sessum), *arguments, "--quiet"]
-        environment = {"HOME": str(self.folder / "no-home")}
+        environment = {"HOME": str(self.folder / "no-home"), "TZ": "UTC"}
         return subprocess.check_output(command, cwd=self.folder, env=environment, text=True)
 
     def build(self) -> None:

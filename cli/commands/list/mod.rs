@@ -11,6 +11,7 @@ use serde::Serialize;
 use sessum_core::Detail;
 use sessum_core::model::{Parent, Session, SessionId, Spend, Status, Summary, Timestamp};
 use sessum_core::schema::NamedSchema;
+use sessum_formats::figures::zone_name;
 
 use crate::choice::choose;
 use crate::exit::Verdict;
@@ -19,7 +20,7 @@ use crate::{spend, terminal};
 
 const EXAMPLES: &str = "\
 Examples:
-  sessum list --since 7d --timezone local      the last week, newest first
+  sessum list --since 7d                       the last week, newest first
   sessum list --sort cost --limit 10           the ten dearest
   sessum list --status failed,abandoned --project .
   sessum list --model opus --json | jq '.sessions[].summary.models'";
@@ -81,6 +82,8 @@ enum SortKey {
 /// What `sessum list --json` prints.
 #[derive(Serialize, JsonSchema)]
 struct SessionList {
+    /// The zone in which `--since` and `--until` were read. The times here are in UTC.
+    timezone: String,
     /// The table of prices and its version.
     price_table: String,
     /// The sessions, in the order of `--sort`.
@@ -150,7 +153,7 @@ struct ListTotals {
 impl List {
     pub(crate) fn run(self) -> anyhow::Result<Verdict> {
         let status = |typed: &String| choose("status", typed, Status::ALL.to_vec(), |status| status.as_str());
-        let mut filter = self.input.filter()?;
+        let mut filter = self.input.local_filter()?;
         filter.statuses = self.status.iter().map(status).collect::<anyhow::Result<_>>()?;
         filter.models = self.model.clone();
         let histories = self.input.discover_filtered(Detail::Outline, filter)?;
@@ -166,14 +169,23 @@ impl List {
             if self.reverse { order.reverse() } else { order }
         });
         sessions.truncate(self.limit.unwrap_or(usize::MAX));
-        let list = SessionList { price_table, totals: ListTotals::of(&sessions), sessions };
+        let zone = self.input.time_zone();
+        let list = SessionList {
+            timezone: zone_name(&zone),
+            price_table,
+            totals: ListTotals::of(&sessions),
+            sessions,
+        };
 
         if self.json {
             terminal::print_json(&list)?;
         } else if self.csv {
             list.print_csv()?;
         } else if !report.found_nothing() {
-            list.print_table(self.input.time_zone())?;
+            list.print_table(&zone)?;
+            if !self.input.is_quiet() {
+                terminal::say(&format!("time zone: {}", list.timezone));
+            }
         }
         if !self.input.is_quiet() {
             let unpriced = list.sessions.iter().flat_map(|it| spend::unpriced_models(&it.summary)).collect();

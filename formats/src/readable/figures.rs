@@ -1,5 +1,7 @@
 //! Numbers and times as people read them. Times are in UTC.
 
+use jiff::SignedDuration;
+use jiff::tz::TimeZone;
 use sessum_core::model::{Timestamp, Usage, Usd};
 
 /// `1234567` as `1,234,567`.
@@ -12,6 +14,21 @@ pub fn grouped(number: u64) -> String {
 /// A number with its noun, which takes an `s` in the plural.
 pub fn counted(number: u64, noun: &str) -> String {
     format!("{} {noun}{}", grouped(number), if number == 1 { "" } else { "s" })
+}
+
+/// `Europe/Paris`. A zone without a name goes by its offset, `+09:00`, or with summer time by both: `+01:00/+02:00`.
+pub fn zone_name(zone: &TimeZone) -> String {
+    const MONTH: SignedDuration = SignedDuration::from_hours(30 * 24);
+    if let Some(name) = zone.iana_name() {
+        return if name == "Etc/UTC" { "UTC" } else { name }.to_owned();
+    }
+    let now = jiff::Timestamp::now();
+    let mut last_year: Vec<_> =
+        (0..12).map(|months| (now - MONTH * months).to_zoned_datetime(zone.clone())).collect();
+    last_year.sort_by_key(|time| time.offset());
+    last_year.dedup_by_key(|time| time.offset());
+    let offsets: Vec<_> = last_year.iter().map(|time| time.strftime("%:z").to_string()).collect();
+    offsets.join("/")
 }
 
 /// `1234567` as `1.23M`.

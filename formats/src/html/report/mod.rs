@@ -17,7 +17,7 @@ use sessum_core::{Histories, Report, printable};
 
 use self::calendar::Calendar;
 use super::page::{self, Assets, tile};
-use crate::readable::figures::{compact, counted, dollars, grouped, in_and_out};
+use crate::readable::figures::{compact, counted, dollars, grouped, in_and_out, zone_name};
 use crate::{Error, Exported, Output, Target};
 
 const ASSETS: Assets = Assets {
@@ -104,7 +104,6 @@ impl Gathered {
 
 fn body(all: Gathered, zone: &TimeZone, report: &Report) -> Markup {
     let calendar = Calendar::new(&all.by_day_and_model);
-    let zone = zone.iana_name().unwrap_or("the zone that was asked for");
     html! {
         main.report {
             header {
@@ -112,7 +111,7 @@ fn body(all: Gathered, zone: &TimeZone, report: &Report) -> Markup {
                 h1 { (TITLE) }
                 p.remark {
                     @if let Some((first, last)) = calendar.range { (first) " to " (last) " · " }
-                    "days in " (zone)
+                    "time zone: " (zone_name(zone))
                     @if let Some(table) = &all.price_table { " · prices: " (printable(table)) }
                 }
             }
