@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::sandbox::{Sandbox, chat, files_below};
+use crate::sandbox::{Sandbox, chat, files_below, log};
 
 /// The random part of every planted secret.
 const SECRET: &str = "Qw3rTy7uIo9pAs1dFg5hJk2lZx4cVb6nM8aB0cDe";
@@ -207,6 +207,25 @@ fn no_planted_secret_leaves_with_redact() {
     );
     assert_eq!(figures(run.lines()), figures(whole));
     assert_eq!(sandbox.write("redacted.jsonl", run.stdout).run(&["validate", "redacted.jsonl"]).code, 0);
+}
+
+#[test]
+fn the_report_is_redacted_without_being_asked_and_before_anything_is_cut() {
+    let sandbox = Sandbox::new();
+    // The label ends within the first key, and --max-text cuts the second.
+    sandbox.write("in/a.json", chat(1, &format!("open the pull request with ghp_{SECRET}")));
+    sandbox.write("in/b.json", chat(2, &format!("use ghp_{SECRET}")));
+    let named = format!(r#""cwd":"/work/ghp_{SECRET}","sessionId""#);
+    let modelled = format!(r#""model":"ghp_{SECRET}","role":"assistant""#);
+    let lines = log("c", 0..2).replace(r#""sessionId""#, &named).replace(r#""role":"assistant""#, &modelled);
+    sandbox.write("in/c.jsonl", lines);
+    let listed = sandbox.succeed("list in");
+    assert_eq!(listed.matches("ghp_").count(), 4, "{listed}");
+    for command in ["report in -o -", "report in -o - --max-text 20"] {
+        let page = sandbox.succeed(command);
+        assert!(page.contains("use [REDACTED:github"), "{command}");
+        assert!(!page.to_lowercase().contains(&SECRET[..8].to_lowercase()), "{command}");
+    }
 }
 
 #[test]

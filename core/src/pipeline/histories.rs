@@ -110,6 +110,14 @@ impl Histories {
         self.run.plan.units.iter().flat_map(|unit| &unit.copies).flat_map(|copy| &copy.withdrawn).copied()
     }
 
+    /// Has secrets replaced, as a [redactor](crate::privacy::Privacy::redactor) does, even if the reader was
+    /// given none: for output that is made to be passed around.
+    #[must_use]
+    pub fn redacted(mut self) -> Self {
+        self.run.reader.privacy.redactor.get_or_insert_default();
+        self
+    }
+
     /// Has `progress` told of each further number of [`bytes`](Self::bytes) that is done.
     #[must_use]
     pub fn on_progress(self, progress: impl FnMut(u64) + 'static) -> Self {

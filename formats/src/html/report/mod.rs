@@ -36,7 +36,8 @@ const NAMED_MODELS: usize = 5;
 /// Writes one self-contained HTML page of spend, tokens, failing tools and sessions.
 ///
 /// `calls` gives the period and the zone; its dimensions are not used. The page needs no content, so
-/// `histories` can be read at [`Detail::Outline`](sessum_core::Detail::Outline).
+/// `histories` can be read at [`Detail::Outline`](sessum_core::Detail::Outline). Its labels and names
+/// are always [redacted](Histories::redacted).
 ///
 /// # Errors
 /// If the target cannot be written.
@@ -47,7 +48,7 @@ pub fn write_report(histories: Histories, calls: &Grouping, target: &Target) -> 
         all += more;
         Ok::<_, Infallible>(())
     };
-    let Ok(report) = histories.process(|session| Gathered::of(&session, calls), add);
+    let Ok(report) = histories.redacted().process(|session| Gathered::of(&session, calls), add);
     for part in [&page::opening(TITLE, &ASSETS), &body(all, calls.zone(), &report).0, page::CLOSING] {
         output.write(part.as_bytes())?;
     }
