@@ -24,6 +24,7 @@ mod opencode;
 mod otlp;
 mod pitfalls;
 mod plugins;
+mod prices;
 mod privacy;
 mod promises;
 mod released;

@@ -9,6 +9,7 @@ use sessum_core::{Key, SessionBuilder};
 use super::document::{Step, any_of, blocks};
 use super::read::{Place, Reading, Run};
 use super::tools;
+use crate::shared::terms::Terms;
 
 /// How Terminus 2 marked a compaction before v1.7 gave that a form.
 const SUMMARISED: &str = "Performed context summarization";
@@ -148,7 +149,10 @@ fn read_call(
         } else {
             session.edit(reply)
         };
-        billed
+        Terms::of(&metrics.extra)
+            .report(billed)
+            .provider(any_of::<String>(&metrics.extra, &["provider"]))
+            .response_model(any_of::<String>(&metrics.extra, &["response_model"]))
             .usage(metrics.usage())
             .recorded_cost(metrics.cost_usd)
             .native(&metrics.extra)

@@ -10,6 +10,7 @@ use super::line::{Counts, Line, Message};
 use super::read::Reading;
 use crate::shared::anthropic;
 use crate::shared::members::member;
+use crate::shared::terms::Terms;
 
 /// Blocks that have no neutral form, besides the results of the provider's own tools.
 const OPAQUE_BLOCKS: &[&str] = &["redacted_thinking", "server_tool_use", "mcp_tool_use"];
@@ -86,7 +87,7 @@ impl Reading {
             .native(&line.rest)
             .native(&message.rest);
         if let Some(counts) = &message.usage {
-            span = span.native(&counts.rest);
+            span = Terms::of(&counts.rest).report(span).native(&counts.rest);
             if let Some(usage) = counts.usage() {
                 let key = run.key.map(|thread| child_key(thread, &usage));
                 self.calls.by_counts.extend(key.map(|key| (key, id)));
@@ -142,6 +143,9 @@ fn read_advisors(
             let key = call.map(|call| call.with("advisor").with(place));
             spans.push(session.llm().key(key).purpose(Purpose::Other).at(time).handle());
         }
-        session.edit(spans[place]).model(advisor.model.as_deref()).usage(advisor.usage());
+        // The region holds for the whole request; the speed and the searches are those of the model that asked.
+        let region = member::<String>(&counts.rest, "inference_geo");
+        let span = session.edit(spans[place]).model(advisor.model.as_deref());
+        span.usage(advisor.usage()).region(region.as_deref());
     }
 }

@@ -15,6 +15,7 @@ use super::line::{Counts, Line};
 use super::prompts::task_key;
 use super::read::Reading;
 use crate::shared::anthropic::{self, Content};
+use crate::shared::terms::Terms;
 
 #[derive(Default)]
 pub(super) struct Delegations {
@@ -53,6 +54,7 @@ struct Report {
 /// What a report holds is the sub-agent's last call, and not its total.
 struct LastCall {
     usage: Usage,
+    terms: Terms,
     model: Option<String>,
     content: Option<RawJson>,
     time: Option<Timestamp>,
@@ -91,8 +93,9 @@ impl Delegations {
         report.content.iter_mut().for_each(RawJson::detach);
         let counts = report.usage.filter(|_| report.agent_id.is_some() || report.total_tokens.is_some());
         delegation.agent_id = report.agent_id;
-        delegation.last_call = counts.and_then(|counts| counts.usage()).map(|usage| LastCall {
+        delegation.last_call = counts.as_ref().and_then(Counts::usage).map(|usage| LastCall {
             usage,
+            terms: counts.map(|counts| Terms::of(&counts.rest)).unwrap_or_default(),
             model: report.resolved_model,
             content: report.content,
             time: line.timestamp,
@@ -175,7 +178,7 @@ impl Reading {
             // Older versions write a reply's record before its output has been counted.
             if call.usage.is_none_or(|usage| usage.output < last.usage.output) {
                 call.usage = Some(last.usage);
-                session.edit(call.span).usage(last.usage);
+                last.terms.report(session.edit(call.span)).usage(last.usage);
             }
             if !std::mem::replace(&mut call.has_text, true) {
                 session.edit(call.span).content(anthropic::blocks(content.as_ref()));
@@ -191,6 +194,6 @@ impl Reading {
         }
         let call =
             session.llm().key(key).at(last.time).model(last.model.or(run.model.clone())).usage(last.usage);
-        call.content(anthropic::blocks(content.as_ref()));
+        last.terms.report(call).content(anthropic::blocks(content.as_ref()));
     }
 }

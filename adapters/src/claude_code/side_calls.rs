@@ -15,6 +15,7 @@ use super::line::{Attachment, Counts, Line, Message};
 use super::read::{Reading, is_known_type};
 use crate::shared::anthropic::{self, Content};
 use crate::shared::members::member;
+use crate::shared::terms::Terms;
 
 #[derive(Default)]
 pub(super) struct SideCalls {
@@ -38,6 +39,7 @@ struct SideCall {
     response_id: Option<String>,
     stop_reason: Option<StopReason>,
     usage: Option<Usage>,
+    terms: Terms,
     /// Each record's, unparsed so that it can be detached whole.
     lines: Vec<RawJson>,
     native: Members,
@@ -111,7 +113,7 @@ impl SideCalls {
         let Some(call) = self.call(key, line, path, compacts) else { return session.count_repeats(1) };
         call.model = sent.and_then(|sent| sent.model).or(call.model.take());
         if let Some(came) = member::<Came>(&attachment.rest, "came") {
-            call.usage = came.usage.and_then(|counts| counts.usage()).or(call.usage);
+            call.bill(came.usage.as_ref());
             call.stop_reason = came.stop_reason.as_deref().map(StopReason::from_native);
         }
         call.keep(&attachment.rest);
@@ -131,6 +133,7 @@ impl SideCalls {
                 response_id: None,
                 stop_reason: None,
                 usage: None,
+                terms: Terms::default(),
                 lines: Vec::new(),
                 native: Members::default(),
             };
@@ -148,7 +151,7 @@ impl SideCall {
         self.response_id = message.id.as_ref().map(ToString::to_string);
         self.stop_reason =
             message.stop_reason.as_ref().map(|reason| StopReason::from_native(&reason.as_str()));
-        self.usage = message.usage.as_ref().and_then(Counts::usage).or(self.usage);
+        self.bill(message.usage.as_ref());
         if keeps_content {
             let mut raw = line.raw.clone();
             raw.detach();
@@ -159,6 +162,15 @@ impl SideCall {
                 .map(|counts| &counts.rest)
                 .chain([&line.rest])
                 .for_each(|rest| self.keep(rest));
+        }
+    }
+
+    fn bill(&mut self, counts: Option<&Counts>) {
+        if let Some(counts) = counts
+            && let Some(usage) = counts.usage()
+        {
+            self.usage = Some(usage);
+            self.terms = Terms::of(&counts.rest);
         }
     }
 
@@ -203,8 +215,8 @@ impl Reading {
             session.enter(None);
             session.set_source(&call.source.0, call.source.1);
             let replies = call.lines.iter().filter_map(RawJson::parse::<Reply>);
-            session
-                .llm()
+            call.terms
+                .report(session.llm())
                 .key(call.key)
                 .purpose(call.purpose)
                 .started_at(started_at)

@@ -23,6 +23,7 @@ pub(super) struct Place {
 pub(super) struct Calls {
     pub(super) model: Option<String>,
     pub(super) provider: Option<String>,
+    pub(super) service_tier: Option<String>,
     /// The latest call, until something ends it.
     latest: Option<Call>,
     /// The running totals, as the latest `token_count` and `token_usage_record` give them.
@@ -40,6 +41,7 @@ struct Call {
     has_items: bool,
     is_billed: bool,
     takes_items: bool,
+    web_searches: u64,
 }
 
 impl Calls {
@@ -88,6 +90,14 @@ impl Calls {
         self.latest = Some(Call { has_items: true, ..call });
         // In early files the items are written only as their tools finish.
         session.edit(call.span).ended_at(place.time.filter(|_| !call.is_billed)).handle()
+    }
+
+    /// The latest item was a web search that the provider ran.
+    pub(super) fn count_web_search(&mut self, session: &mut SessionBuilder<'_>) {
+        if let Some(call) = &mut self.latest {
+            call.web_searches += 1;
+            session.edit(call.span).web_searches(call.web_searches);
+        }
     }
 
     pub(super) fn usage_record(
@@ -154,8 +164,9 @@ impl Calls {
             .inherited(place.in_copy)
             .model(self.model.as_deref())
             .provider(self.provider.as_deref())
+            .service_tier(self.service_tier.as_deref())
             .ended_at(place.time)
             .handle();
-        Call { span, has_items: false, is_billed: false, takes_items: true }
+        Call { span, has_items: false, is_billed: false, takes_items: true, web_searches: 0 }
     }
 }

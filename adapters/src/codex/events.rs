@@ -69,7 +69,8 @@ struct Failure {
 
 #[derive(Deserialize)]
 struct Settings {
-    model_provider_id: String,
+    model_provider_id: Option<String>,
+    service_tier: Option<String>,
 }
 
 /// Whether `event` shows that the message before it was typed.
@@ -129,7 +130,8 @@ impl ThreadReader<'_> {
             }
             "thread_settings_applied" => {
                 if let Some(settings) = member::<Settings>(&rest, "thread_settings") {
-                    self.calls.provider = Some(settings.model_provider_id);
+                    self.calls.provider = settings.model_provider_id.or(self.calls.provider.take());
+                    self.calls.service_tier = settings.service_tier;
                 }
                 session.keep_record(raw);
             }

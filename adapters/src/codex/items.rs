@@ -29,6 +29,18 @@ struct Metadata {
     compaction_output: bool,
 }
 
+#[derive(Deserialize)]
+struct Action {
+    #[serde(rename = "type")]
+    kind: String,
+}
+
+/// The same item also opens a page or looks through one, which is not a search.
+fn is_web_search(item: &Item) -> bool {
+    let action = item.action.as_ref().and_then(RawJson::parse::<Action>);
+    item.kind == "web_search_call" && action.is_some_and(|action| action.kind == "search")
+}
+
 impl ThreadReader<'_> {
     pub(super) fn place(&self) -> Place {
         Place {
@@ -80,6 +92,9 @@ impl ThreadReader<'_> {
             }
             (kind, _) if kind.ends_with("_call") => {
                 let call = self.calls.item(self.place(), session);
+                if is_web_search(&item) {
+                    self.calls.count_web_search(session);
+                }
                 self.tools.read_call(item, call, self.place(), session);
             }
             (kind, _) if kind.ends_with("_output") => {

@@ -125,6 +125,7 @@ fn read_reply(
         .ended_at(ended)
         .provider(message.provider.as_deref())
         .model(message.model.as_deref())
+        .response_model(message.rest.get("responseModel").and_then(RawJson::parse::<String>))
         .response_id(message.response_id.as_deref())
         .stop_reason(reason)
         .usage(message.usage.as_ref().and_then(Counts::usage))

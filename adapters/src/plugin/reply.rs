@@ -198,6 +198,16 @@ pub(super) struct Llm {
     pub(super) provider: Option<String>,
     /// The provider's id for the response.
     pub(super) response_id: Option<String>,
+    /// The model that the provider says answered, where that is not `model`.
+    pub(super) response_model: Option<String>,
+    /// The speed that was paid for, such as `fast`.
+    pub(super) speed: Option<String>,
+    /// The provider's class of service, such as `priority`, `flex` or `batch`.
+    pub(super) service_tier: Option<String>,
+    /// The region that the call was confined to, such as `us`.
+    pub(super) region: Option<String>,
+    /// How many web searches the provider ran for it.
+    pub(super) web_searches: Option<u64>,
     /// Why the reply ended, in the provider's or the harness's own word.
     pub(super) stop_reason: Option<String>,
     /// The tokens of this call alone.

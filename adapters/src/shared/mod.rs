@@ -6,4 +6,5 @@ pub(crate) mod forest;
 pub(crate) mod lineage;
 pub(crate) mod members;
 pub(crate) mod tagged;
+pub(crate) mod terms;
 pub(crate) mod threads;

@@ -7,8 +7,8 @@ use std::ops::Range;
 use super::{Entry, Mark, SessionBuilder, Starter, content};
 use crate::json::{Members, RawJson};
 use crate::model::{
-    Agent, Block, Event, Evidence, JsonText, Llm, Origin, Outcome, Prompt, Proof, Purpose, SpanKind,
-    StopReason, Timestamp, Tool, Usage, Usd, Verdict,
+    Agent, Block, Event, Evidence, JsonText, Llm, MAX_COUNT, Origin, Outcome, Prompt, Proof, Purpose,
+    SpanKind, StopReason, Timestamp, Tool, Usage, Usd, Verdict,
 };
 use crate::{Key, Text};
 
@@ -183,6 +183,38 @@ impl SpanMut<'_, '_, Llm> {
         self.change_call(|call| set(&mut call.response_id, named(id)))
     }
 
+    /// The model that the provider says answered. Give the [`model`](Self::model) first: the same name is
+    /// left out.
+    pub fn response_model(self, model: Option<impl Into<String>>) -> Self {
+        self.change_call(|call| {
+            let model = named(model);
+            if model != call.model {
+                set(&mut call.response_model, model);
+            }
+        })
+    }
+
+    /// The speed, in the provider's word. A word for the standard one is left out.
+    pub fn speed(self, speed: Option<&str>) -> Self {
+        self.change_call(|call| set_term(&mut call.speed, speed))
+    }
+
+    /// The class of service, in the provider's word. A word for the standard one is left out.
+    pub fn service_tier(self, tier: Option<&str>) -> Self {
+        self.change_call(|call| set_term(&mut call.service_tier, tier))
+    }
+
+    /// The region that the call was confined to. A word for none, such as `global`, is left out.
+    pub fn region(self, region: Option<&str>) -> Self {
+        self.change_call(|call| set_term(&mut call.region, region))
+    }
+
+    /// How many web searches the provider ran for the call, in place of any count given before.
+    pub fn web_searches(self, count: impl Into<Option<u64>>) -> Self {
+        let count = count.into().filter(|&count| count > 0);
+        self.change_call(|call| set(&mut call.web_searches, count.map(|count| count.min(MAX_COUNT))))
+    }
+
     /// Why the reply ended; see [`StopReason::from_native`].
     pub fn stop_reason(self, reason: impl Into<Option<StopReason>>) -> Self {
         self.change_call(|call| set(&mut call.stop_reason, reason.into()))
@@ -213,6 +245,15 @@ impl SpanMut<'_, '_, Llm> {
             }
         })
     }
+}
+
+/// What providers write for a call that was made on their ordinary terms.
+const ORDINARY_TERMS: &[&str] = &["", "standard", "default", "auto", "on_demand", "global", "not_available"];
+
+fn set_term(field: &mut Option<String>, word: Option<&str>) {
+    let Some(word) = word else { return };
+    let is_ordinary = ORDINARY_TERMS.iter().any(|ordinary| word.eq_ignore_ascii_case(ordinary));
+    *field = if is_ordinary { None } else { Some(word.to_owned()) };
 }
 
 fn named(name: Option<impl Into<String>>) -> Option<String> {

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::SessionBuilder;
 use super::layout::{Claim, Draft};
 use crate::discovery::Candidate;
-use crate::model::{Block, Origin, SCHEMA_VERSION, Session, Span, SpanKind, Usage};
+use crate::model::{Block, MAX_COUNT, Origin, SCHEMA_VERSION, Session, Span, SpanKind, Usage};
 use crate::{Detail, Key};
 
 impl SessionBuilder<'_> {
@@ -29,6 +29,7 @@ impl SessionBuilder<'_> {
             span.ended_at = span.ended_at.map(|end| end.max(span.started_at.unwrap_or(end)));
             if let SpanKind::Llm(call) = &mut span.kind {
                 call.usage = call.usage.map(Usage::bounded);
+                call.web_searches = call.web_searches.map(|count| count.min(MAX_COUNT));
             }
             parents.push(parent);
             places.insert(span.id, place);

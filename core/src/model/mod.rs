@@ -28,6 +28,7 @@ pub use session::{ContentLevel, Git, Parent, Relation, SCHEMA_VERSION, Session};
 pub use span::{Agent, Event, Llm, Prompt, Source, Span, SpanKind, Tool};
 pub use summary::{ModelSpend, Spend, Status, StatusRule, SubagentSpend, Summary};
 pub use time::Timestamp;
+pub(crate) use usage::MAX_COUNT;
 pub use usage::Usage;
 pub(crate) use vocabulary::vocabulary;
 pub use vocabulary::{Category, Origin, Outcome, Purpose, StopReason};

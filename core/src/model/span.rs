@@ -157,6 +157,22 @@ pub struct Llm {
     /// The provider's id for the response.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub response_id: Option<String>,
+    /// The model that the provider says answered, where that is not `model`: a router's choice, for one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub response_model: Option<String>,
+    /// The speed that was paid for, such as `fast`. Absent for the standard one, and where none is recorded.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub speed: Option<String>,
+    /// The provider's class of service, such as `priority`, `flex` or `batch`. Absent for the standard one,
+    /// and where none is recorded.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub service_tier: Option<String>,
+    /// The region that the call was confined to, such as `us`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub region: Option<String>,
+    /// How many web searches the provider ran for it, if any. They are charged beside the tokens.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub web_searches: Option<u64>,
     /// The reply. Its tool calls are the `tool` spans whose parent this is.
     pub content: Vec<Block>,
     /// Why the reply ended, where the harness records it.

@@ -66,11 +66,11 @@ impl Redaction<'_> {
             }
             SpanKind::Prompt(Prompt { content, origin: _ }) => self.blocks(content),
             SpanKind::Llm(Llm {
-                model, provider, response_id, content,
+                model, provider, response_id, response_model, speed, service_tier, region, content,
                 purpose: _, stop_reason: _, usage: _, cost_usd: _, recorded_cost_usd: _, computed_cost_usd: _,
-                priced_as: _, aggregate: _,
+                priced_as: _, aggregate: _, web_searches: _,
             }) => {
-                self.strings([model, provider, response_id]);
+                self.strings([model, provider, response_id, response_model, speed, service_tier, region]);
                 self.blocks(content);
             }
             SpanKind::Tool(Tool { name, call_id, input, command, content, category: _, outcome: _ }) => {

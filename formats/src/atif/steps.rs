@@ -186,7 +186,7 @@ pub(super) fn prompt_tokens(usage: &Usage) -> Option<u64> {
     usage.fresh_input.or(usage.cache_read).or(usage.cache_write).map(|_| usage.input())
 }
 
-/// The names in `extra` are those that Harbor's own converters use.
+/// In `extra`, counts have the names that Harbor's own converters use, and a call's terms those of Anthropic's `usage`.
 fn metrics(call: &Llm) -> Metrics {
     let usage = call.usage.unwrap_or_default();
     Metrics {
@@ -200,6 +200,12 @@ fn metrics(call: &Llm) -> Metrics {
                 "cache_creation",
                 usage.cache_write_1h.map(|tokens| json!({"ephemeral_1h_input_tokens": tokens})),
             )
-            .with("reasoning_output_tokens", usage.reasoning),
+            .with("reasoning_output_tokens", usage.reasoning)
+            .with("speed", call.speed.as_ref())
+            .with("service_tier", call.service_tier.as_ref())
+            .with("inference_geo", call.region.as_ref())
+            .with("server_tool_use", call.web_searches.map(|count| json!({"web_search_requests": count})))
+            .with("provider", call.provider.as_ref())
+            .with("response_model", call.response_model.as_ref()),
     }
 }

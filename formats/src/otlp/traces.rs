@@ -128,6 +128,7 @@ fn describe_call(span: &Span, call: &Llm, attributes: &mut Attributes) -> String
     let reasons = call.stop_reason.map(|reason| vec![Value::from(content::finish_reason(reason))]);
     attributes.set(&["gen_ai.provider.name"], provider(call));
     attributes.set(&["gen_ai.request.model", "llm.model_name"], call.model.as_deref());
+    attributes.set(&["gen_ai.response.model"], call.response_model.as_deref());
     attributes.set(&["gen_ai.response.id"], call.response_id.as_deref());
     attributes.set(&["gen_ai.response.finish_reasons"], reasons);
     attributes.set(&["sessum.purpose"], Some(call.purpose.as_str()));

@@ -137,7 +137,7 @@ pub(super) const SPANS: &[Column] = columns! {
     recorded_cost_usd: Real? = "recorded_cost_usd", |row| own_call(row)?.recorded_cost_usd;
     computed_cost_usd: Real? = "computed_cost_usd", |row| own_call(row)?.computed_cost_usd;
     priced_as: Name? = "priced_as", |row| llm(row)?.priced_as.as_ref();
-    /// The `usage` and costs of an inherited model call, kept where no sum can meet them.
+    /// The `usage`, `web_searches` and costs of an inherited model call, kept where no sum can meet them.
     inherited_usage: Json? = Members, |row| inherited_usage(row);
     category: Name? = "category", |row| Some(tool(row)?.category.as_str());
     call_id: Name? = "call_id", |row| tool(row)?.call_id.as_ref();
@@ -163,6 +163,11 @@ pub(super) const SPANS: &[Column] = columns! {
     source_file: Name? = "source.file", |row| Some(&row.span().source.as_ref()?.file);
     source_record: Integer? = "source.record", |row| row.span().source.as_ref()?.record;
     native: JsonText? = "native", |row| row.span().native.as_ref();
+    response_model: Name? = "response_model", |row| llm(row)?.response_model.as_ref();
+    speed: Name? = "speed", |row| llm(row)?.speed.as_ref();
+    service_tier: Name? = "service_tier", |row| llm(row)?.service_tier.as_ref();
+    region: Name? = "region", |row| llm(row)?.region.as_ref();
+    web_searches: Integer? = "web_searches", |row| own_call(row)?.web_searches;
 };
 
 pub(super) const FINDINGS: &[Column] = columns! {
@@ -215,9 +220,11 @@ fn inherited_usage(row: Row<'_>) -> Option<Cell<'_>> {
         recorded_cost_usd: Option<Usd>,
         #[serde(skip_serializing_if = "Option::is_none")]
         computed_cost_usd: Option<Usd>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        web_searches: Option<u64>,
     }
 
-    let &Llm { usage, cost_usd, recorded_cost_usd, computed_cost_usd, .. } = llm(row)?;
-    let billed = Billed { usage, cost_usd, recorded_cost_usd, computed_cost_usd };
+    let &Llm { usage, cost_usd, recorded_cost_usd, computed_cost_usd, web_searches, .. } = llm(row)?;
+    let billed = Billed { usage, cost_usd, recorded_cost_usd, computed_cost_usd, web_searches };
     (row.span().inherited && billed != Billed::default()).then(|| Cell::json(&billed))
 }
