@@ -8,6 +8,7 @@ use std::time::SystemTime;
 
 use super::decode::COMPRESSED_SUFFIXES;
 use super::tree::Tree;
+use crate::Key;
 
 pub(super) trait Store: Send + Sync {
     fn list(&self, folder: &Path) -> io::Result<Vec<Entry>>;
@@ -44,6 +45,8 @@ pub(crate) struct Stat {
     pub(crate) is_link: bool,
     pub(crate) size: u64,
     pub(crate) modified: Option<SystemTime>,
+    /// Differs once the file was replaced or written to, even by a tool that puts `modified` back.
+    pub(super) version: Key,
 }
 
 /// A regular file or a folder in a listing.
@@ -102,6 +105,20 @@ fn kind_of(file_type: fs::FileType) -> Kind {
     }
 }
 
+/// The device is left out, since its number can change with each mount.
+#[cfg(unix)]
+fn version_of(metadata: &fs::Metadata) -> Key {
+    use std::os::unix::fs::MetadataExt;
+    let changed = [metadata.ctime(), metadata.ctime_nsec()].map(i64::cast_unsigned);
+    Key::new(metadata.ino()).with(changed[0]).with(changed[1])
+}
+
+/// The standard library gives no time of change here, so only a replacement shows.
+#[cfg(not(unix))]
+fn version_of(metadata: &fs::Metadata) -> Key {
+    metadata.created().map_or(Key(0), super::revision::key_of)
+}
+
 impl Store for Disk {
     fn list(&self, folder: &Path) -> io::Result<Vec<Entry>> {
         // An entry that cannot be described has just been deleted, or is a link to nothing.
@@ -122,6 +139,7 @@ impl Store for Disk {
             is_link,
             size: metadata.len(),
             modified: metadata.modified().ok(),
+            version: version_of(&metadata),
         })
     }
 
@@ -147,7 +165,7 @@ pub(super) struct Memory(Tree<Arc<[u8]>>);
 impl Memory {
     pub(super) fn new(files: impl Iterator<Item = (PathBuf, Vec<u8>)>) -> Self {
         let files = files.map(|(path, bytes)| (path, (bytes.len() as u64, bytes.into()))).collect();
-        Self(Tree { files, modified: None })
+        Self(Tree { files, modified: None, version: Key(0) })
     }
 }
 

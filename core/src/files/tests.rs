@@ -231,3 +231,21 @@ fn a_path_from_a_history_does_not_lead_out_of_its_folder() {
         assert!(!is_found(path), "{}", path.display());
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn an_edit_that_keeps_size_and_time_is_another_revision() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let revision = || Files::on_disk().revision([file.path()]);
+    let save = |text: &str| {
+        std::fs::write(file.path(), text).unwrap();
+        file.as_file().set_modified(std::time::UNIX_EPOCH).unwrap();
+    };
+    save("otter");
+    let before = revision();
+    assert_eq!(revision(), before);
+    // Past the step of the clock by which the system stamps files.
+    std::thread::sleep(std::time::Duration::from_millis(25));
+    save("XXXXX");
+    assert_ne!(revision(), before);
+}

@@ -7,11 +7,13 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use super::store::{Entry, Kind, Stat};
+use crate::Key;
 
 /// Each file's size, and where its bytes are.
 pub(super) struct Tree<T> {
     pub(super) files: BTreeMap<PathBuf, (u64, T)>,
     pub(super) modified: Option<SystemTime>,
+    pub(super) version: Key,
 }
 
 impl<T> Tree<T> {
@@ -34,7 +36,7 @@ impl<T> Tree<T> {
             None if self.below(path).next().is_some() => (Kind::Folder, 0),
             None => return Err(io::ErrorKind::NotFound.into()),
         };
-        Ok(Stat { kind, is_link: false, size, modified: self.modified })
+        Ok(Stat { kind, is_link: false, size, modified: self.modified, version: self.version })
     }
 
     pub(super) fn get(&self, path: &Path) -> io::Result<&(u64, T)> {

@@ -83,7 +83,7 @@ impl Store for WithBackups {
     fn stat(&self, path: &Path) -> io::Result<Stat> {
         match self.holder(path) {
             Some((root, _)) if root == path => {
-                Ok(Stat { kind: Kind::Folder, is_link: false, size: 0, modified: None })
+                Ok(Stat { kind: Kind::Folder, is_link: false, size: 0, modified: None, version: crate::Key(0) })
             }
             Some((_, backup)) => backup.tree.stat(path),
             None => self.base.stat(path),

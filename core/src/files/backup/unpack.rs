@@ -42,7 +42,7 @@ impl<'a> Unpacking<'a> {
             files,
             root,
             is_wanted,
-            tree: Tree { files: BTreeMap::new(), modified: stat.modified },
+            tree: Tree { files: BTreeMap::new(), modified: stat.modified, version: stat.version },
             unpacked: None,
             length: 0,
             limit: files.limits.growth_of(stat.size),
