@@ -22,6 +22,7 @@ mod mcphost_export;
 mod mutation;
 mod opencode;
 mod otlp;
+mod otlp_transport;
 mod pitfalls;
 mod plugins;
 mod prices;

@@ -11,7 +11,7 @@ use opentelemetry_proto::tonic::trace::v1::Span;
 use prost::Message;
 use serde_json::{Value, json};
 
-use crate::sandbox::{Run, Sandbox, chat};
+use crate::sandbox::{Run, Sandbox, chat, log};
 
 fn spans(lines: &[Value]) -> Vec<&Value> {
     lines
@@ -31,14 +31,14 @@ fn with_fixtures() -> Sandbox {
     sandbox
 }
 
-fn with_history(history: &str) -> Sandbox {
+pub(crate) fn with_history(history: &str) -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.write("in/chat.json", history);
     sandbox
 }
 
 /// A history of two spans for each turn.
-fn turns(count: usize) -> String {
+pub(crate) fn turns(count: usize) -> String {
     let mut history: Value = serde_json::from_str(&chat(1, "")).unwrap();
     let turn = |n| {
         [
@@ -81,6 +81,34 @@ fn calls_and_tools_hang_under_their_agent_and_a_subagent_under_its_tool() {
     let edges: Vec<_> = spans.iter().map(|span| (parent_kind(span), kind(span))).collect();
     assert!(edges.contains(&(Some("TOOL"), "AGENT")) && edges.contains(&(None, "AGENT")));
     assert!(edges.iter().all(|(parent, child)| *child == "AGENT" || *parent == Some("AGENT")), "{edges:?}");
+}
+
+#[test]
+fn every_call_and_agent_names_a_provider() {
+    let sandbox = with_fixtures();
+    let lines = sandbox.convert(&["in", "--to", "otlp"]);
+    for span in spans(&lines) {
+        let kind = attribute(span, "openinference.span.kind").unwrap();
+        assert_eq!(
+            attribute(span, "gen_ai.provider.name").is_some(),
+            matches!(kind, "LLM" | "AGENT"),
+            "{span}"
+        );
+        assert_eq!(attribute(span, "llm.system").is_some(), kind == "LLM", "{span}");
+    }
+
+    let on_bedrock = r#""provider":"bedrock","model":"claude-next","mcphost_version""#;
+    for (name, history, provider, system) in [
+        ("a.jsonl", log("a", 0..2), "anthropic", "anthropic"),
+        ("b.json", chat(1, "Hello"), "unknown", "unknown"),
+        ("c.json", chat(1, "Hello").replace(r#""mcphost_version""#, on_bedrock), "aws.bedrock", "anthropic"),
+    ] {
+        let lines = sandbox.write(name, history).convert(&[name, "--to", "otlp"]);
+        let [turn, call] = spans(&lines)[..] else { panic!("{lines:?}") };
+        assert_eq!(attribute(turn, "gen_ai.provider.name"), Some(provider));
+        assert_eq!(attribute(call, "gen_ai.provider.name"), Some(provider));
+        assert_eq!(attribute(call, "llm.system"), Some(system));
+    }
 }
 
 #[test]
@@ -237,7 +265,7 @@ fn send(sandbox: &Sandbox, url: &str, settings: &[(&str, &str)]) -> Run {
 }
 
 #[track_caller]
-fn assert_ends(run: &Run, code: i32, said: &str) {
+pub(crate) fn assert_ends(run: &Run, code: i32, said: &str) {
     assert!(run.code == code && run.stderr.contains(said), "{}: {}", run.code, run.stderr);
     assert!(!run.stderr.contains("s3cret"), "{}", run.stderr);
 }

@@ -1,7 +1,6 @@
 //! OTLP/HTTP: posting batches in order, with the retries and partial success of the specification.
 
 use std::io::ErrorKind;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use jiff::fmt::rfc2822::DateTimeParser;
@@ -11,17 +10,17 @@ use opentelemetry_proto::tonic::collector::trace::v1::{
 use prost::Message;
 use sessum_core::Text;
 use sessum_core::json::{Members, RawJson};
-use ureq::http::header::{CONTENT_TYPE, RETRY_AFTER};
-use ureq::http::{HeaderValue, Request, Response};
-use ureq::tls::TlsConfig;
-use ureq::{Agent, Body};
+use ureq::Body;
+use ureq::http::Response;
+use ureq::http::header::RETRY_AFTER;
 
 use super::batch::{self, Batch};
+use super::client::{Client, PROTOBUF};
 use super::settings::Settings;
+use super::tls;
 use crate::Error;
 use crate::figures::{counted, grouped};
 
-const PROTOBUF: &str = "application/x-protobuf";
 const MAX_TRIES: u32 = 6;
 const FIRST_BACKOFF: Duration = Duration::from_millis(500);
 /// No try begins later than this many timeouts after a batch's first: two minutes by default.
@@ -30,7 +29,7 @@ const MAX_ANSWER_BYTES: u64 = 4 << 20;
 const MAX_QUOTED_CHARS: usize = 300;
 
 pub(super) struct Collector {
-    agent: Agent,
+    client: Client,
     settings: Settings,
     on_notice: Option<fn(&str)>,
     waiting: Batch,
@@ -56,21 +55,9 @@ struct Refusal {
 }
 
 impl Collector {
-    pub(super) fn new(settings: Settings, on_notice: Option<fn(&str)>) -> Self {
-        #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but is far lighter to build")]
-        let tls = TlsConfig::builder()
-            .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()))
-            .root_certs(settings.roots.clone());
-        let config = Agent::config_builder()
-            .tls_config(tls.build())
-            .timeout_global(settings.timeout)
-            .user_agent(concat!("sessum/", env!("CARGO_PKG_VERSION")))
-            .http_status_as_error(false)
-            // Neither the headers nor the histories go anywhere that the user did not name.
-            .max_redirects(0);
-        let config = if settings.is_loopback() { config.proxy(None) } else { config };
-        Self {
-            agent: config.build().new_agent(),
+    pub(super) fn new(settings: Settings, on_notice: Option<fn(&str)>) -> Result<Self, Error> {
+        let collector = Self {
+            client: Client::new(&settings).map_err(|error| Error::Unsuitable(error.to_string()))?,
             settings,
             on_notice,
             waiting: Batch::default(),
@@ -78,7 +65,11 @@ impl Collector {
             rejected: 0,
             rejection: None,
             warning: None,
+        };
+        for notice in &collector.settings.notices {
+            collector.notify(notice);
         }
+        Ok(collector)
     }
 
     /// Small sessions share a request: in protobuf, two requests end to end are one with the spans of both.
@@ -143,12 +134,7 @@ impl Collector {
     }
 
     fn post(&self, bytes: &[u8]) -> Result<ExportTracePartialSuccess, Failure> {
-        let mut request = Request::new(bytes);
-        *request.method_mut() = ureq::http::Method::POST;
-        request.uri_mut().clone_from(&self.settings.uri);
-        request.headers_mut().clone_from(&self.settings.headers);
-        request.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(PROTOBUF));
-        let mut response = self.agent.run(request).map_err(|error| self.broken(&error))?;
+        let mut response = self.client.post(bytes).map_err(|error| self.broken(&error))?;
         let body = response.body_mut().with_config().limit(MAX_ANSWER_BYTES).read_to_vec();
         if !response.status().is_success() {
             return Err(self.refused(&response, &body.unwrap_or_default()));
@@ -171,8 +157,11 @@ impl Collector {
             ureq::Error::Timeout(_) => {
                 (format!("no answer within {:?}", self.settings.timeout.unwrap_or_default()), true)
             }
-            // A certificate that is not trusted arrives as invalid data.
-            ureq::Error::Io(error) => (error.to_string(), error.kind() != ErrorKind::InvalidData),
+            ureq::Error::Io(error) => match tls::remedy(error) {
+                Some(remedy) => (format!("{error}; {remedy}"), false),
+                // Any other fault of TLS arrives as invalid data.
+                None => (error.to_string(), error.kind() != ErrorKind::InvalidData),
+            },
             ureq::Error::ConnectionFailed | ureq::Error::HostNotFound => (error.to_string(), true),
             _ => (self.settings.masked(&error.to_string()), false),
         };
@@ -204,7 +193,11 @@ impl Collector {
     }
 
     fn error(&self, cause: String) -> Error {
-        Error::Send { target: self.settings.shown.clone(), cause, delivered: self.delivered }
+        let mut target = self.settings.shown.clone();
+        if let Some(proxy) = &self.settings.proxy {
+            target += &format!(" through the proxy in {}", proxy.variable);
+        }
+        Error::Send { target, cause, delivered: self.delivered }
     }
 
     fn notify(&self, notice: &str) {

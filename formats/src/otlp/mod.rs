@@ -2,13 +2,19 @@
 //! sent to a collector.
 
 mod batch;
+mod client;
 mod collector;
 mod content;
 mod document;
+mod forwarding;
 mod protobuf;
+mod provider;
+mod proxy;
 mod settings;
 mod times;
+mod tls;
 mod traces;
+mod variables;
 mod verify;
 
 use std::collections::BTreeMap;
@@ -20,6 +26,7 @@ use self::batch::Batch;
 use self::collector::Collector;
 use self::settings::Settings;
 use self::traces::Traces;
+use self::variables::Variables;
 use crate::{Error, Exported, Format, FormatRegistration, Output, Target, Verifier};
 
 struct Otlp;
@@ -40,9 +47,12 @@ impl Format for Otlp {
     }
 
     fn export(&self, histories: Histories, target: &Target) -> Result<Exported, Error> {
+        if let Some(tell) = target.on_notice {
+            Variables::OF_PROCESS.unused(target.url()).iter().for_each(|notice| tell(notice));
+        }
         if let Some(url) = target.url() {
-            let settings = Settings::new(url, |name| std::env::var(name).ok()).map_err(Error::Unsuitable)?;
-            let mut collector = Collector::new(settings, target.on_notice);
+            let settings = Settings::new(url, Variables::OF_PROCESS).map_err(Error::Unsuitable)?;
+            let mut collector = Collector::new(settings, target.on_notice)?;
             let encode = |traces| Ok(protobuf::batches(traces));
             let exported = convert(histories, target, encode, |batch| collector.add(batch))?;
             return collector.finish().map(|()| exported);

@@ -1,14 +1,16 @@
 //! Where and how to send: the URL, and OpenTelemetry's standard variables. No error here quotes a value.
 
 use std::cmp::Reverse;
-use std::net::IpAddr;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use percent_encoding::percent_decode_str;
-use ureq::http::header::AUTHORIZATION;
+use ureq::http::header::{AUTHORIZATION, InvalidHeaderValue};
 use ureq::http::{HeaderMap, HeaderName, HeaderValue, Uri};
-use ureq::tls::{PemItem, RootCerts, parse_pem};
+use ureq::tls::TlsConfig;
+
+use super::variables::{Variable, Variables};
+use super::{proxy, tls};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -20,56 +22,53 @@ pub(super) struct Settings {
     pub(super) headers: HeaderMap,
     /// For one try of one batch.
     pub(super) timeout: Option<Duration>,
-    pub(super) roots: RootCerts,
+    /// Whether bodies are sent in gzip.
+    pub(super) compresses: bool,
+    pub(super) tls: TlsConfig,
+    pub(super) proxy: Option<proxy::Chosen>,
+    /// What could not be followed, and is no reason to stop.
+    pub(super) notices: Vec<String>,
     /// The longest first, since one can hold another.
     secrets: Vec<String>,
 }
 
 impl Settings {
-    pub(super) fn new(url: &str, variable: impl Fn(&str) -> Option<String>) -> Result<Self, String> {
-        let setting = |suffix: &str| {
-            let names = ["TRACES_", ""].map(|signal| format!("OTEL_EXPORTER_OTLP_{signal}{suffix}"));
-            let value = |name: &str| variable(name).filter(|value| !value.trim().is_empty());
-            names.into_iter().find_map(|name| value(&name).map(|value| (name, value)))
-        };
+    pub(super) fn new(url: &str, variables: Variables<'_>) -> Result<Self, String> {
         let (uri, shown, login) = endpoint(url)
             .ok_or("the collector's URL is not valid. In a password, write @ / ? # as %40 %2F %3F %23")?;
-        let mut headers =
-            setting("HEADERS").map_or(Ok(HeaderMap::new()), |(name, list)| headers(&name, &list))?;
-        let query = uri.query().into_iter().flat_map(|query| query.split('&'));
-        let mut secrets: Vec<_> = query.filter_map(|pair| pair.splitn(2, '=').last()).map(decoded).collect();
+        let mut headers = match variables.option("HEADERS") {
+            Some(list) => headers(&list)?,
+            None => HeaderMap::new(),
+        };
         if let Some(login) = login {
             let (user, password) = login.split_once(':').unwrap_or((login, ""));
-            secrets.push(decoded(if password.is_empty() { user } else { password }));
             let pair: Vec<_> = percent_decode_str(&format!("{user}:{password}")).collect();
-            let basic = HeaderValue::try_from(format!("Basic {}", BASE64_STANDARD.encode(pair)));
-            headers.entry(AUTHORIZATION).or_insert(basic.map_err(|error| error.to_string())?);
+            let basic = basic_authorization(&pair).map_err(|error| error.to_string())?;
+            headers.entry(AUTHORIZATION).or_insert(basic);
         }
-        for value in headers.values_mut() {
-            value.set_sensitive(true);
-            // A server may quote a token without the word `Bearer`.
-            let value = String::from_utf8_lossy(value.as_bytes());
-            secrets.extend([&*value, value.rsplit(' ').next().unwrap_or_default()].map(str::to_owned));
-        }
-        secrets.retain(|secret| !secret.is_empty());
-        secrets.sort_by_key(|secret| Reverse(secret.len()));
-
-        let timeout =
-            setting("TIMEOUT").map_or(Ok(Some(DEFAULT_TIMEOUT)), |(name, it)| timeout(&name, &it))?;
-        let roots =
-            setting("CERTIFICATE").map_or(Ok(RootCerts::WebPki), |(name, path)| roots(&name, &path))?;
-        Ok(Self { uri, shown, headers, timeout, roots, secrets })
+        let timeout = match variables.option("TIMEOUT") {
+            Some(millis) => timeout(&millis)?,
+            None => Some(DEFAULT_TIMEOUT),
+        };
+        let mut notices = Vec::new();
+        let compresses = compresses(variables, &mut notices);
+        let tls = tls::config(variables, &mut notices)?;
+        let proxy = proxy::choose(&uri, variables)?;
+        let secrets = secrets(&uri, login, &headers, proxy.as_ref());
+        Ok(Self { uri, shown, headers, timeout, compresses, tls, proxy, notices, secrets })
     }
 
     /// Text from the other side, without any secret that it repeats.
     pub(super) fn masked(&self, text: &str) -> String {
         self.secrets.iter().fold(text.to_owned(), |text, secret| text.replace(secret, "…"))
     }
+}
 
-    pub(super) fn is_loopback(&self) -> bool {
-        let host = self.uri.host().unwrap_or_default().trim_matches(['[', ']']);
-        host.eq_ignore_ascii_case("localhost") || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
-    }
+/// `login` is `user:password`.
+pub(super) fn basic_authorization(login: &[u8]) -> Result<HeaderValue, InvalidHeaderValue> {
+    let mut value = HeaderValue::try_from(format!("Basic {}", BASE64_STANDARD.encode(login)))?;
+    value.set_sensitive(true);
+    Ok(value)
 }
 
 /// The URL to post to, the one to show, and any `user:password`.
@@ -91,39 +90,70 @@ fn endpoint(url: &str) -> Option<(Uri, String, Option<&str>)> {
     is_whole.then_some((uri, shown, login))
 }
 
-fn headers(variable: &str, list: &str) -> Result<HeaderMap, String> {
-    let header = |entry: &str| {
-        let (name, value) = entry.split_once('=')?;
-        let value: Vec<_> = percent_decode_str(value.trim()).collect();
-        Some((HeaderName::try_from(name.trim()).ok()?, HeaderValue::try_from(value).ok()?))
-    };
-    let entries = list.split(',').filter(|entry| !entry.trim().is_empty()).zip(1..);
-    entries
-        .map(|(entry, place)| {
-            header(entry).ok_or_else(|| format!("entry {place} of {variable} is not a header as NAME=VALUE"))
-        })
-        .collect()
+fn headers(list: &Variable) -> Result<HeaderMap, String> {
+    let mut headers = HeaderMap::new();
+    for (entry, place) in list.value.split(',').filter(|entry| !entry.trim().is_empty()).zip(1..) {
+        let Some((name, mut value)) = header(entry) else {
+            return Err(format!("entry {place} of {} is not a header as NAME=VALUE", list.name));
+        };
+        value.set_sensitive(true);
+        headers.append(name, value);
+    }
+    Ok(headers)
+}
+
+fn header(entry: &str) -> Option<(HeaderName, HeaderValue)> {
+    let (name, value) = entry.split_once('=')?;
+    let value: Vec<_> = percent_decode_str(value.trim()).collect();
+    Some((HeaderName::try_from(name.trim()).ok()?, HeaderValue::try_from(value).ok()?))
 }
 
 /// Zero is no limit.
-fn timeout(variable: &str, millis: &str) -> Result<Option<Duration>, String> {
-    let millis: u32 =
-        millis.trim().parse().map_err(|_| format!("{variable} is not a number of milliseconds"))?;
-    Ok((millis > 0).then(|| Duration::from_millis(millis.into())))
+fn timeout(millis: &Variable) -> Result<Option<Duration>, String> {
+    match millis.value.parse::<u32>() {
+        Ok(0) => Ok(None),
+        Ok(millis) => Ok(Some(Duration::from_millis(millis.into()))),
+        Err(_) => Err(format!("{} is not a number of milliseconds", millis.name)),
+    }
 }
 
-fn roots(variable: &str, path: &str) -> Result<RootCerts, String> {
-    let pem = std::fs::read(path).map_err(|error| format!("cannot read the file in {variable}: {error}"))?;
-    let certificates: Vec<_> = parse_pem(&pem)
-        .map_while(Result::ok)
-        .filter_map(
-            |item| if let PemItem::Certificate(certificate) = item { Some(certificate) } else { None },
-        )
-        .collect();
-    if certificates.is_empty() {
-        return Err(format!("the file in {variable} holds no PEM certificate"));
+/// Other exporters know further methods, and a collector takes a plain body too, so an unknown one is no error.
+fn compresses(variables: Variables<'_>, notices: &mut Vec<String>) -> bool {
+    let Some(Variable { name, value }) = variables.option("COMPRESSION") else { return false };
+    let is_gzip = value.eq_ignore_ascii_case("gzip");
+    if !is_gzip && !value.eq_ignore_ascii_case("none") {
+        notices.push(format!("{name} is not used: it is neither gzip nor none"));
     }
-    Ok(RootCerts::new_with_certs(&certificates))
+    is_gzip
+}
+
+fn secrets(
+    uri: &Uri,
+    login: Option<&str>,
+    headers: &HeaderMap,
+    proxy: Option<&proxy::Chosen>,
+) -> Vec<String> {
+    let mut secrets = Vec::new();
+    for pair in uri.query().unwrap_or_default().split('&') {
+        secrets.push(decoded(pair.split_once('=').map_or(pair, |(_, value)| value)));
+    }
+    if let Some(login) = login {
+        let (user, password) = login.split_once(':').unwrap_or((login, ""));
+        secrets.push(decoded(if password.is_empty() { user } else { password }));
+    }
+    for value in headers.values() {
+        // A server may quote a token without the word `Bearer`.
+        let value = String::from_utf8_lossy(value.as_bytes());
+        secrets.extend([&*value, value.rsplit(' ').next().unwrap_or_default()].map(str::to_owned));
+    }
+    if let Some(proxy::Chosen { proxy, .. }) = proxy
+        && let (Some(user), Some(password)) = (proxy.username(), proxy.password())
+    {
+        secrets.extend([password.to_owned(), BASE64_STANDARD.encode(format!("{user}:{password}"))]);
+    }
+    secrets.retain(|secret| !secret.is_empty());
+    secrets.sort_by_key(|secret| Reverse(secret.len()));
+    secrets
 }
 
 fn decoded(text: &str) -> String {

@@ -10,7 +10,7 @@ use sessum_core::privacy;
 
 use super::content::{self, Content};
 use super::document::{self, Attributes, Decimal, Resource, Status, Value};
-use super::{Losses, times};
+use super::{Losses, provider, times};
 
 const KIND_INTERNAL: u8 = 1;
 const KIND_CLIENT: u8 = 3;
@@ -39,6 +39,7 @@ pub(super) fn of(mut session: Session, wants_content: bool) -> Result<(Traces, L
     let mut children = HashMap::<_, Vec<_>>::new();
     session.spans.iter().for_each(|span| children.entry(span.parent_id).or_default().push(span));
 
+    let usual_provider = provider::of_harness(&session.harness);
     let mut content = wants_content.then(Content::default);
     // For each span so far, the span that its children hang under.
     let mut holders = HashMap::new();
@@ -52,8 +53,8 @@ pub(super) fn of(mut session: Session, wants_content: bool) -> Result<(Traces, L
 
         let mut attributes = Attributes::default();
         let name = match &span.kind {
-            SpanKind::Agent(agent) => Some(describe_run(agent, children, &mut attributes)),
-            SpanKind::Llm(call) => Some(describe_call(span, call, &mut attributes)),
+            SpanKind::Agent(agent) => Some(describe_run(agent, children, usual_provider, &mut attributes)),
+            SpanKind::Llm(call) => Some(describe_call(span, call, usual_provider, &mut attributes)),
             SpanKind::Tool(tool) => Some(describe_tool(span, tool, &mut attributes)),
             SpanKind::Event(event) => Some(describe_event(event, &mut attributes)),
             _ => None,
@@ -112,21 +113,28 @@ fn describe_session(session: &Session, attributes: &mut Attributes) {
 }
 
 /// Returns the span's name, as the other `describe_` functions for spans do.
-fn describe_run(agent: &Agent, children: &[&Span], attributes: &mut Attributes) -> String {
+fn describe_run(
+    agent: &Agent,
+    children: &[&Span],
+    usual_provider: &str,
+    attributes: &mut Attributes,
+) -> String {
     let name = &*agent.name;
     let provider = children.iter().find_map(|child| match &child.kind {
-        SpanKind::Llm(call) => provider(call),
+        SpanKind::Llm(call) => provider::of_call(call),
         _ => None,
     });
     attributes.set(&["gen_ai.agent.name", "agent.name"], Some(name));
     attributes.set(&["gen_ai.agent.id"], agent.harness_thread_id.as_deref());
-    attributes.set(&["gen_ai.provider.name"], provider);
+    attributes.set(&["gen_ai.provider.name"], provider.or(Some(usual_provider)));
     operation("invoke_agent", "AGENT", Some(name), attributes)
 }
 
-fn describe_call(span: &Span, call: &Llm, attributes: &mut Attributes) -> String {
+fn describe_call(span: &Span, call: &Llm, usual_provider: &str, attributes: &mut Attributes) -> String {
     let reasons = call.stop_reason.map(|reason| vec![Value::from(content::finish_reason(reason))]);
-    attributes.set(&["gen_ai.provider.name"], provider(call));
+    let provider = provider::of_call(call).unwrap_or(usual_provider);
+    attributes.set(&["gen_ai.provider.name"], Some(provider));
+    attributes.set(&["llm.system"], Some(provider::system(provider, call)));
     attributes.set(&["gen_ai.request.model", "llm.model_name"], call.model.as_deref());
     attributes.set(&["gen_ai.response.model"], call.response_model.as_deref());
     attributes.set(&["gen_ai.response.id"], call.response_id.as_deref());
@@ -186,21 +194,6 @@ fn operation(operation: &str, kind: &str, subject: Option<&str>, attributes: &mu
     attributes.set(&["gen_ai.operation.name"], Some(operation));
     attributes.set(&["openinference.span.kind"], Some(kind));
     subject.map_or_else(|| operation.to_owned(), |subject| format!("{operation} {subject}"))
-}
-
-/// The conventions' name for the provider that the harness recorded, or else for the one whose prices apply.
-fn provider(call: &Llm) -> Option<&str> {
-    let priced_by = || Some(call.priced_as.as_deref()?.split_once('/')?.0).filter(|name| *name != "user");
-    Some(match call.provider.as_deref().or_else(priced_by)? {
-        "openai-native" | "openai-codex" => "openai",
-        "gemini" | "google" => "gcp.gemini",
-        "vertex" | "google-vertex" => "gcp.vertex_ai",
-        "aws" | "bedrock" | "amazon-bedrock" => "aws.bedrock",
-        "azure" | "azure-openai" | "azure-openai-responses" => "azure.ai.openai",
-        "xai" | "x-ai" => "x_ai",
-        "mistral" => "mistral_ai",
-        other => other,
-    })
 }
 
 /// A refusal is a decision and no failure.
