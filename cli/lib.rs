@@ -12,6 +12,7 @@
 //! ```
 
 mod accounting_flags;
+mod chat_flags;
 mod choice;
 mod commands;
 pub mod conformance;

@@ -5,6 +5,7 @@
 mod archive;
 mod asf;
 mod backups;
+mod chat;
 mod cline_classic;
 mod cline_sdk;
 mod command_line;

@@ -9,6 +9,7 @@ use sessum_core::{Detail, Histories};
 use sessum_formats::{Exported, Format, Target, format_for, formats};
 
 use super::schema;
+use crate::chat_flags::ChatFlags;
 use crate::choice::choose;
 use crate::exit::Verdict;
 use crate::input::{Input, expand_tilde};
@@ -56,6 +57,9 @@ pub(crate) struct Convert {
 
     #[command(flatten)]
     input: Input,
+
+    #[command(flatten)]
+    chat: ChatFlags,
 }
 
 fn format_help() -> String {
@@ -81,6 +85,7 @@ impl Convert {
             "{} does not take --table. Use --to arrow, csv, ndjson or parquet",
             format.name()
         );
+        target.chat = self.chat.resolve(format)?;
         target.wants_content = self.input.asks_for_content();
         target.on_notice = (!self.input.is_quiet()).then_some(terminal::say);
         ensure!(

@@ -3,17 +3,34 @@
 
 use std::collections::HashSet;
 
+use serde_json::{Map, Value};
 use sessum_core::json::{Members, RawJson};
-use sessum_core::model::{Llm, Origin, Outcome, Purpose, Span, SpanKind, Tool};
+use sessum_core::model::{Block, Llm, Origin, Outcome, Purpose, Span, SpanKind, Tool};
 
 use crate::losses::Losses;
 
 /// The longest id that every provider takes.
 const MAX_CALL_ID: usize = 40;
+/// Strict readers stop at 128 levels, and a record needs some of them around the arguments.
+const MAX_ARGUMENT_DEPTH: usize = 64;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Reasoning {
+    Kept,
+    Dropped,
+}
 
 pub(crate) enum Said<'s> {
     Prompt { span: &'s Span, origin: Origin, words: String },
-    Reply { span: &'s Span, call: &'s Llm, words: String, tools: Vec<ToolUse<'s>> },
+    Reply { span: &'s Span, call: &'s Llm, words: String, reasoning: String, tools: Vec<ToolUse<'s>> },
+}
+
+impl<'s> Said<'s> {
+    pub(crate) fn span(&self) -> &'s Span {
+        match self {
+            Self::Prompt { span, .. } | Self::Reply { span, .. } => span,
+        }
+    }
 }
 
 pub(crate) struct ToolUse<'s> {
@@ -25,7 +42,11 @@ pub(crate) struct ToolUse<'s> {
 }
 
 /// `spans` are those of one thread, in reading order.
-pub(crate) fn of<'s>(spans: impl IntoIterator<Item = &'s Span>, losses: &mut Losses) -> Vec<Said<'s>> {
+pub(crate) fn of<'s>(
+    spans: impl IntoIterator<Item = &'s Span>,
+    reasoning: Reasoning,
+    losses: &mut Losses,
+) -> Vec<Said<'s>> {
     let (mut dialogue, mut ids) = (Vec::new(), CallIds::default());
     for span in spans {
         match &span.kind {
@@ -39,12 +60,13 @@ pub(crate) fn of<'s>(spans: impl IntoIterator<Item = &'s Span>, losses: &mut Los
                 }
             }
             SpanKind::Llm(call) => {
-                let is_conversation = call.purpose == Purpose::Conversation;
-                if !is_conversation {
+                let (words, reasoning) = if call.purpose == Purpose::Conversation {
+                    words_and_reasoning(span, reasoning, losses)
+                } else {
                     losses.add("calls outside the conversation");
-                }
-                let words = if is_conversation { words(span, losses) } else { String::new() };
-                dialogue.push(Said::Reply { span, call, words, tools: Vec::new() });
+                    Default::default()
+                };
+                dialogue.push(Said::Reply { span, call, words, reasoning, tools: Vec::new() });
             }
             SpanKind::Tool(tool) => {
                 if tool.outcome == Outcome::Unanswered {
@@ -55,21 +77,47 @@ pub(crate) fn of<'s>(spans: impl IntoIterator<Item = &'s Span>, losses: &mut Los
                     Said::Prompt { .. } => None,
                 });
                 let used = ToolUse { span, tool, id: ids.of(span, tool), words: words(span, losses) };
-                latest.into_iter().zip([used]).for_each(|(tools, used)| tools.push(used));
+                match latest {
+                    Some(tools) => tools.push(used),
+                    None => losses.add("tool calls without a model call"),
+                }
             }
             _ => losses.add("events"),
         }
     }
-    dialogue.retain(
-        |said| !matches!(said, Said::Reply { words, tools, .. } if words.is_empty() && tools.is_empty()),
-    );
+    dialogue.retain(|said| match said {
+        Said::Reply { words, reasoning, tools, .. } if words.is_empty() && tools.is_empty() => {
+            if !reasoning.is_empty() {
+                losses.add("replies that are only reasoning");
+            }
+            false
+        }
+        _ => true,
+    });
     dialogue
 }
 
 /// The span's text, unless it is blank. A message has no room for any other block.
 fn words(span: &Span, losses: &mut Losses) -> String {
-    span.content().iter().filter(|block| block.as_text().is_none()).for_each(|block| losses.add_block(block));
-    Some(span.text()).filter(|text| !text.trim().is_empty()).unwrap_or_default()
+    words_and_reasoning(span, Reasoning::Dropped, losses).0
+}
+
+fn words_and_reasoning(span: &Span, reasoning: Reasoning, losses: &mut Losses) -> (String, String) {
+    let mut thoughts = Vec::new();
+    for block in span.content() {
+        match block {
+            Block::Text(_) => {}
+            Block::Thinking(thought) if reasoning == Reasoning::Kept && !thought.text.is_empty() => {
+                thoughts.push(thought.text.as_str());
+            }
+            _ => losses.add_block(block),
+        }
+    }
+    let mut words = span.text();
+    if words.trim().is_empty() {
+        words.clear();
+    }
+    (words, thoughts.join("\n\n"))
 }
 
 /// Gives each tool call an id: the harness's own, unless that is missing, repeated or not portable.
@@ -95,6 +143,24 @@ pub(crate) fn arguments(tool: &Tool) -> String {
             input.iter().filter_map(|input| Some(("input", input.parse()?))).collect::<Members>(),
         )
         .to_compact(),
+    }
+}
+
+/// The object of [`arguments`]. If a strict reader would refuse it for its depth or for the size of a number,
+/// its text becomes the member `input`.
+pub(crate) fn arguments_object(tool: &Tool) -> Map<String, Value> {
+    let text = arguments(tool);
+    match serde_json::from_str::<Map<_, _>>(&text) {
+        Ok(object) if object.values().all(|value| depth(value) < MAX_ARGUMENT_DEPTH) => object,
+        _ => Map::from_iter([("input".to_owned(), Value::String(text))]),
+    }
+}
+
+fn depth(value: &Value) -> usize {
+    match value {
+        Value::Array(elements) => 1 + elements.iter().map(depth).max().unwrap_or(0),
+        Value::Object(members) => 1 + members.values().map(depth).max().unwrap_or(0),
+        _ => 0,
     }
 }
 

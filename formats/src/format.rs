@@ -8,7 +8,7 @@ use sessum_core::files::url_scheme;
 use sessum_core::{Histories, Report};
 
 use crate::output::Compression;
-use crate::{Table, Verifier};
+use crate::{ChatOptions, Table, Verifier};
 
 /// A way to write sessions.
 ///
@@ -65,6 +65,8 @@ pub struct Target {
     pub table: Option<Table>,
     /// Whether content was asked for in so many words. A format for telemetry leaves it out otherwise.
     pub wants_content: bool,
+    /// What the format `chat` writes.
+    pub chat: ChatOptions,
     /// Told what a person who waits would want to know, such as that a server is being tried again.
     pub on_notice: Option<fn(&str)>,
 }

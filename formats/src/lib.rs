@@ -19,6 +19,7 @@ mod readable;
 mod tables;
 mod verifier;
 
+pub use chat::ChatOptions;
 pub use folder::OutputFolder;
 pub use format::{Error, Exported, Format, FormatRegistration, Target, format_for, formats};
 pub use html::write_report;

@@ -37,6 +37,7 @@
 //! ```
 
 mod approximate;
+mod compacted;
 mod model;
 mod rebuilder;
 mod sent;
@@ -44,6 +45,7 @@ mod sent;
 mod tests;
 mod thread;
 
+pub use compacted::Compacted;
 pub use model::{Fidelity, Gap, GapCode, Message, Request, Role, ToolCall};
 pub use rebuilder::Rebuilder;
 pub use sent::Sent;

@@ -95,10 +95,7 @@ impl<'s, 'l> Steps<'s, 'l> {
         let Some(&reply) = span.parent_id.and_then(|call| self.replies.get(&call)) else {
             return self.losses.add("tool calls without a model call");
         };
-        let (id, arguments) = (self.call_ids.of(span, tool), dialogue::arguments(tool));
-        // JSON that is too deep, or has a number too large, for a strict reader stays text.
-        let arguments = serde_json::from_str(&arguments)
-            .unwrap_or_else(|_| [("input".to_owned(), json!(arguments))].into_iter().collect());
+        let (id, arguments) = (self.call_ids.of(span, tool), dialogue::arguments_object(tool));
         let references = self.started.remove(&Some(span.id)).unwrap_or_default();
         let Words { text, context, .. } = self.words(span);
         let result = Observed {

@@ -8,7 +8,7 @@ use sessum_adapters::mcphost::{self, Message, Metadata, Time, ToolCall};
 use sessum_core::Histories;
 use sessum_core::model::{Origin, Outcome, Session, Span, SpanKind};
 
-use crate::dialogue::{self, Said, ToolUse};
+use crate::dialogue::{self, Reasoning, Said, ToolUse};
 use crate::losses::Losses;
 use crate::{Error, Exported, Format, FormatRegistration, OutputFolder, Target, Verifier};
 
@@ -52,7 +52,9 @@ fn translate(session: &Session, losses: &mut Losses) -> Option<mcphost::Session>
         message
     };
     let mut file = mcphost::Session::new();
-    for said in dialogue::of(session.spans.iter().filter(|span| span.thread_id.is_none()), losses) {
+    for said in
+        dialogue::of(session.spans.iter().filter(|span| span.thread_id.is_none()), Reasoning::Dropped, losses)
+    {
         match said {
             // Another harness's instructions are about tools that MCPHost does not have.
             Said::Prompt { origin: Origin::Harness, .. } if session.harness != "mcphost" => {
@@ -62,7 +64,7 @@ fn translate(session: &Session, losses: &mut Losses) -> Option<mcphost::Session>
                 file.messages.push(message(span, "system", words))
             }
             Said::Prompt { span, words, .. } => file.messages.push(message(span, "user", words)),
-            Said::Reply { span, call, words, tools } => {
+            Said::Reply { span, call, words, tools, .. } => {
                 let mut reply = message(span, "assistant", words);
                 reply.tool_calls = tools
                     .iter()

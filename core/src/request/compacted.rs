@@ -1,0 +1,67 @@
+//! What a compaction leaves of a thread, as far as its spans tell.
+
+use crate::model::{Event, Origin, Purpose, Span, SpanId, SpanKind, Verdict};
+
+/// The context after a compaction: its summary in place of what it replaced. Unless the compaction says what
+/// that was, it is all that came before it.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Compacted<'a, 's> {
+    /// The opening spans, which it left alone.
+    pub before: &'a [&'s Span],
+    /// The span that holds the summary: the event, or the call that wrote it. `None` if there is none, or
+    /// if a prompt of the harness in `after` repeats it.
+    pub summary: Option<&'s Span>,
+    /// The latest spans that it kept, and all that came since.
+    pub after: &'a [&'s Span],
+}
+
+impl<'a, 's> Compacted<'a, 's> {
+    /// The places of the compactions among one thread's `spans`, but for those whose place is unknown.
+    pub fn places(spans: &[&Span]) -> Vec<usize> {
+        (0..spans.len()).filter(|&place| as_compaction(spans[place]).is_some()).collect()
+    }
+
+    /// What the compaction at `place` leaves of `spans`. `None` if there is none at that place.
+    pub fn at(spans: &'a [&'s Span], place: usize) -> Option<Self> {
+        let compaction = as_compaction(spans.get(place)?)?;
+        let place_of = |id: SpanId| spans.iter().position(|span| span.id == id);
+        let replaced = compaction.replaced.and_then(|range| place_of(range.first).zip(place_of(range.last)));
+        let (first, last) = replaced.unwrap_or((0, place));
+        // What an earlier compaction replaced has not come back.
+        let earliest = spans.iter().find_map(|span| as_compaction(span))?;
+        let opening = earliest.replaced.and_then(|range| place_of(range.first)).unwrap_or(0);
+        Some(Self {
+            before: &spans[..first.min(opening)],
+            summary: summary(spans, place),
+            after: &spans[last + 1..],
+        })
+    }
+}
+
+fn summary<'s>(spans: &[&'s Span], place: usize) -> Option<&'s Span> {
+    let next_reply = spans[place..].iter().position(|span| is_for(span, Purpose::Conversation));
+    let (start, end) = (last_reply(&spans[..place]), next_reply.map_or(spans.len(), |after| place + after));
+    let writer = spans[start..end].iter().copied().rfind(|span| is_for(span, Purpose::Compaction));
+    let summary = Some(spans[place]).filter(|event| !event.content().is_empty()).or(writer)?;
+    let text = summary.text();
+    let repeats = |span: &&Span| {
+        matches!(&span.kind, SpanKind::Prompt(prompt) if prompt.origin == Origin::Harness)
+            && span.text().contains(&text)
+    };
+    (!spans[place..end].iter().any(repeats)).then_some(summary)
+}
+
+pub(super) fn last_reply(spans: &[&Span]) -> usize {
+    spans.iter().rposition(|span| is_for(span, Purpose::Conversation)).unwrap_or(0)
+}
+
+pub(super) fn is_for(span: &Span, purpose: Purpose) -> bool {
+    matches!(&span.kind, SpanKind::Llm(call) if call.purpose == purpose)
+}
+
+fn as_compaction(span: &Span) -> Option<&Event> {
+    let SpanKind::Event(event) = &span.kind else { return None };
+    let has_place = event.proof.is_none_or(|proof| proof.verdict != Verdict::Unverifiable);
+    (event.name == Event::COMPACTION && has_place).then_some(event)
+}
