@@ -8,7 +8,7 @@ use clap::{Args, ValueHint};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use jiff::tz::TimeZone;
 use sessum_core::discovery::Environment;
-use sessum_core::files::Files;
+use sessum_core::files::{Files, Unpacked};
 use sessum_core::grouping::{Dimension, Grouping};
 use sessum_core::model::Severity;
 use sessum_core::{Adapter, Detail, Filter, Histories, Reader, Report, Shard};
@@ -20,12 +20,12 @@ use crate::limit_flags::LimitFlags;
 use crate::moment::{self, Dates, Edge};
 use crate::plugins::PluginArgs;
 use crate::privacy_flags::PrivacyFlags;
-use crate::tally;
+use crate::{pipes, tally};
 
 #[derive(Args)]
 pub(crate) struct Input {
     /// A home, a folder of homes, a harness's folder, a session, a file, or a zip or tar of any of
-    /// them [default: wherever each harness writes on this system]
+    /// them; - is standard input [default: wherever each harness writes on this system]
     #[arg(value_name = "PATH", value_hint = ValueHint::AnyPath)]
     paths: Vec<PathBuf>,
 
@@ -46,6 +46,10 @@ pub(crate) struct Input {
 
     #[command(flatten)]
     plugins: PluginArgs,
+
+    /// What one look of `--watch` leaves for the next.
+    #[arg(skip)]
+    unpacked: Unpacked,
 }
 
 #[derive(Args)]
@@ -123,6 +127,9 @@ impl Input {
     }
 
     fn search(&self, detail: Detail, filter: Filter, output: Option<&Path>) -> anyhow::Result<Histories> {
+        let files = Files::on_disk().with_limits(self.limits.resolve()).remembering(&self.unpacked);
+        let mut paths: Vec<_> = self.paths.iter().map(|path| expand_tilde(path)).collect();
+        let files = pipes::drain(&mut paths, files)?;
         let mut reader = Reader::new()
             .adapters(self.plugins.start()?.adapters())
             .detail(detail)
@@ -130,7 +137,7 @@ impl Input {
             .prices(self.accounting.prices()?)
             .privacy(self.privacy.resolve()?)
             .identity(self.accounting.identity())
-            .files(Files::on_disk().with_limits(self.limits.resolve()));
+            .files(files);
         if let Some(jobs) = self.run.jobs {
             reader = reader.jobs(jobs);
         }
@@ -138,10 +145,7 @@ impl Input {
             reader = reader.writing_to(output);
         }
         let progress = if self.run.quiet { ProgressBar::hidden() } else { searching() };
-        let histories = match self.paths.as_slice() {
-            [] => reader.discover_default()?,
-            paths => reader.discover(paths.iter().map(|path| expand_tilde(path)))?,
-        };
+        let histories = if paths.is_empty() { reader.discover_default()? } else { reader.discover(paths)? };
         self.check_harnesses(&histories)?;
         progress.set_style(ProgressStyle::with_template(
             "reading {wide_bar} {decimal_bytes}/{decimal_total_bytes}, {eta} left",
@@ -193,6 +197,10 @@ impl Input {
             tally::strict_failure(errors);
         }
         if is_barren || (self.run.strict && errors > 0) { Verdict::Failed } else { Verdict::Done }
+    }
+
+    pub(crate) fn reads_pipe(&self) -> bool {
+        self.paths.iter().any(|path| pipes::is_pipe(path))
     }
 
     pub(crate) fn is_strict(&self) -> bool {

@@ -22,6 +22,7 @@ mod exit;
 mod input;
 mod limit_flags;
 mod moment;
+mod pipes;
 mod plugins;
 mod privacy_flags;
 mod spend;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 
 use sessum_core::Report;
-use sessum_core::model::Severity;
+use sessum_core::model::{FindingCode, Severity};
 
 use crate::terminal::{counted, dollars, grouped, say};
 
@@ -23,6 +23,22 @@ pub(crate) fn findings(report: &Report) {
             counted(errors, "error"),
             counted(warnings, "warning")
         ));
+    }
+    passed_over(report);
+}
+
+/// One line, however many archives a home has.
+fn passed_over(report: &Report) {
+    const NAMED: usize = 3;
+    let passed: Vec<_> =
+        report.sessionless_findings.iter().filter(|it| it.code == FindingCode::PassedOver).collect();
+    let files: Vec<_> = passed.iter().take(NAMED).filter_map(|finding| finding.file.as_deref()).collect();
+    let files = files.join(", ");
+    match passed.len() {
+        0 => {}
+        1 => say(&format!("passed over {files}: {}", passed[0].message)),
+        2..=NAMED => say(&format!("passed over {files}; `sessum check` says why")),
+        all => say(&format!("passed over {files} and {} more; `sessum check` says why", all - NAMED)),
     }
 }
 

@@ -257,7 +257,10 @@ fn huge_store_is_not_read_for_one_session_and_its_checkpoints_are_not_entered() 
     let sandbox = holding(&[
         ("a/one.jsonl", log("one", 0..2).as_bytes()),
         ("b/other.jsonl", damaged.as_bytes()),
-        ("checkpoints/c.json", chat(1, "Ready?").as_bytes()),
+        ("checkpoints/1/.git/c.json", chat(1, "Ready?").as_bytes()),
+        ("checkpoints/2/HEAD", b""),
+        ("checkpoints/2/refs/heads/main", b""),
+        ("checkpoints/2/objects/d.json", chat(2, "Ready?").as_bytes()),
     ]);
     sandbox.run(&["convert", "in", "--session", "one", "--strict"]).expect(
         0,

@@ -22,6 +22,7 @@ ALLOWED = {
     "Unlicense",
     "Zlib",
     "BSL-1.0",
+    "bzip2-1.0.6",
     # The list of root certificates.
     "CDLA-Permissive-2.0",
 }

@@ -93,6 +93,11 @@ impl Convert {
             "--watch needs a destination that is kept up to date: -o FILE.db, or a parquet, ndjson or csv folder"
         );
 
+        ensure!(
+            !(self.watch && self.input.reads_pipe()),
+            "--watch cannot read standard input or a pipe, which can be read only once"
+        );
+
         let exported = self.export(format, &target)?;
         let verdict = self.conclude(format, &target, &exported);
         if self.watch { self.keep_current(format, &target) } else { Ok(verdict) }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::discovery::{Candidate, Collection, Environment, FileHead, Folder};
+use crate::discovery::{Candidate, Collection, Environment, FileHead, Folder, Seams};
 use crate::files::Files;
 use crate::request::{Rebuild, Thread};
 use crate::{Key, SessionBuilder};
@@ -89,6 +89,13 @@ pub trait Adapter: Send + Sync {
     /// asked this first, and also about a file that does not begin like JSON. It is not asked about the
     /// file that the run writes.
     fn scan_collection(&self, _file: &FileHead<'_>) -> Option<Collection> {
+        None
+    }
+
+    /// For a harness that writes JSON Lines: what finds where its files begin in one that several were joined into.
+    /// It is used on a file that [`scan_file`](Self::scan_file) took, unless that has its session's id in its name.
+    /// If there is more than one part, the file is walked as a folder of them.
+    fn seams(&self) -> Option<Box<dyn Seams>> {
         None
     }
 

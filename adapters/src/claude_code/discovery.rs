@@ -1,13 +1,14 @@
 //! Finding sessions, and the files of their sub-agents.
 
 use std::collections::BTreeMap;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashSet;
 use sessum_core::Key;
 use sessum_core::discovery::{Candidate, FileHead, Folder};
-use sessum_core::files::{Entry, Files};
-use sessum_core::model::Timestamp;
+use sessum_core::files::{Entry, FileError, Files};
+use sessum_core::model::{Finding, Timestamp};
 
 use super::opening::{Opening, Owner, Role, last_session_id};
 
@@ -25,9 +26,30 @@ const SIGNS: &[&str] =
 pub(super) struct Layout {
     pub(super) main: Main,
     /// The files of agents, other than the main one.
-    pub(super) agents: Vec<(PathBuf, Role)>,
+    pub(super) agents: Vec<AgentFile>,
     /// What else is in the session's folder.
     pub(super) unread: Vec<PathBuf>,
+    /// The folders there that cannot be listed.
+    pub(super) unlisted: Vec<Finding>,
+}
+
+#[derive(Clone)]
+pub(super) struct AgentFile {
+    pub(super) path: PathBuf,
+    pub(super) role: Role,
+    /// The same for a copy of the file under another name, so that both are one thread.
+    pub(super) id: String,
+}
+
+impl AgentFile {
+    /// One that tells nothing of itself is read all the same, so that its damage is reported.
+    fn new(path: &Path, owner: Option<&Owner>) -> Self {
+        // File managers and sync tools add to a name, as in `agent-ID (1).jsonl`.
+        let named = agent_id_of(path);
+        let stated = owner.and_then(|owner| owner.agent_id.clone());
+        let id = stated.filter(|id| !id.is_empty() && named.contains(id.as_str())).unwrap_or(named);
+        Self { path: path.to_owned(), role: owner.map_or(Role::Subagent, |owner| owner.role), id }
+    }
 }
 
 /// What the candidate's first file is.
@@ -92,7 +114,8 @@ pub(super) fn scan_folder(folder: &mut Folder<'_>) {
             if !sessions.is_empty() && places(&sessions, &owner.session_id).is_empty() {
                 owner.session_id = last_session_id(files, entry.path()).unwrap_or(owner.session_id);
             }
-            let (own, agent) = (places(&sessions, &owner.session_id), (entry.path().to_owned(), owner.role));
+            let (own, agent) =
+                (places(&sessions, &owner.session_id), AgentFile::new(entry.path(), Some(&owner)));
             if own.is_empty() {
                 orphans.push((entry.path(), owner));
             }
@@ -153,14 +176,21 @@ impl Found {
     fn add_folder(&mut self, files: &Files, folder: &Path) {
         let mut waiting = vec![folder.to_owned()];
         while let Some(folder) = waiting.pop() {
-            for entry in files.list(&folder).unwrap_or_default() {
+            let entries = match files.list(&folder) {
+                Ok(entries) => entries,
+                Err(error) if error.kind() == ErrorKind::PermissionDenied => {
+                    self.layout.unlisted.push(FileError::from(error).to_finding(&folder));
+                    continue;
+                }
+                // Most sessions have no folder.
+                Err(_) => continue,
+            };
+            for entry in entries {
                 let (name, path) = (entry.name(), entry.path().to_owned());
                 if entry.is_folder() && name != "tool-results" && !entry.is_link() {
                     waiting.push(path);
                 } else if is_agent_file(&entry) {
-                    // One that tells nothing is read all the same, so that its damage is reported.
-                    let role = Owner::read(files, &path).map_or(Role::Subagent, |owner| owner.role);
-                    self.layout.agents.push((path, role));
+                    self.layout.agents.push(AgentFile::new(&path, Owner::read(files, &path).as_ref()));
                 } else if !name.ends_with(".meta.json") && name != "custom-title.json" {
                     self.layout.unread.push(path);
                 }
@@ -170,11 +200,12 @@ impl Found {
 
     fn into_candidate(mut self) -> Candidate {
         let Opening { age, sources, first_record } = self.opening;
+        put_copies_last(&mut self.layout.agents);
         let named = sources.iter().chain([&self.id]).map(|id| session_link(id));
         let links: Vec<_> = named.chain(first_record).chain(project_link(&self.path)).collect();
         self.layout.main = Main::Session { fork: sources.last().map(|source| (source.clone(), age)) };
         Candidate::new(&self.id, Key::new(&self.id), self.path)
-            .with_files(self.layout.agents.iter().map(|(path, _)| path))
+            .with_files(self.layout.agents.iter().map(|agent| &agent.path))
             .with_age(age)
             .with_links(links)
             .with_data(self.layout)
@@ -186,7 +217,9 @@ impl Found {
 fn orphan_candidates(orphans: Vec<(&Path, Owner)>) -> Vec<Candidate> {
     let mut candidates = Vec::new();
     let mut side_calls = BTreeMap::<_, Vec<_>>::new();
-    for (path, Owner { session_id, agent_id, role }) in orphans {
+    for (path, owner) in orphans {
+        let file = AgentFile::new(path, Some(&owner));
+        let Owner { session_id, agent_id, role } = owner;
         if role == Role::Subagent {
             let id = agent_id.unwrap_or_else(|| agent_id_of(path));
             let links = project_link(path).into_iter().chain([session_link(&session_id)]);
@@ -196,14 +229,14 @@ fn orphan_candidates(orphans: Vec<(&Path, Owner)>) -> Vec<Candidate> {
             );
         } else {
             let is_model_calls = agent_id.is_some_and(|id| id == "model-calls");
-            side_calls.entry((session_id, is_model_calls)).or_default().push((path.to_owned(), role));
+            side_calls.entry((session_id, is_model_calls)).or_default().push(file);
         }
     }
     for ((id, is_model_calls), agents) in side_calls {
-        let Some(((first, _), others)) = agents.split_first() else { continue };
+        let Some((AgentFile { path: first, .. }, others)) = agents.split_first() else { continue };
         let identity = Key::new(&id).with(if is_model_calls { MODEL_CALLS } else { "side calls" });
         let candidate = Candidate::new(&id, identity, first)
-            .with_files(others.iter().map(|(path, _)| path))
+            .with_files(others.iter().map(|agent| &agent.path))
             .with_links(project_link(first).into_iter().chain([session_link(&id)]));
         candidates.push(candidate.with_data(Layout { agents, ..Layout::default() }));
     }
@@ -216,7 +249,13 @@ fn read_agent(files: &Files, entry: &Entry) -> Option<Owner> {
 
 fn is_agent_file(entry: &Entry) -> bool {
     let name = entry.name();
-    !entry.is_folder() && (name == MODEL_CALLS || (name.starts_with("agent-") && name.ends_with(".jsonl")))
+    let is_agents = name.starts_with("agent-") || name.contains(" agent-");
+    !entry.is_folder() && (name == MODEL_CALLS || (is_agents && name.ends_with(".jsonl")))
+}
+
+/// The original then gives the records, and a copy only those that it lacks.
+fn put_copies_last(agents: &mut [AgentFile]) {
+    agents.sort_by_cached_key(|agent| agent.id != agent_id_of(&agent.path));
 }
 
 /// The `ID` of `agent-ID.jsonl`, compressed or not.

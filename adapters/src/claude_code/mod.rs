@@ -10,6 +10,7 @@ mod opening;
 mod prompts;
 mod read;
 mod rewinds;
+mod seams;
 mod side_calls;
 mod subagents;
 mod system;
@@ -18,7 +19,7 @@ mod tools;
 
 use std::path::PathBuf;
 
-use sessum_core::discovery::{Candidate, Environment, FileHead, Folder};
+use sessum_core::discovery::{Candidate, Environment, FileHead, Folder, Seams, System};
 use sessum_core::files::Files;
 use sessum_core::{Adapter, AdapterRegistration, Key, SessionBuilder};
 
@@ -41,22 +42,15 @@ impl Adapter for ClaudeCode {
     fn default_locations(&self, environment: &Environment) -> Vec<PathBuf> {
         let home = environment.home();
         let xdg_config = environment.path("XDG_CONFIG_HOME").or_else(|| Some(home.as_ref()?.join(".config")));
-        let roots = [
-            environment.path("CLAUDE_CONFIG_DIR"),
-            home.map(|home| home.join(".claude")),
-            xdg_config.map(|config| config.join("claude")),
-            // The desktop app gives each of its sessions a root, in folders for the account and organisation.
-            environment.config_dir().map(|config| {
-                config
-                    .join("Claude")
-                    .join("local-agent-mode-sessions")
-                    .join("*")
-                    .join("*")
-                    .join("*")
-                    .join(".claude")
-            }),
-        ];
-        let mut locations: Vec<_> = roots.into_iter().flatten().map(|root| root.join("projects")).collect();
+        let mut roots = Vec::from_iter(environment.path("CLAUDE_CONFIG_DIR"));
+        roots.extend(home.map(|home| home.join(".claude")));
+        roots.extend(xdg_config.map(|config| config.join("claude")));
+        // The desktop app gives each of its sessions a root, in folders for the account and organisation.
+        for mut config in environment.config_dir().into_iter().chain(packaged_config(environment)) {
+            config.extend(["Claude", "local-agent-mode-sessions", "*", "*", "*", ".claude"]);
+            roots.push(config);
+        }
+        let mut locations: Vec<_> = roots.into_iter().map(|root| root.join("projects")).collect();
         locations.dedup();
         locations
     }
@@ -68,6 +62,10 @@ impl Adapter for ClaudeCode {
 
     fn scan_file(&self, head: &FileHead<'_>) -> Option<Candidate> {
         discovery::scan_file(head)
+    }
+
+    fn seams(&self) -> Option<Box<dyn Seams>> {
+        Some(Box::new(seams::Chains::default()))
     }
 
     fn assemble(&self, candidates: Vec<Candidate>) -> Vec<Candidate> {
@@ -86,10 +84,21 @@ impl Adapter for ClaudeCode {
     }
 }
 
+/// What the desktop app has for `%APPDATA%` when it is installed as an MSIX package.
+fn packaged_config(environment: &Environment) -> Option<PathBuf> {
+    if environment.system() != System::Windows {
+        return None;
+    }
+    let mut config = environment
+        .path("LOCALAPPDATA")
+        .or_else(|| Some(environment.home()?.join("AppData").join("Local")))?;
+    config.extend(["Packages", "*Claude_*", "LocalCache", "Roaming"]);
+    Some(config)
+}
+
 #[cfg(test)]
 mod tests {
     use sessum_core::Reader;
-    use sessum_core::discovery::System;
 
     use super::*;
 
@@ -140,7 +149,24 @@ mod tests {
             let environment = Environment::new(system, [(home, "/u"), ("CLAUDE_CONFIG_DIR", "/moved")]);
             let desktop = format!("{desktop}/Claude/local-agent-mode-sessions/*/*/*/.claude/projects");
             let expected = ["/moved/projects", "/u/.claude/projects", "/u/.config/claude/projects", &desktop];
-            assert_eq!(ClaudeCode.default_locations(&environment), expected.map(PathBuf::from));
+            let locations = ClaudeCode.default_locations(&environment);
+            assert_eq!(locations[..4], expected.map(PathBuf::from));
+            assert_eq!(locations.len(), if system == System::Windows { 5 } else { 4 });
+        }
+    }
+
+    #[test]
+    fn windows_has_two_homes_and_the_packaged_desktop_app() {
+        const THIRD: &str = "00000003-0000-4000-8000-000000000000";
+        let packaged = "/local/Packages/Claude_x1/LocalCache/Roaming/Claude/local-agent-mode-sessions/a/o/s";
+        let homes = [("/shell", FIRST), ("/profile", SECOND), (packaged, THIRD)];
+        let files = Files::in_memory(
+            homes.map(|(home, id)| (format!("{home}/.claude/projects/p/{id}.jsonl"), prompt(id, ""))),
+        );
+        let variables = [("HOME", "/shell"), ("USERPROFILE", "/profile"), ("LOCALAPPDATA", "/local")];
+        for (system, expected) in [(System::Windows, 3), (System::Linux, 1)] {
+            let reader = Reader::new().files(files.clone()).environment(Environment::new(system, variables));
+            assert_eq!(reader.discover_default().unwrap().collect().0.len(), expected);
         }
     }
 }

@@ -80,12 +80,12 @@ pub(super) struct Reading {
 pub(super) fn read(candidate: &Candidate, session: &mut SessionBuilder<'_>) {
     let Some(layout) = candidate.data::<Layout>() else { return };
     let mut reading = Reading::default();
-    let subagents = || layout.agents.iter().filter(|(_, role)| *role == Role::Subagent).map(|(path, _)| path);
-    subagents().for_each(|path| reading.subagents.expect_file(path));
+    let subagents = || layout.agents.iter().filter(|agent| agent.role == Role::Subagent);
+    subagents().for_each(|agent| reading.subagents.expect_file(agent));
     session.set_source(candidate.path(), 0);
-    for (path, role) in &layout.agents {
-        if let Role::Side { compacts } = *role {
-            reading.collect_side_calls(path, compacts, session);
+    for agent in &layout.agents {
+        if let Role::Side { compacts } = agent.role {
+            reading.collect_side_calls(&agent.path, compacts, session);
         }
     }
 
@@ -110,8 +110,9 @@ pub(super) fn read(candidate: &Candidate, session: &mut SessionBuilder<'_>) {
     reading.rewinds.abandon(session);
     reading.report_side_calls(None, session);
 
-    subagents().for_each(|path| reading.read_subagent(path, session));
+    subagents().for_each(|agent| reading.read_subagent(agent, session));
     reading.finish_subagents(session);
+    layout.unlisted.iter().for_each(|finding| session.add_finding(finding.clone()));
     for path in &layout.unread {
         session.add_finding(
             Finding::new(FindingCode::SkippedFile, "of a session's folder, only the transcripts are read")

@@ -9,7 +9,7 @@ use sessum_core::files::Files;
 use sessum_core::json::{Members, Record};
 use sessum_core::{Key, SessionBuilder};
 
-use super::discovery::agent_id_of;
+use super::discovery::{AgentFile, agent_id_of};
 use super::line::{Line, first_text};
 use super::opening::WARMUP;
 use super::read::Reading;
@@ -45,8 +45,8 @@ pub(super) fn meta_of(files: &Files, path: &Path) -> Option<PathBuf> {
 }
 
 impl Subagents {
-    pub(super) fn expect_file(&mut self, path: &Path) {
-        self.with_file.insert(Key::new(agent_id_of(path)));
+    pub(super) fn expect_file(&mut self, file: &AgentFile) {
+        self.with_file.insert(Key::new(&file.id));
     }
 }
 
@@ -82,10 +82,10 @@ impl Reading {
         *self.subagents.latest.insert(thread)
     }
 
-    pub(super) fn read_subagent(&mut self, path: &Path, session: &mut SessionBuilder<'_>) {
-        let id = agent_id_of(path);
+    pub(super) fn read_subagent(&mut self, file: &AgentFile, session: &mut SessionBuilder<'_>) {
+        let path = &file.path;
         session.set_source(path, 0);
-        let thread = self.threads.open(&id, session);
+        let thread = self.threads.open(&file.id, session);
         self.read_file(path, Some(thread), session);
         let meta = meta_of(session.files(), path).and_then(|meta| session.document::<Meta>(&meta));
         if let Some((meta, agent)) = meta.zip(self.threads[thread].agent) {

@@ -9,6 +9,7 @@ mod message;
 mod outcome;
 mod read;
 mod rollout;
+mod seams;
 mod spawns;
 mod thread;
 mod titles;
@@ -17,7 +18,7 @@ mod tools;
 
 use std::path::PathBuf;
 
-use sessum_core::discovery::{Candidate, Environment, FileHead, Folder};
+use sessum_core::discovery::{Candidate, Environment, FileHead, Folder, Seams};
 use sessum_core::files::Files;
 use sessum_core::{Adapter, AdapterRegistration, Key, SessionBuilder};
 
@@ -75,6 +76,10 @@ impl Adapter for Codex {
             return None;
         }
         Rollout::scan_renamed(head).map(Rollout::into_candidate)
+    }
+
+    fn seams(&self) -> Option<Box<dyn Seams>> {
+        Some(Box::new(seams::Headers::default()))
     }
 
     fn assemble(&self, candidates: Vec<Candidate>) -> Vec<Candidate> {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use sessum_core::Key;
 use sessum_core::discovery::{Candidate, FileHead};
-use sessum_core::files::Files;
+use sessum_core::files::{Files, is_named_compressed};
 use sessum_core::json::{Members, RawJson, TextOr};
 use sessum_core::model::Timestamp;
 
@@ -76,8 +76,10 @@ struct Opening {
     rest: Members,
 }
 
+/// A name that is too short for a thread's id is someone's own, such as `rollout-all.jsonl`.
 pub(super) fn is_named(name: &str) -> bool {
-    name.starts_with("rollout-") && (name.ends_with(".jsonl") || name.ends_with(".json"))
+    name.strip_prefix("rollout-").is_some_and(|rest| rest.len() > UUID_LENGTH)
+        && (name.ends_with(".jsonl") || name.ends_with(".json"))
 }
 
 /// Whether an id names one thing in every file, as a UUID does and a counter does not.
@@ -88,7 +90,9 @@ pub(super) fn is_unique(id: &str) -> bool {
 impl Rollout {
     /// A file that is named like a rollout. If its header is lost, the name still tells its thread.
     pub(super) fn scan(files: &Files, path: &Path, name: &str) -> Option<Self> {
-        let is_document = name.ends_with(".json");
+        // A formatter's output is often saved as `.json`.
+        let has_lines = || files.head(path, 1 << 10).is_ok_and(|head| head.as_str().contains("\"payload\""));
+        let is_document = name.ends_with(".json") && !has_lines();
         let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
         let named = |part: &str| {
             let id = part.get(part.len().checked_sub(UUID_LENGTH)?..)?;
@@ -111,7 +115,7 @@ impl Rollout {
                         .any(|it| name == it)
                 })
         };
-        let opening = head.parse::<Opening>();
+        let opening = head.first_record::<Opening>();
         let is_document = opening.as_ref().and_then(|it| it.session.as_ref()).is_some_and(is_oldest_header);
         let is_bare = opening.is_some_and(|it| it.kind.is_none() && is_oldest_header(&it.rest));
         let has_envelope = || head.contains("\"payload\"");
@@ -126,7 +130,7 @@ impl Rollout {
 
     /// Its size once decompressed, which takes a pass over a compressed file.
     pub(super) fn length(&self) -> u64 {
-        let is_compressed = self.path.extension().is_some_and(|it| it == "zst" || it == "gz");
+        let is_compressed = is_named_compressed(&self.path);
         let length = |files: &Files| match is_compressed {
             true => io::copy(&mut files.stream(&self.path).ok()?, &mut io::sink()).ok(),
             false => files.size(&self.path),

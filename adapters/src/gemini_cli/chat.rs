@@ -61,12 +61,15 @@ fn is_chats_folder(path: &Path, levels_up: usize) -> bool {
 
 impl Chat {
     pub(super) fn scan(files: &Files, path: &Path, name: &str) -> Option<Self> {
-        let is_lines = name.ends_with(".jsonl") || name.ends_with(".ndjson");
-        let (header, opening) = match is_lines {
-            true => read_opening_lines(files, path),
-            false => read_document_head(files, path),
-        };
-        let is_document = !is_lines && (header.messages.is_some() || name.ends_with(".json"));
+        let mut is_lines = name.ends_with(".jsonl") || name.ends_with(".ndjson");
+        let (mut header, mut opening) =
+            if is_lines { read_opening_lines(files, path) } else { read_document_head(files, path) };
+        // Under a name that someone chose, only the content tells.
+        if !is_lines && header.messages.is_none() && !is_in_place(path, name) && files.holds_lines(path) {
+            is_lines = true;
+            (header, opening) = read_opening_lines(files, path);
+        }
+        let is_document = header.messages.is_some() || (!is_lines && name.ends_with(".json"));
         let stem = stem(name);
         let folder = path.parent()?.file_name().unwrap_or_default().to_string_lossy();
         let is_nested = is_chats_folder(path, 2) && !name.starts_with("session-");

@@ -6,12 +6,13 @@ mod context;
 mod file;
 mod project;
 mod read;
+mod seams;
 mod thread;
 mod tools;
 
 use std::path::PathBuf;
 
-use sessum_core::discovery::{Candidate, Environment, FileHead, Folder, System};
+use sessum_core::discovery::{Candidate, Environment, FileHead, Folder, Seams, System};
 use sessum_core::files::Files;
 use sessum_core::{Adapter, AdapterRegistration, Key, SessionBuilder};
 
@@ -65,6 +66,10 @@ impl Adapter for GeminiCli {
             return None;
         }
         Chat::scan(head.files(), head.path(), head.name()).map(Chat::into_candidate)
+    }
+
+    fn seams(&self) -> Option<Box<dyn Seams>> {
+        Some(Box::new(seams::Headers::default()))
     }
 
     fn assemble(&self, mut candidates: Vec<Candidate>) -> Vec<Candidate> {

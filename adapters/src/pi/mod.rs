@@ -3,11 +3,12 @@
 mod entry;
 mod messages;
 mod read;
+mod seams;
 mod subagents;
 
 use std::path::{Path, PathBuf};
 
-use sessum_core::discovery::{Candidate, Environment, FileHead, Folder};
+use sessum_core::discovery::{Candidate, Environment, FileHead, Folder, Seams};
 use sessum_core::model::Timestamp;
 use sessum_core::{Adapter, AdapterRegistration, Key, SessionBuilder};
 
@@ -61,7 +62,7 @@ impl Adapter for Pi {
     fn scan_file(&self, head: &FileHead<'_>) -> Option<Candidate> {
         let may_have_header = head.contains("\"session\"") && head.contains("\"cwd\"");
         let header = may_have_header
-            .then(|| head.parse::<Header>())
+            .then(|| head.first_record::<Header>())
             .flatten()
             .filter(|header| header.kind == "session");
         let (id, time) =
@@ -72,6 +73,10 @@ impl Adapter for Pi {
         let sessions = [Some(id), header.as_ref().and_then(Header::parent_id)].into_iter().flatten();
         let links = sessions.map(|id| Key::new("pi session").with(id)).chain(first_message);
         Some(Candidate::new(id, identity, head.path()).with_age(time).with_links(links))
+    }
+
+    fn seams(&self) -> Option<Box<dyn Seams>> {
+        Some(Box::new(seams::Headers))
     }
 
     fn read(&self, candidate: &Candidate, session: &mut SessionBuilder<'_>) {

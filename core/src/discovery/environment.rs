@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use crate::Adapter;
+
 /// An operating system.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -70,6 +72,22 @@ impl Environment {
         };
         let stated = self.path("HOME").filter(|home| home.as_os_str() != "~");
         stated.or_else(|| self.path("USERPROFILE")).or_else(from_drive).or_else(|| self.fallback_home.clone())
+    }
+
+    /// Where the harness of `adapter` writes. On Windows that is in both `HOME` and `USERPROFILE`: Node.js and Bun
+    /// ignore the first there, but a harness's own code may not.
+    pub(crate) fn locations_of(&self, adapter: &dyn Adapter) -> Vec<PathBuf> {
+        let mut locations = adapter.default_locations(self);
+        if self.system == System::Windows {
+            let mut without_home = self.clone();
+            without_home.variables.remove(&OsString::from("HOME"));
+            for location in adapter.default_locations(&without_home) {
+                if !locations.contains(&location) {
+                    locations.push(location);
+                }
+            }
+        }
+        locations
     }
 
     /// Where desktop programs keep their settings: `$XDG_CONFIG_HOME` or `~/.config`,

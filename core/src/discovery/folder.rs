@@ -123,7 +123,7 @@ impl<'a> FileHead<'a> {
         self.entry.path()
     }
 
-    /// The file's name, without any `.gz` or `.zst`.
+    /// The file's name, without the ending of a compression.
     pub fn name(&self) -> &'a str {
         self.entry.name()
     }
@@ -140,6 +140,11 @@ impl<'a> FileHead<'a> {
     /// The first value, with the members and [`Records`](crate::json::Records) that end within the head.
     pub fn parse<T: DeserializeOwned>(&self) -> Option<T> {
         self.text.parse_start()
+    }
+
+    /// As [`parse`](Self::parse), for a file of lines, whose records a formatter may have made an array.
+    pub fn first_record<T: DeserializeOwned>(&self) -> Option<T> {
+        self.text.trim().strip_prefix("[").as_ref().unwrap_or(&self.text).parse_start()
     }
 
     /// The door to the files, for reading on where the head is promising but not enough.

@@ -3,9 +3,12 @@
 mod candidate;
 mod environment;
 mod folder;
+mod passed;
 pub(crate) mod pruning;
+mod seams;
 pub(crate) mod walk;
 
 pub use candidate::Candidate;
 pub use environment::{Environment, System};
 pub use folder::{Collection, FileHead, Folder};
+pub use seams::{Seam, Seams};

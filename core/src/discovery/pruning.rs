@@ -4,15 +4,14 @@
 
 use std::path::Path;
 
-use crate::files::{Entry, is_credential_store};
+use crate::files::{Entry, Files, is_credential_store, plain_name};
 
 const NEVER_ENTERED: &[&str] = &[
-    // Version control, and the shadow repositories that harnesses keep.
+    // Version control.
     ".git",
     ".hg",
     ".svn",
     ".jj",
-    "checkpoints",
     // Packages and their caches.
     "node_modules",
     "site-packages",
@@ -45,6 +44,8 @@ const JSON_EXTENSIONS: &[&str] = &["json", "jsonl", "ndjson"];
 /// What people call a file when the harness lets them choose.
 const CHOSEN_EXTENSIONS: &[&str] = &["session", "chat", "mcphost", "history", "txt", "bak"];
 
+const DATABASE_EXTENSIONS: &[&str] = &["db", "sqlite", "sqlite3"];
+
 pub(crate) fn is_worth_entering(folder: &Path) -> bool {
     !NEVER_ENTERED.contains(&folder.file_name().and_then(|name| name.to_str()).unwrap_or_default())
         && !KEY_FOLDERS.iter().any(|keys| folder.ends_with(keys))
@@ -60,12 +61,62 @@ pub(super) fn is_cache(entries: &[Entry]) -> bool {
     entries.iter().any(|entry| entry.name() == "CACHEDIR.TAG")
 }
 
+/// Harnesses keep shadow repositories under many names.
+pub(super) fn is_repository(entries: &[Entry]) -> bool {
+    let has = |name, is_folder| entries.iter().any(|it| it.name() == name && it.is_folder() == is_folder);
+    has("HEAD", false) && has("objects", true) && has("refs", true)
+}
+
 /// Whether a file that no adapter claimed is worth a look at its head. Programs keep keys in hidden
 /// folders under all kinds of names, so there only the extensions of JSON count.
 pub(super) fn may_be_history(file: &Entry, in_hidden_folder: bool) -> bool {
-    let extension = file.name().rsplit_once('.').map(|(_, extension)| extension);
-    let is_among =
-        |known: &[&str]| known.iter().any(|known| extension.is_some_and(|it| it.eq_ignore_ascii_case(known)));
-    let may_be_chosen = !in_hidden_folder && (extension.is_none() || is_among(CHOSEN_EXTENSIONS));
-    (is_among(JSON_EXTENSIONS) || may_be_chosen) && !is_credential_store(file.path())
+    let name = file.name();
+    let may_be_chosen = !in_hidden_folder && (!name.contains('.') || has_extension(name, CHOSEN_EXTENSIONS));
+    (has_extension(name, JSON_EXTENSIONS) || may_be_chosen) && !is_credential_store(file.path())
+}
+
+/// Whether the extension is one that histories usually have.
+pub(super) fn is_promising(file: &Path) -> bool {
+    let name = file.file_name().unwrap_or_default().to_string_lossy();
+    [JSON_EXTENSIONS, DATABASE_EXTENSIONS].iter().any(|known| has_extension(plain_name(&name), known))
+}
+
+/// The ledger of a folder of tables is no history by itself.
+pub(super) fn may_be_own_database(file: &Entry) -> bool {
+    has_extension(file.name(), DATABASE_EXTENSIONS)
+        && !file.path().parent().is_some_and(|it| it.ends_with(LEDGER))
+}
+
+fn has_extension(name: &str, known: &[&str]) -> bool {
+    name.rsplit_once('.')
+        .is_some_and(|(_, extension)| known.iter().any(|it| extension.eq_ignore_ascii_case(it)))
+}
+
+/// What a folder of tables has beside those.
+const LEDGER: &str = "_sessum";
+
+/// Whether an entry of the folder that the run writes to is what an earlier run wrote there.
+pub(super) fn is_own_output(entry: &Entry, files: &Files) -> bool {
+    if !entry.is_folder() {
+        return is_page(entry.name());
+    }
+    let is_part = |file: &Entry| {
+        let number = file.name().strip_prefix("part-").and_then(|rest| rest.split('.').next());
+        number.is_some_and(|number| number.parse::<u32>().is_ok())
+    };
+    entry.name() == LEDGER
+        || (["sessions", "spans", "findings"].contains(&entry.name())
+            && files.list(entry.path()).is_ok_and(|parts| parts.iter().any(is_part)))
+}
+
+/// `DATE-HARNESS-ID.EXTENSION`, as the file of one session is named.
+fn is_page(name: &str) -> bool {
+    let Some((label, id)) = name.split_once('.').and_then(|(stem, _)| stem.rsplit_once('-')) else {
+        return false;
+    };
+    let is_dated =
+        label.len() > 10 && label.bytes().take(11).all(|byte| byte.is_ascii_digit() || byte == b'-');
+    (is_dated || label.starts_with("undated-"))
+        && id.len() == 32
+        && id.bytes().all(|byte| byte.is_ascii_hexdigit())
 }

@@ -2,12 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::seams::Seamster;
 use super::{Candidate, Collection, Environment, FileHead, Folder, pruning};
 use crate::Adapter;
-use crate::files::{Entry, FileError, Files, Kind};
+use crate::files::{Entry, FileError, Files, Kind, Mount, backup_stem};
 use crate::model::{Finding, FindingCode};
 use crate::pipeline::guarded;
 
@@ -17,8 +19,14 @@ pub(crate) struct Walk<'a> {
     pub(crate) files: &'a Files,
     pub(crate) environment: &'a Environment,
     pub(crate) adapters: &'a [&'static dyn Adapter],
-    /// The file that the run will replace, absolute and without links.
+    /// These three are absolute and without links.
+    pub(crate) roots: &'a BTreeSet<PathBuf>,
+    /// The file or folder that the run writes to.
     pub(crate) output: Option<&'a Path>,
+    /// The folder whose entries are people's homes.
+    pub(crate) homes: Option<&'a Path>,
+    /// Whether `files` has only the heads of a backup's members.
+    pub(crate) is_sample: bool,
 }
 
 #[derive(Default)]
@@ -27,6 +35,8 @@ pub(crate) struct Harvest {
     pub(crate) findings: Vec<Finding>,
     /// The folders that were reached through a link, each with the link's path.
     pub(crate) links: BTreeMap<PathBuf, PathBuf>,
+    /// The files that are to be walked as folders.
+    pub(super) mounts: BTreeMap<PathBuf, Arc<Mount>>,
     below: Vec<Visit>,
     linked_folders: Vec<PathBuf>,
 }
@@ -47,10 +57,10 @@ enum Scope {
 }
 
 impl Walk<'_> {
-    /// `roots` are absolute and without links.
-    pub(crate) fn run(&self, roots: &BTreeSet<PathBuf>) -> Harvest {
+    /// Also returns the files as the candidates know them, with backups and joined files as folders.
+    pub(crate) fn run(&self) -> (Files, Harvest) {
         let is_folder = |path: &&PathBuf| self.files.stat(path).is_ok_and(|stat| stat.kind == Kind::Folder);
-        let (folders, files): (Vec<_>, Vec<_>) = roots.iter().partition(is_folder);
+        let (folders, files): (Vec<_>, Vec<_>) = self.roots.iter().partition(is_folder);
         let mut walked: BTreeSet<_> = folders.into_iter().cloned().collect();
         let mut level: Vec<_> = walked.iter().map(|path| Visit::new(path, Scope::Root)).collect();
         let mut named = BTreeMap::<_, BTreeSet<_>>::new();
@@ -59,19 +69,28 @@ impl Walk<'_> {
         }
         level.extend(named.into_iter().map(|(folder, files)| Visit::new(folder, Scope::Files(files))));
 
-        let mut harvest = Harvest::default();
+        let (mut files, mut harvest) = (self.files.clone(), Harvest::default());
         while !level.is_empty() {
-            for visited in level.par_iter().map(|visit| self.visit(visit)).collect::<Vec<_>>() {
+            let walk = Walk { files: &files, ..*self };
+            for visited in level.par_iter().map(|visit| walk.visit(visit)).collect::<Vec<_>>() {
                 harvest.merge(visited);
             }
             level = std::mem::take(&mut harvest.below);
-            level.retain(|visit| !walked.contains(&visit.path) && self.output != Some(&visit.path));
+            level.retain(|visit| !walked.contains(&visit.path));
             if level.is_empty() {
-                level = self.follow_links(&mut harvest, &mut walked);
+                level = walk.follow_links(&mut harvest, &mut walked);
+            }
+            if level.is_empty() {
+                let mounts = std::mem::take(&mut harvest.mounts);
+                for (path, mount) in &mounts {
+                    level.push(Visit::new(path, Scope::Root));
+                    harvest.findings.extend(mount.findings.iter().cloned());
+                }
+                files = files.with_mounts(mounts);
             }
         }
-        self.assemble(&mut harvest);
-        harvest
+        Walk { files: &files, ..*self }.assemble(&mut harvest);
+        (files, harvest)
     }
 
     /// A link is not followed into what has been walked, nor up to a folder that holds it: that is how
@@ -93,41 +112,64 @@ impl Walk<'_> {
 
     fn visit(&self, visit: &Visit) -> Harvest {
         let mut harvest = Harvest::default();
-        let entries = match self.files.list(&visit.path) {
-            Ok(entries) if visit.scope == Scope::Below && pruning::is_cache(&entries) => return harvest,
-            Ok(entries) => entries,
-            Err(error) => {
-                harvest.note_unsearchable(&visit.path, &error.into());
-                return harvest;
-            }
-        };
+        let Some(entries) = self.list(visit, &mut harvest) else { return harvest };
         let claimed = self.scan_folder(&visit.path, &entries, &mut harvest);
-        let unclaimed =
-            entries.iter().zip(claimed).filter_map(|(entry, claimed)| (!claimed).then_some(entry));
-        let loose: Vec<_> = if let Scope::Files(named) = &visit.scope {
+        let (mut loose, mut holders) = (Vec::new(), Vec::new());
+        if let Scope::Files(named) = &visit.scope {
             harvest.candidates.retain(|candidate| candidate.files().iter().any(|file| named.contains(file)));
             let taken: BTreeSet<_> =
                 harvest.candidates.iter().flat_map(Candidate::files).map(PathBuf::as_path).collect();
-            entries
-                .iter()
-                .filter(|entry| named.contains(entry.path()) && !taken.contains(entry.path()))
-                .collect()
+            loose.extend(entries.iter().filter(|it| named.contains(it.path()) && !taken.contains(it.path())));
         } else {
-            let (folders, files): (Vec<_>, Vec<_>) = unclaimed.partition(|entry| entry.is_folder());
-            for folder in folders.into_iter().filter(|folder| pruning::is_worth_entering(folder.path())) {
-                let in_hidden_folder = visit.in_hidden_folder || folder.name().starts_with('.');
-                if folder.is_link {
-                    harvest.linked_folders.push(folder.path().to_owned());
-                } else {
-                    harvest.below.push(Visit { in_hidden_folder, ..Visit::new(folder.path(), Scope::Below) });
+            let open: Vec<_> = entries.iter().zip(&claimed).filter(|it| !it.1).map(|it| it.0).collect();
+            for &entry in &open {
+                if entry.is_folder() {
+                    harvest.enter(entry, visit);
+                } else if self.may_hold_histories(entry, visit.in_hidden_folder) {
+                    holders.push(entry);
+                } else if pruning::may_be_history(entry, visit.in_hidden_folder) {
+                    loose.push(entry);
                 }
             }
-            files.into_iter().filter(|file| pruning::may_be_history(file, visit.in_hidden_folder)).collect()
-        };
-        for scanned in loose.par_iter().map(|file| self.scan_file(file)).collect::<Vec<_>>() {
-            harvest.merge(scanned);
+            // An adapter claims all in its root but the folders of histories, and so their backups too.
+            for (entry, _) in entries.iter().zip(&claimed).filter(|it| *it.1 && !self.is_sample) {
+                if let Some(stem) = backup_stem(entry.path())
+                    && open.iter().any(|folder| folder.is_folder() && stem.starts_with(folder.name()))
+                {
+                    holders.push(entry);
+                }
+            }
+        }
+        let scanned = loose.par_iter().map(|file| self.scan_file(file));
+        for found in scanned.chain(holders.par_iter().map(|file| self.look_into(file))).collect::<Vec<_>>() {
+            harvest.merge(found);
         }
         harvest
+    }
+
+    /// What adapters are shown of a folder; `None` if it is not searched.
+    fn list(&self, visit: &Visit, harvest: &mut Harvest) -> Option<Vec<Entry>> {
+        let mut entries = match self.files.list_with_broken_links(&visit.path) {
+            Ok(entries) => entries,
+            Err(error) => {
+                harvest.note_unsearchable(&visit.path, &error.into());
+                return None;
+            }
+        };
+        if visit.scope == Scope::Below && (pruning::is_cache(&entries) || pruning::is_repository(&entries)) {
+            return None;
+        }
+        let is_whole_folder = !matches!(visit.scope, Scope::Files(_));
+        for link in entries.extract_if(.., |entry| entry.is_broken_link()) {
+            if is_whole_folder && visit.misses(&link) {
+                harvest
+                    .note_passed_over(link.path(), "it is a link to something that is gone or out of reach");
+            }
+        }
+        if is_whole_folder && self.output == Some(&visit.path) {
+            entries.retain(|entry| !pruning::is_own_output(entry, self.files));
+        }
+        Some(entries)
     }
 
     /// Returns which entries were claimed.
@@ -151,7 +193,7 @@ impl Walk<'_> {
         folder.claimed
     }
 
-    fn scan_file(&self, entry: &Entry) -> Harvest {
+    pub(super) fn scan_file(&self, entry: &Entry) -> Harvest {
         let mut harvest = Harvest::default();
         let text = match self.files.head(entry.path(), HEAD_BYTES) {
             Ok(text) => text,
@@ -180,7 +222,11 @@ impl Walk<'_> {
             match guarded(adapter, entry.path(), || adapter.scan_file(&head)) {
                 Ok(Some(mut candidate)) => {
                     candidate.adopt(adapter);
-                    harvest.candidates.push(candidate);
+                    match guarded(adapter, entry.path(), || self.parts_of(entry, &candidate, adapter)) {
+                        Ok(Some(parts)) => drop(harvest.mounts.insert(entry.path().to_owned(), parts)),
+                        Ok(None) => harvest.candidates.push(candidate),
+                        Err(finding) => harvest.findings.push(finding),
+                    }
                     break;
                 }
                 Ok(None) => {}
@@ -188,6 +234,18 @@ impl Walk<'_> {
             }
         }
         harvest
+    }
+
+    /// The files that were joined into `file`, if it is more than one. One that is named for its session is as its
+    /// harness wrote it, and is not read through.
+    fn parts_of(&self, file: &Entry, candidate: &Candidate, adapter: &dyn Adapter) -> Option<Arc<Mount>> {
+        const TELLING_LENGTH: usize = 8;
+        let id = candidate.harness_session_id();
+        let is_as_written = id.len() >= TELLING_LENGTH && file.name().contains(id);
+        if is_as_written || self.is_sample || adapter.seams().is_none() {
+            return None;
+        }
+        self.files.parts(file.path(), Seamster::new(self.adapters))
     }
 
     /// Lets each adapter join its candidates, and leaves them all ordered by path and weighed.
@@ -229,14 +287,39 @@ impl Visit {
     fn new(path: &Path, scope: Scope) -> Self {
         Self { path: path.to_owned(), in_hidden_folder: false, scope }
     }
+
+    /// Whether a broken link here could have led to a home, a harness's folder or a history, as to a disk that is
+    /// not mounted. Programs leave many others, as locks.
+    fn misses(&self, link: &Entry) -> bool {
+        let name = link.name();
+        let may_be_harness = name.starts_with('.') && !self.in_hidden_folder;
+        !name.starts_with(".#") && (self.scope == Scope::Root || may_be_harness || name.ends_with(".jsonl"))
+    }
 }
 
 impl Harvest {
+    fn enter(&mut self, folder: &Entry, from: &Visit) {
+        if !pruning::is_worth_entering(folder.path()) {
+            return;
+        }
+        if folder.is_link {
+            self.linked_folders.push(folder.path().to_owned());
+        } else {
+            let in_hidden_folder = from.in_hidden_folder || folder.name().starts_with('.');
+            self.below.push(Visit { in_hidden_folder, ..Visit::new(folder.path(), Scope::Below) });
+        }
+    }
+
     fn merge(&mut self, mut other: Self) {
         self.candidates.append(&mut other.candidates);
         self.findings.append(&mut other.findings);
+        self.mounts.append(&mut other.mounts);
         self.below.append(&mut other.below);
         self.linked_folders.append(&mut other.linked_folders);
+    }
+
+    pub(super) fn note_passed_over(&mut self, path: &Path, reason: impl Into<String>) {
+        self.findings.push(Finding::new(FindingCode::PassedOver, reason).in_file(path));
     }
 
     /// What has vanished since it was listed is no fault.

@@ -4,22 +4,19 @@ use std::io::{self, Cursor, Read};
 
 use encoding_rs::{UTF_16BE, UTF_16LE};
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use flate2::read::MultiGzDecoder;
 use memchr::memchr;
 
+use super::Stream;
+use super::compression::{Compression, MAGIC_BYTES};
 use super::limits::Capped;
-
-pub(super) const COMPRESSED_SUFFIXES: [&str; 2] = [".gz", ".zst"];
-
-type Stream = Box<dyn Read + Send>;
 
 /// A compressed file ends in an error after `most` bytes.
 pub(super) fn decoded(file: Stream, most: u64) -> io::Result<Stream> {
-    let (mut start, stream) = decompressed(file, most)?;
+    let (mut start, stream, _) = decompressed(file, most)?;
     // JSON begins with ASCII, so UTF-16 shows in the places of the zero bytes even without a mark.
     let encoding = match start[..] {
-        [0xff, 0xfe, ..] | [1..0x80, 0, 1..0x80, 0] => UTF_16LE,
-        [0xfe, 0xff, ..] | [0, 1..0x80, 0, 1..0x80] => UTF_16BE,
+        [0xff, 0xfe, ..] | [1..0x80, 0, 1..0x80, 0, ..] => UTF_16LE,
+        [0xfe, 0xff, ..] | [0, 1..0x80, 0, 1..0x80, ..] => UTF_16BE,
         [0xef, 0xbb, 0xbf, ..] => return Ok(rejoin(start.split_off(3), stream)),
         _ => return Ok(rejoin(start, stream)),
     };
@@ -30,29 +27,23 @@ pub(super) fn decoded(file: Stream, most: u64) -> io::Result<Stream> {
 
 /// The bytes as they were before any compression, and whether there was one.
 pub(super) fn uncompressed(file: Stream, most: u64) -> io::Result<(Stream, bool)> {
-    let (stored, rest) = split_start(file)?;
-    let (start, stream) = decompressed(rejoin(stored.clone(), rest), most)?;
-    let is_compressed = start != stored;
+    let (start, stream, is_compressed) = decompressed(file, most)?;
     Ok((rejoin(start, stream), is_compressed))
 }
 
-/// The first bytes, and the rest.
-fn decompressed(file: Stream, most: u64) -> io::Result<(Vec<u8>, Stream)> {
+/// The first bytes, the rest, and whether they were compressed.
+fn decompressed(file: Stream, most: u64) -> io::Result<(Vec<u8>, Stream, bool)> {
     let (start, stream) = split_start(file)?;
-    match start[..] {
-        [0x1f, 0x8b, ..] => {
-            split_start(Box::new(Capped::new(MultiGzDecoder::new(rejoin(start, stream)), most)))
-        }
-        [0x28, 0xb5, 0x2f, 0xfd] | [0x50..=0x5f, 0x2a, 0x4d, 0x18] => {
-            split_start(Box::new(Capped::new(zstd::Decoder::new(rejoin(start, stream))?, most)))
-        }
-        _ => Ok((start, stream)),
-    }
+    let Some(compression) = Compression::of(&start) else { return Ok((start, stream, false)) };
+    let (start, stream) =
+        split_start(Box::new(Capped::after(0, compression.undo(rejoin(start, stream))?, most)))?;
+    Ok((start, stream, true))
 }
 
-fn split_start(mut stream: Stream) -> io::Result<(Vec<u8>, Stream)> {
-    let mut start = Vec::with_capacity(4);
-    stream.by_ref().take(4).read_to_end(&mut start)?;
+/// The bytes that tell a compression or an encoding, and the rest.
+pub(super) fn split_start(mut stream: Stream) -> io::Result<(Vec<u8>, Stream)> {
+    let mut start = Vec::with_capacity(MAGIC_BYTES as usize);
+    stream.by_ref().take(MAGIC_BYTES).read_to_end(&mut start)?;
     Ok((start, stream))
 }
 

@@ -1,12 +1,13 @@
 //! Files that are one JSON document.
 
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::Path;
 use std::time::Duration;
 
 use memchr::memchr_iter;
 use serde::de::DeserializeOwned;
 
+use super::scout::{LONG_BYTES, Scout, make_room};
 use super::{FileError, Files, Stat, decode};
 use crate::Text;
 use crate::buffer::Slice;
@@ -157,12 +158,24 @@ impl Files {
     }
 
     fn start(&self, path: &Path, length: usize) -> Result<Start, FileError> {
-        let (stream, stat) = self.open(path)?;
+        let (mut stream, stat) = self.open(path)?;
         let mut damage = Damage::default();
-        let mut bytes =
-            Vec::with_capacity(usize::try_from(stat.size).map_or(length, |size| length.min(size + 1)));
+        let first = length.min(LONG_BYTES);
+        let mut bytes = Vec::new();
+        bytes
+            .try_reserve_exact(stat.size.saturating_add(1).min(first as u64) as usize)
+            .map_err(io::Error::from)?;
+        let mut read = stream.by_ref().take(first as u64).read_to_end(&mut bytes);
+        if read.is_ok() && bytes.len() == LONG_BYTES && length > first {
+            let rest = Scout::new(self, path, false).measure(first as u64, length - first, None);
+            if first + rest > self.limits.record_bytes {
+                return Err(FileError::TooLarge(self.limits.record_bytes));
+            }
+            make_room(&mut bytes, rest)?;
+            read = stream.take((length - first) as u64).read_to_end(&mut bytes);
+        }
         // A compressed file that is cut or damaged still gives what came before.
-        if let Err(error) = stream.take(length as u64).read_to_end(&mut bytes) {
+        if let Err(error) = read {
             damage.findings.push(FileError::from(error).to_finding(path));
         }
         let is_all = bytes.len() < length;

@@ -3,19 +3,18 @@
 //! One pass notes where each record is. Those of a file that cannot be sought in, because it is compressed
 //! or transcoded, go to the spool in that pass.
 
-use std::io::{self, BufRead, BufReader, Read};
+use std::io;
 use std::ops::ControlFlow;
 use std::path::Path;
 
 use serde::de::DeserializeOwned;
 
-use super::spool::Spooled;
+use super::scout::{RawLines, Scout, make_room};
+use super::spool::Spool;
 use super::{Damage, FileError, Files, Loaded, decode};
 use crate::buffer::Slice;
 use crate::json::{Record, Records, salvage};
 use crate::model::{Finding, FindingCode};
-
-const READ_BYTES: usize = 256 << 10;
 
 /// A file in which this many pieces give no record at all is not what it was taken for.
 const BARREN_PIECES: usize = 16;
@@ -26,7 +25,7 @@ pub struct Excerpt {
     line: u64,
     offset: u64,
     length: usize,
-    spooled: Option<Spooled>,
+    is_spooled: bool,
 }
 
 impl Excerpt {
@@ -53,12 +52,12 @@ impl Files {
         let mut damage = Damage::default();
         let mut index = || -> Result<(), FileError> {
             let is_plain = self.is_plain(path)?;
-            let mut pieces = Pieces::new(self.open(path)?.0, self.limits.record_bytes);
+            let lines = RawLines::new(self.open(path)?.0, Scout::new(self, path, false));
+            let mut pieces = Pieces::new(lines, self.limits.record_bytes);
             let mut barren = Some(0);
             while let Some(mut piece) = pieces.next()?.filter(|_| barren < Some(BARREN_PIECES)) {
-                if piece.bytes.len() > self.limits.record_bytes {
-                    let finding = FileError::TooLarge(self.limits.record_bytes).to_finding(path);
-                    damage.findings.push(finding.at_record(piece.line));
+                if let Some(cause) = &piece.refusal {
+                    damage.findings.push(cause.to_finding(path).at_record(piece.line));
                     continue;
                 }
                 let length = piece.bytes.len();
@@ -76,11 +75,12 @@ impl Files {
                         continue;
                     }
                     let within = raw.as_ptr().addr() - text.as_str().as_ptr().addr();
-                    let spooled = (!is_plain || text.as_str().len() != length)
-                        .then(|| self.spool.put(raw))
-                        .transpose()?;
                     let offset = piece.offset + within as u64;
-                    if each(value, Excerpt { line: piece.line, offset, length: raw.len(), spooled })
+                    let is_spooled = !is_plain || text.as_str().len() != length;
+                    if is_spooled {
+                        self.unpack_once(path, Spool::default).put(offset, raw, &self.temporary)?;
+                    }
+                    if each(value, Excerpt { line: piece.line, offset, length: raw.len(), is_spooled })
                         .is_break()
                     {
                         return Ok(());
@@ -89,7 +89,7 @@ impl Files {
                 }
             }
             if pieces.lacks_closing_bracket {
-                damage.note(path, FindingCode::CutFile, "the file is cut short", 0, pieces.offset);
+                damage.note(path, FindingCode::CutFile, "the file is cut short", 0, pieces.lines.offset);
             }
             Ok(())
         };
@@ -100,14 +100,16 @@ impl Files {
 
     /// Reads one record that [`index`](Self::index) found in `path`, and nothing else of the file.
     pub fn excerpt<T: DeserializeOwned>(&self, path: &Path, excerpt: Excerpt) -> Loaded<T> {
-        let bytes = match excerpt.spooled {
-            Some(piece) => self.spool.get(piece, excerpt.length),
-            None => self.store.open_at(path, excerpt.offset).and_then(|mut stream| {
-                let mut bytes = vec![0; excerpt.length];
-                stream.read_exact(&mut bytes).map(|()| bytes)
-            }),
+        let Excerpt { offset, length, .. } = excerpt;
+        let bytes = if excerpt.is_spooled {
+            self.unpacked_of::<Spool>(path).unwrap_or_default().get(offset, length)
+        } else {
+            self.store.bytes(path).and_then(|file| file.slice(offset..offset + length as u64).to_vec())
         };
         let text = match bytes {
+            Ok(bytes) if bytes.len() < length => {
+                return Loaded::failed(path, &io::Error::from(io::ErrorKind::UnexpectedEof).into());
+            }
             Ok(bytes) => Slice::new(decode::to_utf8(bytes).0),
             Err(error) => return Loaded::failed(path, &error.into()),
         };
@@ -117,21 +119,13 @@ impl Files {
         }
         Loaded { value: records.pop().map(|record| record.value), damage }
     }
-
-    /// Whether decoding leaves the file's bytes where they are.
-    fn is_plain(&self, path: &Path) -> Result<bool, FileError> {
-        let start = |stream: Box<dyn Read + Send>| {
-            let mut start = Vec::new();
-            stream.take(4).read_to_end(&mut start).map(|_| start)
-        };
-        Ok(start(self.open(path)?.0)? == start(self.store.open(path)?)?)
-    }
 }
 
 /// A line, or the lines of one indented object.
 struct Piece {
-    /// Longer than the limit if there was more.
     bytes: Vec<u8>,
+    /// Why some of them were passed over.
+    refusal: Option<FileError>,
     line: u64,
     offset: u64,
     /// The code for a value that the piece's end cuts.
@@ -139,6 +133,20 @@ struct Piece {
 }
 
 impl Piece {
+    fn append(&mut self, line: Self, limit: usize) {
+        let length = self.bytes.len() + line.bytes.len();
+        self.refusal = self.refusal.take().or(line.refusal);
+        if self.refusal.is_none() && length > limit {
+            self.refusal = Some(FileError::TooLarge(limit));
+        } else if self.refusal.is_none() && length > self.bytes.capacity().max(super::scout::LONG_BYTES) {
+            self.refusal = make_room(&mut self.bytes, line.bytes.len().max(length / 4)).err();
+        }
+        match self.refusal {
+            None => self.bytes.extend(line.bytes),
+            Some(_) => self.bytes = Vec::new(),
+        }
+    }
+
     fn parse<T: DeserializeOwned>(&self, text: &Slice, path: &Path, damage: &mut Damage) -> Vec<Record<T>> {
         let mut records = Vec::new();
         let faults = if text.as_str().starts_with("[{") {
@@ -161,11 +169,8 @@ impl Piece {
 
 /// Cuts a file by its lines and their indentation and not by its brackets, so that damage stays in its piece.
 struct Pieces {
-    stream: BufReader<Box<dyn Read + Send>>,
+    lines: RawLines,
     limit: usize,
-    /// Of the next line.
-    line: u64,
-    offset: u64,
     layout: Layout,
     /// The line that ended the last indented object by opening the next.
     opened: Option<Piece>,
@@ -181,17 +186,8 @@ enum Layout {
 }
 
 impl Pieces {
-    fn new(stream: Box<dyn Read + Send>, limit: usize) -> Self {
-        let stream = BufReader::with_capacity(READ_BYTES, stream);
-        Self {
-            stream,
-            limit,
-            line: 1,
-            offset: 0,
-            layout: Layout::Unknown,
-            opened: None,
-            lacks_closing_bracket: false,
-        }
+    fn new(lines: RawLines, limit: usize) -> Self {
+        Self { lines, limit, layout: Layout::Unknown, opened: None, lacks_closing_bracket: false }
     }
 
     fn next(&mut self) -> io::Result<Option<Piece>> {
@@ -201,7 +197,7 @@ impl Pieces {
                 return Ok(None);
             };
             self.lacks_closing_bracket |= self.layout == Layout::Unknown && line.bytes.trim_ascii() == b"[";
-            if !matches!(line.bytes.trim_ascii(), b"" | b"[" | b"[]") {
+            if line.refusal.is_some() || !matches!(line.bytes.trim_ascii(), b"" | b"[" | b"[]") {
                 break line;
             }
         };
@@ -215,12 +211,10 @@ impl Pieces {
                 (piece.cut, self.opened) = (FindingCode::DamagedRecord, Some(line));
                 break;
             }
-            if piece.bytes.len() <= self.limit {
-                piece.bytes.extend(line.bytes);
-            }
+            piece.append(line, self.limit);
         }
         let is_last = self.opened.is_none();
-        if piece.bytes.len() > self.limit {
+        if piece.refusal.is_some() {
             self.lacks_closing_bracket &= !is_last;
         } else {
             let is_between_elements = |byte: &&u8| byte.is_ascii_whitespace() || b",]\0".contains(byte);
@@ -232,17 +226,14 @@ impl Pieces {
     }
 
     fn next_line(&mut self) -> io::Result<Option<Piece>> {
-        let mut bytes = Vec::new();
-        let most = (self.limit as u64).saturating_add(1);
-        let mut length = self.stream.by_ref().take(most).read_until(b'\n', &mut bytes)?;
-        let is_ended = bytes.ends_with(b"\n");
-        if !is_ended && length > self.limit {
-            length += self.stream.skip_until(b'\n')?;
-        }
-        let cut = if is_ended { FindingCode::DamagedRecord } else { FindingCode::UnfinishedLine };
-        let line = Piece { bytes, line: self.line, offset: self.offset, cut };
-        (self.line, self.offset) = (self.line + 1, self.offset + length as u64);
-        Ok((length > 0).then_some(line))
+        let Some(line) = self.lines.next()? else { return Ok(None) };
+        let (bytes, refusal) = match line.bytes {
+            Ok(bytes) => (bytes, None),
+            Err(cause) => (Vec::new(), Some(cause)),
+        };
+        let cut =
+            if bytes.ends_with(b"\n") { FindingCode::DamagedRecord } else { FindingCode::UnfinishedLine };
+        Ok(Some(Piece { bytes, refusal, line: line.number, offset: line.offset, cut }))
     }
 }
 

@@ -65,8 +65,9 @@ pub(super) struct Capped<R> {
 }
 
 impl<R: Read> Capped<R> {
-    pub(super) fn new(stream: R, limit: u64) -> Self {
-        Self { stream: stream.take(limit), limit }
+    /// `spent` bytes of the limit are gone already.
+    pub(super) fn after(spent: u64, stream: R, limit: u64) -> Self {
+        Self { stream: stream.take(limit.saturating_sub(spent)), limit }
     }
 }
 

@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use memchr::{memchr, memrchr};
 use serde::de::DeserializeOwned;
 
-use super::{Damage, FileError, Files};
+use super::scout::{LONG_BYTES, Scout};
+use super::{Damage, FileError, Files, Stream};
 use crate::buffer::Slice;
 use crate::json::{Record, salvage};
 use crate::model::{Finding, FindingCode};
@@ -24,7 +25,10 @@ const LARGEST_READ: usize = 128 << 10;
 pub struct Lines<T> {
     path: PathBuf,
     /// `None` once it has ended.
-    stream: Option<Box<dyn Read + Send>>,
+    stream: Option<Stream>,
+    /// How much of it has been read.
+    taken: u64,
+    scout: Scout,
     max_line: usize,
     next_read: usize,
     /// Whole lines that have not been parsed yet.
@@ -41,14 +45,16 @@ pub struct Lines<T> {
 }
 
 impl Files {
-    /// Streams a file of JSON Lines.
+    /// Streams a file of JSON Lines, even if a formatter has indented its records or made them an array.
     ///
     /// # Errors
     /// If it cannot or may not be opened.
     pub fn lines<T: DeserializeOwned>(&self, path: &Path) -> Result<Lines<T>, FileError> {
         Ok(Lines {
             path: path.to_owned(),
-            stream: Some(self.open(path)?.0),
+            stream: Some(self.open_unfolded(path)?.0),
+            taken: 0,
+            scout: Scout::new(self, path, true),
             max_line: self.limits.record_bytes,
             next_read: FIRST_READ,
             chunk: Slice::default(),
@@ -92,7 +98,7 @@ impl<T: DeserializeOwned> Lines<T> {
         let line = self.chunk.slice(start..end);
         self.number += 1;
         if end > self.max_line {
-            self.note_too_long(self.number);
+            self.note_passed_over(&FileError::TooLarge(self.max_line));
         } else {
             let cut =
                 if newline.is_some() { FindingCode::DamagedRecord } else { FindingCode::UnfinishedLine };
@@ -104,36 +110,36 @@ impl<T: DeserializeOwned> Lines<T> {
         self.offset += next as u64;
     }
 
-    fn note_too_long(&mut self, number: u64) {
-        self.damage
-            .findings
-            .push(FileError::TooLarge(self.max_line).to_finding(&self.path).at_record(number));
+    fn note_passed_over(&mut self, cause: &FileError) {
+        self.damage.findings.push(cause.to_finding(&self.path).at_record(self.number));
     }
 
     /// Appends the next piece of the file to `bytes`, and returns whether there was one.
     fn read_more(&mut self, bytes: &mut Vec<u8>) -> bool {
         let Some(stream) = &mut self.stream else { return false };
         let before = bytes.len();
-        bytes.reserve(self.next_read);
+        // Reading fails too if this does.
+        let _ = bytes.try_reserve(self.next_read);
         let read = stream.take(self.next_read as u64).read_to_end(bytes);
         if !read.as_ref().is_ok_and(|&read| read == self.next_read) {
             self.stream = None;
         }
         self.damage.findings.extend(read.err().map(|error| FileError::from(error).to_finding(&self.path)));
         self.next_read = (self.next_read * 4).min(LARGEST_READ);
+        self.taken += (bytes.len() - before) as u64;
         bytes.len() > before
     }
 
     /// Drops the line that `bytes` begins, leaving what follows it.
-    fn skip_line(&mut self, bytes: &mut Vec<u8>) {
+    fn skip_line(&mut self, bytes: &mut Vec<u8>, cause: &FileError) {
         self.number += 1;
-        self.note_too_long(self.number);
+        self.note_passed_over(cause);
         loop {
             let newline = memchr(b'\n', bytes);
             let dropped = bytes.drain(..newline.map_or(bytes.len(), |at| at + 1)).len();
             self.offset += dropped as u64;
             if newline.is_some() || !self.read_more(bytes) {
-                return;
+                return bytes.shrink_to(2 * LARGEST_READ);
             }
         }
     }
@@ -145,7 +151,7 @@ impl<T: DeserializeOwned> Lines<T> {
         let mut bytes = used.filter(|used| used.capacity() <= 4 * LARGEST_READ).unwrap_or_default();
         bytes.clear();
         bytes.append(&mut self.partial);
-        let mut searched = 0;
+        let (mut searched, mut is_measured) = (0, false);
         loop {
             if let Some(newline) = memrchr(b'\n', &bytes[searched..]) {
                 let end = searched + newline + 1;
@@ -154,9 +160,17 @@ impl<T: DeserializeOwned> Lines<T> {
                 break;
             }
             searched = bytes.len();
+            let mut refusal = None;
             if searched > self.max_line {
-                self.skip_line(&mut bytes);
+                refusal = Some(FileError::TooLarge(self.max_line));
+            } else if searched >= LONG_BYTES && !is_measured {
+                is_measured = true;
+                refusal = self.scout.make_room_for_line(&mut bytes, self.taken).err();
+            }
+            if let Some(cause) = refusal {
+                self.skip_line(&mut bytes, &cause);
                 searched = 0;
+                is_measured = false;
             } else if !self.read_more(&mut bytes) {
                 break;
             }

@@ -1,26 +1,36 @@
 //! The one door to the histories.
 //!
 //! Everything is opened read-only, and only if it is a regular file that is not named like a credential
-//! store. What comes through is UTF-8, whatever the file was: gzip and zstd are undone, UTF-16 is
+//! store. What comes through is UTF-8, whatever the file was: compression is undone, UTF-16 is
 //! transcoded, a byte-order mark is dropped, and other bytes become U+FFFD.
 
 mod backup;
+mod bytes;
 mod cache;
+mod compression;
 mod credentials;
 mod database;
 mod decode;
+mod descriptor;
 mod document;
 mod excerpts;
+mod joined;
 mod limits;
 mod lines;
+mod mounts;
 mod patterns;
+mod piped;
 mod revision;
+mod scout;
 mod scratch;
 mod spool;
 mod store;
+mod temporary;
 #[cfg(test)]
 mod tests;
 mod tree;
+mod unfold;
+mod unpacked;
 mod url;
 
 use std::any::Any;
@@ -28,27 +38,35 @@ use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
+pub(crate) use self::backup::{Glance, backup_stem};
 use self::cache::Cache;
+pub use self::compression::is_named_compressed;
+pub(crate) use self::compression::{plain_name, unread_by_name};
 pub(crate) use self::credentials::is_credential_store;
 pub use self::database::{Database, Row};
 pub(crate) use self::decode::to_utf8;
 pub(crate) use self::document::Damage;
 pub use self::document::Loaded;
 pub use self::excerpts::Excerpt;
+pub(crate) use self::joined::Cutter;
 pub use self::limits::Limits;
 use self::limits::Overgrown;
 pub use self::lines::Lines;
+pub(crate) use self::mounts::Mount;
 /// For the formats and the command line. It is no part of the interface.
 #[doc(hidden)]
 pub use self::scratch::Scratch;
-use self::spool::Spool;
 pub use self::store::Entry;
 use self::store::{Disk, Memory, Store};
 pub(crate) use self::store::{Kind, Stat};
+use self::temporary::Temporary;
+pub use self::unpacked::Unpacked;
 /// For the formats. It is no part of the interface.
 #[doc(hidden)]
 pub use self::url::url_scheme;
 use crate::model::{Finding, FindingCode};
+
+type Stream = Box<dyn Read + Send>;
 
 /// Access to files, on the disk or in memory. Clones share one cache.
 #[derive(Clone)]
@@ -56,7 +74,8 @@ pub struct Files {
     store: Arc<dyn Store>,
     limits: Limits,
     cache: Arc<Cache>,
-    spool: Arc<Spool>,
+    temporary: Arc<Temporary>,
+    unpacked: Unpacked,
 }
 
 /// Why a file was not read.
@@ -75,6 +94,9 @@ pub enum FileError {
     /// It is larger than [`Limits::record_bytes`].
     #[error("it is larger than the limit of {0} bytes, which --max-record-bytes raises")]
     TooLarge(usize),
+    /// It is within the limit, at this many bytes, but the system has not the memory for it.
+    #[error("there is not enough memory for its {0} bytes")]
+    NoMemory(usize),
     /// SQLite refused.
     #[error("{0}")]
     Database(String),
@@ -88,7 +110,7 @@ impl FileError {
             Self::Io(error) if Overgrown::is_cause_of(error) => FindingCode::LimitExceeded,
             Self::Io(_) | Self::NotAFile | Self::Database(_) => FindingCode::UnreadableFile,
             Self::Credentials => FindingCode::CredentialFile,
-            Self::TooLarge(_) => FindingCode::LimitExceeded,
+            Self::TooLarge(_) | Self::NoMemory(_) => FindingCode::LimitExceeded,
         };
         Finding::new(code, self.to_string()).in_file(path)
     }
@@ -110,7 +132,8 @@ impl Files {
             store: Arc::new(store),
             limits: Limits::default(),
             cache: Arc::default(),
-            spool: Arc::default(),
+            temporary: Arc::default(),
+            unpacked: Unpacked::default(),
         }
     }
 
@@ -131,15 +154,21 @@ impl Files {
     /// # Errors
     /// If the folder cannot be listed.
     pub fn list(&self, folder: &Path) -> io::Result<Vec<Entry>> {
+        let mut entries = self.list_with_broken_links(folder)?;
+        entries.retain(|entry| !entry.is_broken_link());
+        Ok(entries)
+    }
+
+    pub(crate) fn list_with_broken_links(&self, folder: &Path) -> io::Result<Vec<Entry>> {
         let mut entries = self.store.list(folder)?;
         entries.retain(|entry| !entry.is_litter());
         entries.sort_unstable_by(|a, b| a.path().as_os_str().cmp(b.path().as_os_str()));
         Ok(entries)
     }
 
-    /// `path` if it is a regular file, else the same with `.gz` or `.zst` added if that is one.
+    /// `path` if it is a regular file, else the same with `.gz`, `.zst`, `.xz` or `.bz2` added if that is one.
     pub fn find(&self, path: &Path) -> Option<PathBuf> {
-        let suffixes = [""].into_iter().chain(decode::COMPRESSED_SUFFIXES);
+        let suffixes = [""].into_iter().chain(compression::SUFFIXES);
         suffixes.map(|suffix| with_suffix(path, suffix)).find(|path| self.size(path).is_some())
     }
 
@@ -204,9 +233,24 @@ impl Files {
     }
 
     /// The file's bytes, decompressed and transcoded but not yet checked to be UTF-8.
-    fn open(&self, path: &Path) -> Result<(Box<dyn Read + Send>, Stat), FileError> {
+    fn open(&self, path: &Path) -> Result<(Stream, Stat), FileError> {
         let stat = self.admit(path)?;
         Ok((decode::decoded(self.store.open(path)?, self.limits.growth_of(stat.size))?, stat))
+    }
+
+    /// The file's bytes, only decompressed.
+    fn uncompressed(&self, path: &Path) -> Result<Stream, FileError> {
+        let stat = self.admit(path)?;
+        Ok(decode::uncompressed(self.store.open(path)?, self.limits.growth_of(stat.size))?.0)
+    }
+
+    fn is_compressed(&self, path: &Path) -> io::Result<bool> {
+        Ok(compression::Compression::of(&decode::split_start(self.store.open(path)?)?.0).is_some())
+    }
+
+    /// Whether decoding leaves the file's bytes where they are.
+    fn is_plain(&self, path: &Path) -> Result<bool, FileError> {
+        Ok(decode::split_start(self.open(path)?.0)?.0 == decode::split_start(self.store.open(path)?)?.0)
     }
 }
 

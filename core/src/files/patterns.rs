@@ -6,7 +6,7 @@ use super::{Entry, Files};
 
 impl Files {
     /// The existing paths that `pattern` stands for, from `folder` if it is relative. A `*` stays within its
-    /// component, and a compressed file goes by the name without `.gz` or `.zst`.
+    /// component, and a compressed file goes by the name without that ending.
     pub fn matching(&self, folder: &Path, pattern: &Path) -> Vec<PathBuf> {
         let mut paths = vec![folder.to_owned()];
         for component in pattern {

@@ -1,13 +1,15 @@
 //! Where bytes come from: the disk, or memory.
 
 use std::fs;
-use std::io::{self, Cursor, Read, Seek, SeekFrom};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use super::decode::COMPRESSED_SUFFIXES;
+use super::bytes::Bytes;
+use super::descriptor::Descriptor;
 use super::tree::Tree;
+use super::{Stream, compression};
 use crate::Key;
 
 pub(super) trait Store: Send + Sync {
@@ -17,17 +19,18 @@ pub(super) trait Store: Send + Sync {
 
     fn resolve(&self, path: &Path) -> io::Result<PathBuf>;
 
-    fn open(&self, path: &Path) -> io::Result<Box<dyn Read + Send>> {
-        self.open_at(path, 0)
-    }
+    /// To the file's end, even if that moves.
+    fn open(&self, path: &Path) -> io::Result<Stream>;
 
-    fn open_at(&self, path: &Path, offset: u64) -> io::Result<Box<dyn Read + Send>>;
+    /// As many as the file has now.
+    fn bytes(&self, path: &Path) -> io::Result<Bytes>;
 
     /// Whether another library can open the file by its path.
     fn is_disk(&self, path: &Path) -> bool;
 
-    fn is_in_backup(&self, _: &Path) -> bool {
-        false
+    /// How many files that are read as folders there are on the way to `path`.
+    fn nesting(&self, _: &Path) -> usize {
+        0
     }
 }
 
@@ -54,19 +57,21 @@ pub(crate) struct Stat {
 pub struct Entry {
     path: PathBuf,
     name: String,
-    is_folder: bool,
+    /// `Other` only for a link that leads nowhere.
+    kind: Kind,
     pub(crate) is_link: bool,
 }
 
 impl Entry {
     pub(super) fn new(path: PathBuf, kind: Kind, is_link: bool) -> Option<Self> {
         let name = path.file_name()?.to_string_lossy();
-        let plain = COMPRESSED_SUFFIXES
-            .iter()
-            .find_map(|suffix| name.strip_suffix(suffix))
-            .filter(|_| kind == Kind::File);
-        let name = plain.unwrap_or(&name).to_owned();
-        (kind != Kind::Other).then_some(Self { path, name, is_folder: kind == Kind::Folder, is_link })
+        let name = if kind == Kind::File { compression::plain_name(&name) } else { &name }.to_owned();
+        Some(Self { path, name, kind, is_link })
+    }
+
+    /// A file that goes by another name than its path's.
+    pub(super) fn named(path: PathBuf, name: &str) -> Self {
+        Self { path, name: name.to_owned(), kind: Kind::File, is_link: false }
     }
 
     /// The path to open.
@@ -74,19 +79,23 @@ impl Entry {
         &self.path
     }
 
-    /// The name to recognise it by. A file's lacks any `.gz` or `.zst`.
+    /// The name to recognise it by. A file's lacks any `.gz`, `.zst`, `.xz` or `.bz2`.
     pub fn name(&self) -> &str {
         &self.name
     }
 
     /// Whether it is a folder rather than a file.
     pub fn is_folder(&self) -> bool {
-        self.is_folder
+        self.kind == Kind::Folder
     }
 
     /// Whether it is a symbolic link. An adapter that lists folders on its own must not follow one: it may loop.
     pub fn is_link(&self) -> bool {
         self.is_link
+    }
+
+    pub(crate) fn is_broken_link(&self) -> bool {
+        self.kind == Kind::Other
     }
 
     pub(super) fn is_litter(&self) -> bool {
@@ -121,11 +130,16 @@ fn version_of(metadata: &fs::Metadata) -> Key {
 
 impl Store for Disk {
     fn list(&self, folder: &Path) -> io::Result<Vec<Entry>> {
-        // An entry that cannot be described has just been deleted, or is a link to nothing.
+        // An entry that cannot be described has just been deleted.
         let describe = |entry: fs::DirEntry| {
             let (path, file_type) = (entry.path(), entry.file_type().ok()?);
-            let kind = if file_type.is_symlink() { self.stat(&path).ok()?.kind } else { kind_of(file_type) };
-            Entry::new(path, kind, file_type.is_symlink())
+            let is_link = file_type.is_symlink();
+            let kind = if is_link { self.stat(&path).map(|stat| stat.kind) } else { Ok(kind_of(file_type)) };
+            match kind {
+                Ok(Kind::Other) => None,
+                Ok(kind) => Entry::new(path, kind, is_link),
+                Err(_) => Entry::new(path, Kind::Other, is_link),
+            }
         };
         fs::read_dir(folder)?.filter_map(|entry| entry.map(describe).transpose()).collect()
     }
@@ -147,12 +161,19 @@ impl Store for Disk {
         fs::canonicalize(path)
     }
 
-    fn open_at(&self, path: &Path, offset: u64) -> io::Result<Box<dyn Read + Send>> {
-        let mut file = fs::File::open(path)?;
-        if offset > 0 {
-            file.seek(SeekFrom::Start(offset))?;
+    fn open(&self, path: &Path) -> io::Result<Stream> {
+        let file = fs::File::open(path)?;
+        // Only a bare file can read into a buffer that has not been zeroed first.
+        if path.extension().is_some_and(|extension| extension == "jsonl" || extension == "json") {
+            return Ok(Box::new(file));
         }
-        Ok(Box::new(file))
+        Ok(Box::new(Descriptor::new(file)))
+    }
+
+    fn bytes(&self, path: &Path) -> io::Result<Bytes> {
+        let file = fs::File::open(path)?;
+        let metadata = file.metadata();
+        Ok(Bytes::new(Arc::new(Descriptor::new(file)), 0..metadata?.len()))
     }
 
     fn is_disk(&self, _: &Path) -> bool {
@@ -160,7 +181,7 @@ impl Store for Disk {
     }
 }
 
-pub(super) struct Memory(Tree<Arc<[u8]>>);
+pub(super) struct Memory(Tree<Bytes>);
 
 impl Memory {
     pub(super) fn new(files: impl Iterator<Item = (PathBuf, Vec<u8>)>) -> Self {
@@ -182,10 +203,12 @@ impl Store for Memory {
         self.stat(path).map(|_| path.components().collect())
     }
 
-    fn open_at(&self, path: &Path, offset: u64) -> io::Result<Box<dyn Read + Send>> {
-        let mut bytes = Cursor::new(self.0.get(path)?.1.clone());
-        bytes.set_position(offset);
-        Ok(Box::new(bytes))
+    fn open(&self, path: &Path) -> io::Result<Stream> {
+        Ok(Box::new(self.bytes(path)?.reader()))
+    }
+
+    fn bytes(&self, path: &Path) -> io::Result<Bytes> {
+        Ok(self.0.get(path)?.1.clone())
     }
 
     fn is_disk(&self, _: &Path) -> bool {

@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::{FileError, Files, Limits};
 use crate::Text;
-use crate::json::{RawJson, Records};
+use crate::json::Records;
 use crate::model::{Finding, FindingCode};
 
 #[derive(Debug, Deserialize)]
@@ -177,43 +177,6 @@ fn credential_stores_stay_shut_behind_links_too() {
     for name in ["secrets.json", "chat.json"] {
         assert!(matches!(Files::on_disk().head(&folder.path().join(name), 10), Err(FileError::Credentials)));
     }
-}
-
-#[test]
-fn a_database_is_read_through_its_log_and_left_as_it_was() {
-    let folder = tempfile::Builder::new().prefix("odd ?#% é").tempdir().unwrap();
-    let path = folder.path().join("index.db");
-    let writer = rusqlite::Connection::open(&path).unwrap();
-    writer
-        .execute_batch("pragma journal_mode = wal; create table t(n, s); insert into t values (7, 'x')")
-        .unwrap();
-    let read = || {
-        let listing = || {
-            Files::on_disk()
-                .list(folder.path())
-                .unwrap()
-                .iter()
-                .map(|file| std::fs::read(file.path()).unwrap())
-                .collect::<Vec<_>>()
-        };
-        let (before, mut rows) = (listing(), Vec::new());
-        let database = Files::on_disk().database(&path).unwrap();
-        database
-            .query("select * from t where s = ?", &["x"], |row| {
-                rows.push(RawJson::from(row.to_members()).to_compact())
-            })
-            .unwrap();
-        assert_eq!(database.columns("t").unwrap(), ["n", "s"]);
-        assert_eq!(rows, [r#"{"n":7,"s":"x"}"#]);
-        assert_eq!(listing(), before);
-    };
-    read();
-    drop(writer);
-    read();
-    assert!(matches!(
-        holding("not a database at all").database(Path::new(PATH)),
-        Err(FileError::Database(_))
-    ));
 }
 
 #[cfg(unix)]

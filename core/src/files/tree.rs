@@ -36,7 +36,11 @@ impl<T> Tree<T> {
             None if self.below(path).next().is_some() => (Kind::Folder, 0),
             None => return Err(io::ErrorKind::NotFound.into()),
         };
-        Ok(Stat { kind, is_link: false, size, modified: self.modified, version: self.version })
+        Ok(self.describe(kind, size))
+    }
+
+    pub(super) fn describe(&self, kind: Kind, size: u64) -> Stat {
+        Stat { kind, is_link: false, size, modified: self.modified, version: self.version }
     }
 
     pub(super) fn get(&self, path: &Path) -> io::Result<&(u64, T)> {

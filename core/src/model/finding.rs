@@ -159,6 +159,8 @@ finding_codes! {
     UnknownRecord = "unknown-record", Info;
     /// A file in the session's folder was not read.
     SkippedFile = "skipped-file", Info;
+    /// An archive, a database or a link that the search met was not followed to its end, and may hold histories.
+    PassedOver = "passed-over", Info;
     /// The call that started a sub-agent cannot be told, so its run hangs under the turn.
     UnlinkedThread = "unlinked-thread", Info;
     /// Something that the files do not state was inferred.

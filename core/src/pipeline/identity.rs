@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::Key;
-use crate::files::Files;
+use crate::files::{Files, backup_stem};
 use crate::model::Session;
 
 /// Whose sessions a run reads. What is not given stays as the session has it.
@@ -16,7 +16,7 @@ pub struct Identity {
     pub org_id: Option<String>,
     /// The `auth_subject` of every session that is not in one of the `homes`.
     pub auth_subject: Option<String>,
-    /// A folder with a folder for each person, whose name is the `auth_subject` of the sessions in it.
+    /// A folder with a folder or a backup for each person, whose name is the `auth_subject` of the sessions in it.
     pub homes: Option<PathBuf>,
 }
 
@@ -32,8 +32,14 @@ impl Owners {
         let mut homes = BTreeMap::new();
         if let Some(folder) = &identity.homes {
             let folder = files.resolve(folder)?;
-            for entry in files.list(&folder)?.iter().filter(|it| it.is_folder()) {
+            for entry in files.list(&folder)? {
                 let Ok(home) = files.resolve(entry.path()) else { continue };
+                if !entry.is_folder() {
+                    if let Some(name) = backup_stem(entry.path()) {
+                        homes.extend([(home, name.clone()), (entry.path().to_owned(), name)]);
+                    }
+                    continue;
+                }
                 // Of several names for one home, its own is preferred to a link's.
                 if home == entry.path() || !homes.contains_key(&home) {
                     homes.insert(home, entry.name().to_owned());

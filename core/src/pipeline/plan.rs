@@ -96,8 +96,7 @@ impl Unit {
     }
 
     fn weight(&self) -> u64 {
-        let is_compressed =
-            self.first().path().extension().is_some_and(|extension| extension == "gz" || extension == "zst");
+        let is_compressed = crate::files::is_named_compressed(self.first().path());
         // The size of an exported session is known.
         self.bytes().saturating_mul(if is_compressed && !self.first().is_exported() {
             COMPRESSION_RATIO

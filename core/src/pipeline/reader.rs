@@ -60,6 +60,9 @@ pub enum Error {
         /// A few of them, each with both its ids.
         examples: Vec<String>,
     },
+    /// The folder for temporary files had no room for a backup or a compressed file, or cannot be written.
+    #[error("{0}")]
+    Temporary(String),
     /// The system refused to start threads.
     #[error("cannot start threads")]
     Threads(#[source] io::Error),
@@ -198,7 +201,7 @@ impl Reader {
     /// If threads cannot be started, or [`Filter::session`] does not name exactly one session.
     pub fn discover_default(self) -> Result<Histories, Error> {
         let locations = self.adapters.iter().flat_map(|adapter| {
-            adapter.default_locations(&self.environment).into_iter().map(|pattern| {
+            self.environment.locations_of(*adapter).into_iter().map(|pattern| {
                 let paths = self.files.matching(Path::new(""), &pattern);
                 let resolved = paths.iter().filter_map(|path| self.files.resolve(path).ok()).collect();
                 Location::new(Some(adapter.harness()), pattern, resolved)
@@ -232,9 +235,22 @@ impl Reader {
         let pool = pool.map_err(|error| Error::Threads(io::Error::other(error)))?;
         let output = self.output.as_ref().and_then(|output| self.files.resolve(output).ok());
         let output = output.as_deref().filter(|output| !roots.contains(*output));
-        let walk =
-            Walk { files: &self.files, environment: &self.environment, adapters: &self.adapters, output };
-        let harvest = pool.install(|| walk.run(&roots));
+        let homes = self.identity.homes.as_ref().and_then(|homes| self.files.resolve(homes).ok());
+        let (files, environment, adapters) = (&self.files, &self.environment, &self.adapters);
+        let walk = Walk {
+            files,
+            environment,
+            adapters,
+            roots: &roots,
+            output,
+            homes: homes.as_deref(),
+            is_sample: false,
+        };
+        let (files, harvest) = pool.install(|| walk.run());
+        self.files = files;
+        if let Some(failure) = self.files.temporary_failure() {
+            return Err(Error::Temporary(failure.to_owned()));
+        }
         self.filter.resolve_session(&harvest.candidates)?;
         let plan = Plan::new(harvest.candidates, &self.filter);
         findings.extend(harvest.findings);

@@ -1,0 +1,96 @@
+//! Telling apart the files of lines that were joined into one, as by `cat`.
+
+use std::ops::Range;
+use std::path::{Component, Path};
+
+use rustc_hash::FxHashMap;
+
+use crate::Adapter;
+use crate::files::Cutter;
+use crate::json::RawJson;
+
+/// Finds where a harness's files begin in one that may be several of them joined. See
+/// [`Adapter::seams`].
+pub trait Seams {
+    /// Is shown the records in order, those of other harnesses too, so it should look before it parses.
+    fn see(&mut self, record: &RawJson) -> Seam;
+}
+
+/// What a record says about the file that it came from.
+#[non_exhaustive]
+pub enum Seam {
+    /// Nothing.
+    None,
+    /// It may be among the first records of a file, before the one that shows that a file begins.
+    Lead,
+    /// It begins a file.
+    Start,
+    /// It begins a file that the harness keeps at this relative path. Files with one path become one.
+    StartOf(String),
+    /// The file that it is in has this path after all.
+    Rename(String),
+}
+
+/// Asks all adapters about each record, since one file may hold the histories of several harnesses.
+pub(super) struct Seamster<'a> {
+    adapters: &'a [&'static dyn Adapter],
+    /// For each adapter, what has seen the records since the last start.
+    seams: Vec<Option<Box<dyn Seams>>>,
+    /// The path of each piece, and the offset at which it begins.
+    pieces: Vec<(String, u64)>,
+    /// The line and the offset of the first of the leads that came last.
+    lead: Option<(u64, u64)>,
+}
+
+impl<'a> Seamster<'a> {
+    pub(super) fn new(adapters: &'a [&'static dyn Adapter]) -> Self {
+        let seams = adapters.iter().map(|adapter| adapter.seams()).collect();
+        Self { adapters, seams, pieces: Vec::new(), lead: None }
+    }
+
+    fn start(&mut self, finder: usize, path: Option<String>, (line, offset): (u64, u64)) {
+        let path = path.unwrap_or_else(|| format!("{}-from-line-{line}.jsonl", self.pieces.len() + 1));
+        self.pieces.push((path, if self.pieces.is_empty() { 0 } else { offset }));
+        for (number, adapter) in self.adapters.iter().enumerate() {
+            if number != finder {
+                self.seams[number] = adapter.seams();
+            }
+        }
+    }
+}
+
+impl Cutter for Seamster<'_> {
+    fn see(&mut self, record: &RawJson, line: u64, offset: u64) {
+        let place = self.lead.take().unwrap_or((line, offset));
+        for number in 0..self.seams.len() {
+            match self.seams[number].as_mut().map_or(Seam::None, |seams| seams.see(record)) {
+                Seam::None => continue,
+                Seam::Lead => self.lead = Some(place),
+                Seam::Start => self.start(number, None, place),
+                Seam::StartOf(path) => self.start(number, below(path), place),
+                Seam::Rename(path) => {
+                    if let (Some(piece), Some(path)) = (self.pieces.last_mut(), below(path)) {
+                        piece.0 = path;
+                    }
+                }
+            }
+            return;
+        }
+    }
+
+    fn parts(self, length: u64) -> Vec<(String, Vec<Range<u64>>)> {
+        let mut parts = FxHashMap::<_, Vec<_>>::default();
+        let ends = self.pieces.iter().skip(1).map(|(_, start)| *start).chain([length]);
+        for ((path, start), end) in self.pieces.iter().zip(ends) {
+            parts.entry(path.clone()).or_default().push(*start..end.max(*start));
+        }
+        parts.into_iter().collect()
+    }
+}
+
+/// A path is made of a history's own text, so it may be anything.
+fn below(path: String) -> Option<String> {
+    const LONGEST: usize = 512;
+    let is_plain = Path::new(&path).components().all(|part| matches!(part, Component::Normal(_)));
+    (is_plain && (1..=LONGEST).contains(&path.len())).then_some(path)
+}
