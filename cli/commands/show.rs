@@ -77,6 +77,7 @@ struct Page {
     /// The sessions that have rows on this page.
     transcripts: Vec<Transcript>,
     /// The zone in which `--since` and `--until` were read. The times here are in UTC.
+    #[serde(skip_serializing_if = "String::is_empty")]
     timezone: String,
     /// What to give `--cursor` for the next page. Only its absence marks the end.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -83,6 +83,7 @@ enum SortKey {
 #[derive(Serialize, JsonSchema)]
 struct SessionList {
     /// The zone in which `--since` and `--until` were read. The times here are in UTC.
+    #[serde(skip_serializing_if = "String::is_empty")]
     timezone: String,
     /// The table of prices and its version.
     price_table: String,
