@@ -216,11 +216,11 @@ fn the_report_is_redacted_without_being_asked_and_before_anything_is_cut() {
     sandbox.write("in/a.json", chat(1, &format!("open the pull request with ghp_{SECRET}")));
     sandbox.write("in/b.json", chat(2, &format!("use ghp_{SECRET}")));
     let named = format!(r#""cwd":"/work/ghp_{SECRET}","sessionId""#);
-    let modelled = format!(r#""model":"ghp_{SECRET}","role":"assistant""#);
+    let modelled = format!(r#""model":"AIza{SECRET}","role":"assistant""#);
     let lines = log("c", 0..2).replace(r#""sessionId""#, &named).replace(r#""role":"assistant""#, &modelled);
     sandbox.write("in/c.jsonl", lines);
     let listed = sandbox.succeed("list in");
-    assert_eq!(listed.matches("ghp_").count(), 4, "{listed}");
+    assert_eq!(listed.to_lowercase().matches(&SECRET[..8].to_lowercase()).count(), 4, "{listed}");
     for command in ["report in -o -", "report in -o - --max-text 20"] {
         let page = sandbox.succeed(command);
         assert!(page.contains("use [REDACTED:github"), "{command}");
@@ -246,6 +246,28 @@ fn a_reduced_export_converts_to_itself() {
             fs::read(sandbox.path("once.jsonl")).unwrap() == fs::read(sandbox.path("twice.jsonl")).unwrap(),
             "{flags:?}"
         );
+    }
+}
+
+/// An archive is redacted again in every run.
+#[test]
+fn redacting_a_redacted_export_changes_nothing() {
+    const PATTERNS: &[&str] =
+        &[r"badge-\w+", "/home/([^/]+)", "[A-Z]{5}", r"is (.{4})", r#""path":"#, r"[.?]$"];
+    let sandbox = planted();
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..4 {
+        let mut flags = vec!["--redact"];
+        for pattern in random.choose_multiple(PATTERNS, 3) {
+            flags.extend(["--redact-pattern", pattern]);
+        }
+        let once = sandbox.run(&[&["convert", "in"], flags.as_slice()].concat());
+        sandbox.write("once.jsonl", &once.stdout);
+        let twice = sandbox.run(&[&["convert", "once.jsonl"], flags.as_slice()].concat());
+        assert_eq!(once.lines().len(), twice.lines().len());
+        for (once, twice) in once.stdout.split(',').zip(twice.stdout.split(',')) {
+            assert_eq!(once, twice, "{flags:?}");
+        }
     }
 }
 

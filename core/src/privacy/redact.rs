@@ -2,20 +2,38 @@
 //!
 //! The types are taken apart without `..`, so that a new field does not compile until it is decided here.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
 
 use super::{Redactor, Replacements};
 use crate::Text;
-use crate::json::{Members, RawJson};
+use crate::json::RawJson;
 use crate::model::{
     Agent, Block, Event, Finding, Git, JsonText, Llm, Media, Parent, Passage, Prompt, Session, Span,
     SpanKind, Summary, Tool, Unknown,
 };
+use crate::pricing::canonical_model;
 use crate::request::{Message, Request, ToolCall};
 
 pub(super) struct Redaction<'a> {
     pub(super) redactor: &'a Redactor,
     pub(super) replacements: Replacements,
+}
+
+/// What takes the place of JSON that a placeholder has broken. Only its text is searched again, or a pattern
+/// that matches quotes would wrap it once more in every run.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Broken {
+    redacted: String,
+}
+
+impl Broken {
+    fn parse(json: &str) -> Option<Self> {
+        if json.starts_with(r#"{"redacted":""#) { serde_json::from_str(json).ok() } else { None }
+    }
 }
 
 impl Redaction<'_> {
@@ -36,17 +54,34 @@ impl Redaction<'_> {
             self.string(harness_session_id);
         }
         sources.iter_mut().for_each(|path| self.path(path));
+        self.summary(summary, spans);
         spans.iter_mut().for_each(|span| self.span(span));
         findings.iter_mut().for_each(|finding| self.finding(finding));
         native.iter_mut().for_each(|native| self.json(native));
-        self.summary(summary);
     }
 
-    /// The label is made again afterwards, and the other names repeat those of spans.
-    fn summary(&mut self, summary: &mut Summary) {
-        self.strings(
-            [&mut summary.model].into_iter().chain(summary.models.iter_mut().map(|row| &mut row.model)),
-        );
+    /// The label is made again afterwards, and the other names repeat those of `spans`, which are not redacted yet.
+    fn summary(&mut self, summary: &mut Summary, spans: &[Span]) {
+        // A summary has the names of models in lower case, in which a key is no longer recognised.
+        let mut spellings = BTreeSet::new();
+        for span in spans {
+            if let SpanKind::Llm(Llm { model: Some(model), .. }) = &span.kind {
+                spellings.insert(model);
+            }
+        }
+        let mut renamed = BTreeMap::new();
+        for model in spellings {
+            if let Some(redacted) = self.redactor.replace(model, |_| ()) {
+                renamed.insert(canonical_model(model), canonical_model(&redacted));
+            }
+        }
+        let models = summary.models.iter_mut().map(|row| &mut row.model);
+        for model in models.chain([&mut summary.model]).flatten() {
+            if let Some(redacted) = renamed.get(model) {
+                model.clone_from(redacted);
+            }
+            self.string(model);
+        }
         summary.subagent_runs.iter_mut().for_each(|run| self.string(&mut run.name));
     }
 
@@ -144,9 +179,18 @@ impl Redaction<'_> {
 
     /// A match can run over quotes. If that breaks the JSON, its text is kept as a string.
     fn json(&mut self, json: &mut JsonText) {
-        let Some(redacted) = self.replace(&json.as_text().as_str()).map(Text::from) else { return };
-        let as_string = || Members::from_iter([("redacted", redacted.to_json())]).into();
-        *json = (&redacted.parse::<RawJson>().unwrap_or_else(as_string)).into();
+        let text = json.as_text().as_str();
+        if let Some(mut broken) = Broken::parse(&text) {
+            self.string(&mut broken.redacted);
+            *json = (&RawJson::of(&broken)).into();
+            return;
+        }
+        let Some(redacted) = self.replace(&text) else { return };
+        *json = match Text::from(redacted.as_str()).parse::<RawJson>() {
+            // JSON that had to be respelled might match anew.
+            Some(parsed) if parsed.to_compact() == redacted => (&parsed).into(),
+            _ => (&RawJson::of(&Broken { redacted })).into(),
+        };
     }
 
     fn text(&mut self, text: &mut Text) {

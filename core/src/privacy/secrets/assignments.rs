@@ -1,7 +1,5 @@
-//! Secrets that are known only by the name that they are given to: in `.env` files, JSON, YAML, code and URLs.
-//!
-//! Source code is full of `token = next()` and `password: string`, so the less a line looks like
-//! configuration, the more its value must look like a secret.
+//! Secrets that are known only by the name that they are given to: in `.env` files, JSON, YAML, XML, code, URLs,
+//! flags and prose. This is the syntax; [`values`] judges what it finds.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -9,204 +7,386 @@ use std::sync::LazyLock;
 use regex_automata::Input;
 use regex_automata::meta::Regex;
 
-use super::{Secret, built_in};
-
-/// The end of a name that may be a secret's, and what joins it to its value: a sign, perhaps after a type; the
-/// `value` of a pair; a comma between quoted arguments; or the end of a tag.
-const NAME_END: &str = r#"(?i-u:secret|token|pass|pwd|key|credential|auth|dsn)[A-Za-z0-9_]{0,24}(?:["'\]]{0,2}[ \t]*(?:: ?&?(?i-u:str|string) ?=|:=|=>|[:=])|["']?,?(?-u:\s){1,40}["']?value["']?:|["'], ?["']|>)"#;
+use super::lines::{self, head, range_in, skip_blanks, tail, without_margin};
+use super::names::{HINTS, Kind, Name};
+use super::values::{self, Place};
+use super::words::{is_one_of, words};
+use super::{Secret, built_in, stores, tables};
 
 const MAX_NAME_BYTES: usize = 80;
 
-const PASSWORD_WORDS: &[&str] = &["password", "passwd", "passphrase", "pgpassword"];
-const SECRET_WORDS: &[&str] = &[
-    "secret",
-    "token",
-    "apikey",
-    "secretkey",
-    "accesskey",
-    "authtoken",
-    "credential",
-    "credentials",
-    "authorization",
-];
-/// These mean a secret only at the end of a variable such as `SMTP_PASS`.
-const VARIABLE_WORDS: &[&str] = &["key", "keys", "secrets", "pass", "pwd", "auth", "dsn"];
-/// What makes a `key` a secret in any name.
-const KEY_KINDS: &[&str] = &[
-    "api",
-    "secret",
-    "private",
-    "access",
-    "auth",
-    "signing",
-    "encryption",
-    "master",
-    "account",
-    "subscription",
-];
-/// What may follow the deciding word.
-const QUALIFIERS: &[&str] =
-    &["", "prod", "production", "dev", "test", "staging", "live", "base", "value", "old", "new", "b"];
-/// What a variable is about a secret, rather than holding it.
-const ABOUT_SECRETS: &[&str] =
-    &["file", "path", "name", "header", "env", "var", "id", "prefix", "url", "helper"];
-const NOT_SECRETS: &[&str] =
-    &["true", "false", "null", "none", "undefined", "string", "required", "include", "same-origin"];
+/// A value is judged by so much of it.
+const MAX_JUDGED_BYTES: usize = 160;
 
+const QUOTES: [char; 3] = ['"', '\'', '`'];
+
+/// What sets a name without a sign, as in `ENV API_TOKEN value`.
+const SETTERS: &[&str] = &["ENV", "#define", "setenv", "setx", "set", "-x", "-gx", "-Ux"];
+
+/// What joins a name to its value.
 #[derive(Clone, Copy, PartialEq)]
-enum Name {
-    /// `UPPER_CASE`, as in an environment.
-    Variable,
-    Password,
-    Other,
+enum Link {
+    /// `=` without spaces.
+    Tight,
+    /// `:`, ` = ` and the like.
+    Sign,
+    /// A comma between a call's arguments, or `||` before a default.
+    Default,
+    /// The end of an opening tag.
+    Tag,
+    /// Spaces, a comparison or a call.
+    Loose,
 }
 
 pub(super) fn find(text: &str, secrets: &mut Vec<Secret>) {
-    static PATTERN: LazyLock<Regex> = LazyLock::new(|| built_in(&[NAME_END]));
-    let mut at = 0;
-    while let Some(found) = PATTERN.find(Input::new(text).range(at..)) {
-        at = found.end();
-        let Some(name) = classify(name_at(text, found.start())) else { continue };
-        let is_argument = text[..at].ends_with(['"', '\'']);
-        if is_argument && (name != Name::Variable || !opens_call(&text[..found.start()])) {
-            continue;
+    static PATTERN: LazyLock<Regex> = LazyLock::new(|| built_in(&[HINTS]));
+    let (mut at, mut table_end) = (0, 0);
+    while let Some(hint) = PATTERN.find(Input::new(text).range(at..)) {
+        let place = name_around(text, hint.start());
+        at = place.end;
+        let Some(name) = Name::of(&text[place.clone()]) else { continue };
+        if at > table_end {
+            table_end = tables::find(text, name, &place, secrets);
         }
-        at -= usize::from(is_argument);
-        let is_tight = text[..at].ends_with('=') && !text[at..].starts_with([' ', '\t']);
-        let (range, is_quoted) = value_after(text, at, name == Name::Variable && is_tight);
+        let found = assigned(text, name, &place).or_else(|| paired(text, name, &place));
+        let Some(range) = found else { continue };
+        let kind = if name.text.starts_with('-') && !text[at..].starts_with('=') {
+            "password"
+        } else {
+            "assignment"
+        };
         at = range.end;
-        if is_secret(&text[range.clone()], name, is_quoted, is_tight) {
-            secrets.push(Secret { range, kind: "assignment" });
+        secrets.push(Secret { range, kind });
+        while let Some(range) = following(text, name, at) {
+            at = range.end;
+            secrets.push(Secret { range, kind });
         }
     }
 }
 
-/// Whether the name that `before` ends in is a call's first argument, and not one of a list of names.
-fn opens_call(before: &str) -> bool {
-    before
-        .bytes()
-        .rev()
-        .take(MAX_NAME_BYTES)
-        .find(|&byte| !is_name_part(char::from(byte)) && !b"\"'".contains(&byte))
-        == Some(b'(')
+fn is_name_part(byte: &u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-')
 }
 
-fn is_name_part(character: char) -> bool {
-    character.is_ascii_alphanumeric() || matches!(character, '_' | '-')
-}
-
-/// The whole name that the byte `within` is part of.
-fn name_at(text: &str, within: usize) -> &str {
-    let is_part = |byte: &u8| is_name_part(char::from(*byte));
-    let before = text[..within].bytes().rev().take(MAX_NAME_BYTES).take_while(is_part).count();
-    &text[within - before..within + text[within..].bytes().take_while(is_part).count()]
-}
-
-fn classify(name: &str) -> Option<Name> {
-    let mut words = vec![String::new()];
-    for (previous, character) in [' '].into_iter().chain(name.chars()).zip(name.chars()) {
-        if !character.is_ascii_alphabetic()
-            || (character.is_ascii_uppercase() && previous.is_ascii_lowercase())
+/// The name that the byte `within` is part of. A lone `key` has the word before it, as in `API Key` and `api.key`.
+fn name_around(text: &str, within: usize) -> Range<usize> {
+    let start_of =
+        |end: usize| end - text[..end].bytes().rev().take(MAX_NAME_BYTES).take_while(is_name_part).count();
+    let end = within + text[within..].bytes().take_while(is_name_part).count();
+    let start = start_of(end);
+    if text[start..end].eq_ignore_ascii_case("key") && text[..start].ends_with([' ', '.']) {
+        let longer = start_of(start - 1)..end;
+        if longer.start < start - 1
+            && Name::of(&text[longer.clone()]).is_none_or(|name| name.kind != Kind::Likely)
         {
-            words.push(String::new());
+            return longer;
         }
-        words.last_mut()?.extend(character.is_ascii_alphabetic().then_some(character.to_ascii_lowercase()));
     }
-    let mut words = words.iter().rev().map(String::as_str).skip_while(|word| QUALIFIERS.contains(word));
-    let (last, before) = (words.next()?, words.find(|word| !word.is_empty()));
-    let is_password = PASSWORD_WORDS.contains(&last);
-    let is_secret = SECRET_WORDS.contains(&last)
-        || (last == "key" && before.is_some_and(|kind| KEY_KINDS.contains(&kind)));
-    if !name.bytes().any(|byte| byte.is_ascii_lowercase()) {
-        let is_variable = VARIABLE_WORDS.contains(&last) && before.is_some_and(|word| word != "public");
-        let is_marked = ["API_KEY_", "SECRET_KEY_"].iter().any(|mark| name.contains(mark))
-            && !ABOUT_SECRETS.contains(&last);
-        return (is_password || is_secret || is_variable || is_marked).then_some(Name::Variable);
+    start..end
+}
+
+/// The secret that follows the name at `place`.
+fn assigned(text: &str, name: Name<'_>, place: &Range<usize>) -> Option<Range<usize>> {
+    let before = &text[..place.start];
+    let (link, rest) = link(before, &text[place.end..])?;
+    let rest = skip_blanks(rest);
+    if let Some(default) = default_of_variable(before, rest, link) {
+        return bare(text, name, default, Place::Setting, |it| it == '}');
     }
-    if is_password {
-        Some(Name::Password)
-    } else {
-        (is_secret || ["pass", "pwd", "auth"].contains(&last)).then_some(Name::Other)
+    // In a shell, that runs a command.
+    if link == Link::Tight && name.is_variable() && rest.starts_with('`') {
+        return None;
+    }
+    if let Some((literal, is_wrapped)) = literal(rest) {
+        let is_sure = match link {
+            Link::Tight | Link::Sign | Link::Tag => !is_wrapped,
+            Link::Default => name.is_variable() || name.kind == Kind::Password,
+            Link::Loose => name.text.starts_with("--") || follows_setter(before, name),
+        };
+        let is_setting = link == Link::Tight && name.is_variable();
+        let place = match is_sure {
+            true if is_setting => Place::Setting,
+            true => Place::Literal,
+            false => Place::Near,
+        };
+        return quoted(text, name, literal, place);
+    }
+    match link {
+        Link::Default => None,
+        Link::Tag => bare(text, name, rest, Place::Literal, |it| it == '<')
+            .filter(|it| text[it.end..].starts_with("</")),
+        Link::Tight => after_tight_sign(text, name, before, rest),
+        Link::Sign => after_sign(text, name, place, rest),
+        Link::Loose => after_spaces(text, name, before, rest),
     }
 }
 
-/// The value after a sign, without its quotes, and whether it had any. A quote ends every value, since it
-/// may be the end of a JSON string that the whole line stands in.
-fn value_after(text: &str, sign_end: usize, is_shell_word: bool) -> (Range<usize>, bool) {
-    let rest = text[sign_end..].trim_start_matches([' ', '\t']);
-    let rest =
-        rest.strip_prefix(['b', 'r']).filter(|literal| literal.starts_with(['"', '\''])).unwrap_or(rest);
-    let quote = rest.chars().next().filter(|first| matches!(first, '"' | '\'' | '`'));
-    // `&` separates the parameters of a URL.
-    let is_tight_sign = !is_shell_word && text[..sign_end].ends_with('=');
-    let start = text.len() - rest.len() + usize::from(quote.is_some());
-    let ends_value = |character: char| match quote {
-        Some(quote) => character == quote || matches!(character, '"' | '\n' | '\r'),
-        None => {
-            character.is_whitespace()
-                || matches!(character, '"' | '\'' | '`')
-                || (!is_shell_word && ",;)}<".contains(character))
-                || (character == '&' && is_tight_sign)
+/// The link that `after`, which follows a name, begins with, and the rest.
+fn link<'a>(before: &str, after: &'a str) -> Option<(Link, &'a str)> {
+    let closed = after.trim_start_matches(['"', '\'', '`', ']', '*', ')']);
+    let rest = skip_blanks(closed);
+    let is_spaced = rest.len() < closed.len();
+    for sign in ["===", "!==", "==", "!="] {
+        if let Some(rest) = rest.strip_prefix(sign) {
+            return literal(skip_blanks(rest)).map(|_| (Link::Loose, rest));
         }
-    };
-    let end = text[start..].find(ends_value).map_or(text.len(), |length| start + length);
-    (start..end, quote.is_some())
+    }
+    for sign in ["||", "??", "or "] {
+        if let Some(rest) = rest.strip_prefix(sign) {
+            return Some((Link::Default, rest));
+        }
+    }
+    if let Some(rest) = after_type(rest) {
+        return Some((Link::Sign, rest));
+    }
+    for sign in [":=", "=>", "?="] {
+        if let Some(rest) = rest.strip_prefix(sign) {
+            return Some((Link::Sign, rest));
+        }
+    }
+    let mut characters = rest.chars();
+    let (first, next) = (characters.next()?, characters.as_str());
+    match first {
+        '=' if !is_spaced && !next.starts_with([' ', '\t']) => Some((Link::Tight, next)),
+        '=' | '：' => Some((Link::Sign, next)),
+        ':' if !next.starts_with(':') => Some((Link::Sign, next.strip_prefix("**").unwrap_or(next))),
+        '>' if after.starts_with('>') && opens_tag(before) => Some((Link::Tag, next)),
+        ',' if after.starts_with(QUOTES) && opens_call(before) => Some((Link::Default, next)),
+        '(' if after.starts_with('(') && next.starts_with(QUOTES) => Some((Link::Loose, next)),
+        '|' | '│' => Some((Link::Loose, next)),
+        _ if is_spaced => Some((Link::Loose, after_filler(rest))),
+        _ => None,
+    }
 }
 
-fn is_secret(value: &str, name: Name, is_quoted: bool, is_tight: bool) -> bool {
-    let lower = value.to_ascii_lowercase();
-    if value.len() < 4
-        || NOT_SECRETS.contains(&lower.as_str())
-        || stands_for_another(&lower, is_quoted || (name == Name::Variable && is_tight))
-    {
+/// What follows the words between a name and its value in a sentence: `is `, `to ` or `for user app: `.
+fn after_filler(rest: &str) -> &str {
+    let line = head(rest, 48).split('\n').next().unwrap_or_default();
+    let is_remark = ["for ", "FOR ", "is:", "is gen"].iter().any(|it| line.starts_with(it))
+        || line.get(1..2) == Some(":");
+    if is_remark && let Some((remark, _)) = line.split_once(": ").or_else(|| line.split_once("= ")) {
+        return &rest[remark.len() + 1..];
+    }
+    rest.strip_prefix("is ").or(rest.strip_prefix("to ")).unwrap_or(rest)
+}
+
+/// What follows the sign of a declaration such as `: &'static str =`, `string =` or `[] =`.
+fn after_type(rest: &str) -> Option<&str> {
+    let (declared, _) = head(rest, 32).split_once('=')?;
+    let is_plain = declared.bytes().all(|byte| byte.is_ascii_alphabetic() || b" :&'[]<>|?".contains(&byte));
+    let is_string = words(declared).any(|word| is_one_of(word, &["str", "string", "bytes", "final"]));
+    let is_type =
+        is_plain && (declared.starts_with('[') || (is_string && declared.ends_with([' ', 'r', 'g'])));
+    is_type.then(|| &rest[declared.len() + 1..])
+}
+
+/// Whether the quoted name that follows `before` is a call's first argument, and not one of a list of names.
+fn opens_call(before: &str) -> bool {
+    let unquoted =
+        tail(before, MAX_NAME_BYTES).trim_end_matches(|it: char| it.is_ascii_alphanumeric() || it == '.');
+    unquoted.strip_suffix(QUOTES).is_some_and(|call| call.trim_end().ends_with('('))
+}
+
+/// Whether the name that follows `before` is that of an opening tag, as in `<password>` or `<db.password>`.
+fn opens_tag(before: &str) -> bool {
+    let is_prefix = |it: char| it.is_ascii_alphanumeric() || matches!(it, '.' | ':');
+    tail(before, MAX_NAME_BYTES).trim_end_matches(is_prefix).ends_with('<')
+}
+
+fn follows_setter(before: &str, name: Name<'_>) -> bool {
+    let previous = tail(before, 16).trim_end_matches(' ').rsplit([' ', '\n', '\t', '"', '→']).next();
+    (name.is_variable() && previous.is_some_and(|word| SETTERS.contains(&word)))
+        || is_one_of(name.text, &["requirepass", "masterauth", "rootpw"])
+}
+
+/// The default in `${NAME:-default}`, whether the name is that one or the one that it is assigned to.
+fn default_of_variable<'a>(before: &str, rest: &'a str, link: Link) -> Option<&'a str> {
+    if before.ends_with("${") && link == Link::Sign && !rest.starts_with(['?', '+']) {
+        return Some(rest.strip_prefix('-').unwrap_or(rest));
+    }
+    let inner = rest.strip_prefix('"').unwrap_or(rest).strip_prefix("${")?;
+    let name_bytes = inner.bytes().take(MAX_NAME_BYTES).take_while(is_name_part).count();
+    let default = inner[name_bytes..].strip_prefix(':')?;
+    if link == Link::Loose || default.starts_with(['?', '+']) {
+        return None;
+    }
+    Some(default.strip_prefix(['-', '=']).unwrap_or(default))
+}
+
+/// The text from the opening quote, if `rest` begins with a string, and whether that is in a call such as
+/// `Secret("…")`.
+fn literal(rest: &str) -> Option<(&str, bool)> {
+    let unprefixed = rest.strip_prefix(['b', 'r', 'u', 'L', '@', '[']).unwrap_or(rest);
+    if unprefixed.starts_with(QUOTES) {
+        return Some((unprefixed, false));
+    }
+    let call = rest.strip_prefix("new ").unwrap_or(rest);
+    let is_part = |byte: &u8| byte.is_ascii_alphanumeric() || b"_.:[]".contains(byte);
+    let arguments =
+        call[call.bytes().take(MAX_NAME_BYTES).take_while(is_part).count()..].strip_prefix('(')?;
+    arguments.starts_with(QUOTES).then_some((arguments, true))
+}
+
+/// A double quote ends every value, since it may be the end of a JSON string that the whole line stands in.
+fn quoted(text: &str, name: Name<'_>, literal: &str, place: Place) -> Option<Range<usize>> {
+    let quote = literal.chars().next()?;
+    judge(text, name, &literal[1..], place, |it| it == quote || matches!(it, '"' | '\n' | '\r'))
+}
+
+/// A value without quotes, which white space, a quote or `is_end` ends.
+fn bare(
+    text: &str,
+    name: Name<'_>,
+    rest: &str,
+    place: Place,
+    is_end: fn(char) -> bool,
+) -> Option<Range<usize>> {
+    judge(text, name, rest, place, |it| ends_word(it) || is_end(it))
+}
+
+fn ends_word(character: char) -> bool {
+    character.is_whitespace() || QUOTES.contains(&character)
+}
+
+fn ends_expression(character: char) -> bool {
+    matches!(character, ',' | ';' | ')' | '}' | '<' | '，' | '。')
+}
+
+fn judge(
+    text: &str,
+    name: Name<'_>,
+    rest: &str,
+    place: Place,
+    is_end: impl Fn(char) -> bool,
+) -> Option<Range<usize>> {
+    let beginning = head(rest, MAX_JUDGED_BYTES).split(&is_end).next()?;
+    if !values::is_secret(name, beginning, place) {
+        return None;
+    }
+    Some(range_in(text, rest.split(is_end).next()?))
+}
+
+/// `NAME=value` is a setting, unless it is an argument in code.
+fn after_tight_sign(text: &str, name: Name<'_>, before: &str, rest: &str) -> Option<Range<usize>> {
+    let word = head(rest, MAX_JUDGED_BYTES).split(ends_word).next()?;
+    if before.ends_with(['?', '&']) {
+        // In a URL, a key is one that opens something.
+        let name = if name.text == "key" { Name { kind: Kind::Possible, ..name } } else { name };
+        return bare(text, name, rest, Place::Setting, |it| matches!(it, '&' | '#') || ends_expression(it));
+    }
+    if before.ends_with(';') {
+        return bare(text, name, rest, Place::Setting, |it| it == ';');
+    }
+    let is_argument = word.ends_with([',', ')']) || before.ends_with('(') || before.ends_with(", ");
+    if name.is_variable() && !(is_argument && values::is_code(word.trim_end_matches([',', ')']))) {
+        return bare(text, name, rest, Place::Setting, |_| false);
+    }
+    let is_code = is_argument || values::is_code(word.split([';', '&', ',']).next()?);
+    let place = if is_code && !name.text.starts_with('-') { Place::Code } else { Place::Setting };
+    if !is_code && !word.trim_end_matches('=').contains('=') && !word.ends_with(';') {
+        return bare(text, name, rest, place, |it| it == '<');
+    }
+    bare(text, name, rest, place, |it| it == '&' || ends_expression(it))
+}
+
+/// `name: value` is configuration if it has a line to itself that is not part of an expression.
+fn after_sign(text: &str, name: Name<'_>, place: &Range<usize>, rest: &str) -> Option<Range<usize>> {
+    let sign = &text[place.end..range_in(text, rest).start];
+    let word = head(rest, MAX_JUDGED_BYTES).split(ends_word).next()?;
+    // In an ARN, a secret's name follows.
+    if sign == ":" && text[..place.start].ends_with(':') && name.text == "secret" {
+        return None;
+    }
+    // As after the name of a file that `grep` has searched.
+    if sign == ":" && (name.kind != Kind::Password || text[..place.start].ends_with('/')) {
+        return bare(text, name, rest, Place::Near, |it| it == ':' || ends_expression(it));
+    }
+    if ["|", "|-", ">", ">-"].contains(&word) {
+        let (_, below) = head(rest, MAX_JUDGED_BYTES).split_once('\n')?;
+        let line = &text[range_in(text, below).start..];
+        let value = skip_blanks(without_margin(head(line, lines::MAX_MARGIN_BYTES)));
+        return bare(text, name, &text[range_in(text, value).start..], Place::Code, |_| false);
+    }
+    // Go prints that before the name of a test.
+    if word.len() < 4 || text[..place.end].ends_with("--- PASS") {
+        return None;
+    }
+    let after = skip_blanks(&rest[word.len()..]);
+    let ends_line =
+        after.is_empty() || after.starts_with(['\n', '\r', '#', '"']) || word.len() == MAX_JUDGED_BYTES;
+    if !ends_line || word.ends_with([',', ';', ')', '}', '{', ':']) {
+        return bare(text, name, rest, Place::Code, ends_expression);
+    }
+    let place = if begins_line(text, place.start, sign.contains('=')) { Place::Line } else { Place::Code };
+    bare(text, name, rest, place, |_| false)
+}
+
+/// Whether the name at `start` is the first thing on its line, and the line above does not go on in this one. An
+/// INI file is not indented, as most code is.
+fn begins_line(text: &str, start: usize, is_ini: bool) -> bool {
+    let line = lines::before(text, start);
+    let own = without_margin(line.rsplit_once(":\"").map_or(line, |(_, in_string)| in_string));
+    let lead = own.trim_end_matches(|it: char| it.is_ascii_alphanumeric() || matches!(it, '.' | '_' | '*'));
+    if !lead.chars().all(|it| matches!(it, ' ' | '\t' | '-' | '#' | '*')) || (is_ini && lead.len() > 1) {
         return false;
     }
-    let has = |test: fn(&u8) -> bool| value.bytes().any(|byte| test(&byte));
-    let is_one_word = !value.contains(char::is_whitespace);
-    let is_mixed = is_one_word && has(u8::is_ascii_digit) && has(u8::is_ascii_alphabetic);
-    let is_identifier = value.bytes().all(|byte| byte.is_ascii_alphabetic() || b"_-.".contains(&byte));
-    let names_itself = is_identifier && ["pass", "pwd"].iter().any(|word| lower.contains(word));
-    match name {
-        Name::Variable if is_tight || is_quoted => true,
-        Name::Variable if value.len() >= 8 && value.bytes().all(|byte| byte.is_ascii_lowercase()) => {
-            !names_itself
-        }
-        Name::Password if is_quoted || is_tight => is_one_word && !names_itself,
-        Name::Password => is_mixed && value.len() >= 6,
-        Name::Variable | Name::Other => {
-            (is_mixed && value.len() >= 8) || (is_quoted && is_one_word && value.len() >= 20)
-        }
+    let above = text[..start - line.len()].trim_end_matches(['\n', '\r']);
+    !above.ends_with([',', '{', '(', ';'])
+}
+
+/// `--password value`, `ENV NAME value`, or just a word after a name.
+fn after_spaces(text: &str, name: Name<'_>, before: &str, rest: &str) -> Option<Range<usize>> {
+    let word = head(rest, MAX_JUDGED_BYTES).split(ends_word).next()?;
+    if word.len() < 6 || word.starts_with('-') {
+        return None;
+    }
+    let after = skip_blanks(&rest[word.len()..]);
+    let is_last = after.is_empty() || after.starts_with(['\n', '\r', '"', '-', '\\']);
+    let place = if name.text.starts_with('-') {
+        if is_last { Place::Line } else { Place::Code }
+    } else if is_last && follows_setter(before, name) {
+        Place::Line
+    } else {
+        let mut range = bare(text, name, rest, Place::Near, |it| it == '|' || ends_expression(it))?;
+        range.end -= usize::from(text[range.clone()].ends_with('.'));
+        return Some(range);
+    };
+    bare(text, name, rest, place, |_| false)
+}
+
+/// The secret in the `value` that goes with a name which is itself a value or a heading: `name: DB_PASSWORD`,
+/// `<add key="ApiKey"`, `"db_password": {` or `variable "db_password" {`.
+fn paired(text: &str, name: Name<'_>, place: &Range<usize>) -> Option<Range<usize>> {
+    let after = &text[place.end..];
+    let opens_object = skip_blanks(after.trim_start_matches(['"', ':'])).starts_with('{');
+    if !after.starts_with(['"', '\'', ',', '<', '\n', '\r'])
+        || !(opens_object || follows_label(&text[..place.start]))
+    {
+        return None;
+    }
+    let rest = &text[stores::value_member(text, place.end)?..];
+    match literal(rest) {
+        Some((literal, false)) => quoted(text, name, literal, Place::Literal),
+        _ if opens_object => None,
+        _ => bare(text, name, rest, Place::Line, |it| matches!(it, '<' | ',')),
     }
 }
 
-/// Whether a value, in lower case, is a reference, a placeholder or a path; or, unless it is a literal, code.
-fn stands_for_another(value: &str, is_literal: bool) -> bool {
-    let is_enclosed = [('<', '>'), ('{', '}'), ('[', ']')]
-        .iter()
-        .any(|&(open, close)| value.starts_with(open) && value.ends_with(close));
-    let is_path = value.starts_with(['/', '~'])
-        && (value.contains('.') || !value.contains(|c: char| c.is_ascii_digit()));
-    let is_variable =
-        |rest: &str| rest.bytes().all(|byte| byte.is_ascii_alphabetic() || b"_%:".contains(&byte));
-    is_enclosed
-        || is_path
-        || value.starts_with(['=', ',', '}', ']'])
-        || [
-            "${",
-            "$(",
-            "{{",
-            "...",
-            "***",
-            "xxxx",
-            "your_",
-            "your-",
-            "process.env",
-            "import.meta",
-            "os.environ",
-            "getenv(",
-        ]
-        .iter()
-        .any(|mark| value.contains(mark))
-        || value.strip_prefix(['$', '%']).is_some_and(is_variable)
-        || (!is_literal && value.contains(['(', '[', '{']))
+/// Whether `before` ends in `name: `, `"Key": "/some/path/` or the like.
+fn follows_label(before: &str) -> bool {
+    let is_path_part = |it: char| it.is_ascii_alphanumeric() || matches!(it, '/' | '.' | '_' | '-');
+    let signed = tail(before, 2 * MAX_NAME_BYTES).trim_end_matches(is_path_part);
+    let label = signed.trim_end_matches(['"', '\'', ' ', ':', '=', '>']);
+    signed[label.len()..].contains([':', '=', '>'])
+        && ["name", "key"].iter().any(|it| tail(label, it.len()).eq_ignore_ascii_case(it))
+}
+
+/// A further secret after the one that ends at `end`: the next of a list, or the new value in `"old" -> "new"`.
+fn following(text: &str, name: Name<'_>, end: usize) -> Option<Range<usize>> {
+    let after = text[end..].strip_prefix(QUOTES)?;
+    if let Some(changed) = after.strip_prefix(" -> ") {
+        return quoted(text, name, literal(changed)?.0, Place::Literal);
+    }
+    let (next, _) = literal(after.strip_prefix(',')?.trim_start())?;
+    quoted(text, name, next, Place::Near).filter(|range| !text[range.end..].starts_with("\":"))
 }

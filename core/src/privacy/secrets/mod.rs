@@ -1,24 +1,41 @@
 //! Finding secrets in a text, in time that is linear in its length.
+//!
+//! Every rule reads the text through a [`View`], and adds the ranges that it finds. A rule that looks around a
+//! match either looks a bounded way, or goes on after what it has seen.
 
 mod assignments;
-mod shapes;
+mod commands;
+mod contexts;
+mod lines;
+mod names;
+mod private_keys;
+mod stores;
+mod tables;
 #[cfg(test)]
 mod tests;
-mod unescaped;
+mod tokens;
+mod values;
+mod view;
+mod words;
 
 use std::ops::Range;
 
 use regex_automata::meta::Regex;
+use regex_automata::{Anchored, Input, PatternID};
 
-use self::unescaped::Unescaped;
+use self::view::{CUSTOM_MASK, MASK, PLACEHOLDER_START, View};
 
-const PLACEHOLDER_START: &str = "[REDACTED:";
+const CUSTOM: &str = "custom";
+
+/// A text that still has a secret after so many passes is replaced whole, since more would take quadratic time.
+const MAX_PASSES: usize = 8;
 
 /// Replaces secrets with `[REDACTED:KIND]`.
 ///
 /// It knows the keys of common providers, private keys, JSON Web Tokens, authorization headers, passwords in
-/// URLs and commands, and values assigned to names such as `DB_PASSWORD`, also in JSON that is nested in
-/// strings to any depth. A secret that has none of those shapes is not found.
+/// URLs and commands, what secret stores print, and the values of names such as `DB_PASSWORD`, also in JSON
+/// that is nested in strings to any depth. A secret that has none of those shapes is not found. Redacting a
+/// text again changes nothing.
 ///
 /// ```
 /// let redactor = sessum_core::privacy::Redactor::new([r"badge (\d+)"])?;
@@ -73,63 +90,115 @@ impl Redactor {
     }
 
     /// `None` if there is no secret. `count` is told the kind of each.
+    ///
+    /// A placeholder changes what its neighbours look like, so the text is searched until nothing is found.
     pub(super) fn replace(&self, text: &str, mut count: impl FnMut(&'static str)) -> Option<String> {
-        let mut secrets = self.find(text);
-        if secrets.is_empty() {
-            return None;
-        }
-        // Secrets that overlap become one, of the kind that begins first or else was found first.
-        secrets.sort_by_key(|secret| secret.range.start);
-        let (mut redacted, mut done) = (String::with_capacity(text.len()), 0);
-        for Secret { range, kind } in secrets {
-            if range.start >= done {
-                redacted.extend([&text[done..range.start], PLACEHOLDER_START, kind, "]"]);
-                count(kind);
+        let secrets = self.find(text);
+        let first_kind = secrets.first()?.kind;
+        let mut redacted = with_placeholders(text, secrets, &mut count);
+        for _ in 1..MAX_PASSES {
+            let mut secrets = self.find(&redacted);
+            if secrets.is_empty() {
+                return Some(redacted);
             }
-            done = done.max(range.end);
+            // A pattern such as `\b\d{4}` would otherwise go through a number piece by piece.
+            for Secret { range, .. } in &mut secrets {
+                if redacted[..range.start].ends_with(']') {
+                    range.end += redacted[range.end..].bytes().take_while(u8::is_ascii_alphanumeric).count();
+                }
+            }
+            redacted = with_placeholders(&redacted, secrets, &mut count);
         }
-        Some(redacted + &text[done..])
+        Some([PLACEHOLDER_START, first_kind, "]"].concat())
     }
 
     fn find(&self, text: &str) -> Vec<Secret> {
-        let unescaped = Unescaped::of(text);
+        let view = View::decoded(text);
         let mut secrets = Vec::new();
-        shapes::find(unescaped.as_str(), &mut secrets);
-        assignments::find(unescaped.as_str(), &mut secrets);
-        self.find_custom(unescaped.as_str(), &mut secrets);
-        secrets.iter_mut().for_each(|secret| secret.range = unescaped.source_of(&secret.range));
-        // What looks like an escape may be a plain backslash, which a user's pattern can spell.
-        if unescaped.as_str().len() != text.len() {
-            self.find_custom(text, &mut secrets);
+        find_built_in(view.as_str(), &mut secrets);
+        if !self.custom.is_empty() {
+            // What swallows a pattern's placeholder must keep that pattern off in its turn.
+            for secret in &mut secrets {
+                if view.as_str()[secret.range.clone()].contains(CUSTOM_MASK) {
+                    secret.kind = CUSTOM;
+                }
+            }
         }
-        secrets.retain(|secret| {
-            !secret.range.is_empty() && !text[secret.range.clone()].starts_with(PLACEHOLDER_START)
-        });
+        self.find_custom(view.as_str(), &mut secrets);
+        let mut secrets = in_source(&view, secrets);
+        // What looks like an escape may be a plain backslash, which a user's pattern can spell.
+        if view.is_decoded() && !self.custom.is_empty() {
+            let (verbatim, mut more) = (View::verbatim(text), Vec::new());
+            self.find_custom(verbatim.as_str(), &mut more);
+            secrets.extend(in_source(&verbatim, more));
+        }
         secrets
     }
 
+    /// No match runs over the placeholder of another, or `pin (.{4})` would take three more characters each time.
     fn find_custom(&self, text: &str, secrets: &mut Vec<Secret>) {
-        self.custom.iter().for_each(|pattern| find_matches(pattern, text, |_| "custom", secrets));
+        for pattern in &self.custom {
+            let mut start = 0;
+            for stretch in text.split(CUSTOM_MASK) {
+                let input = Input::new(text).range(start..start + stretch.len());
+                for_each_match(pattern, input, |_, range| secrets.push(Secret { range, kind: CUSTOM }));
+                start += stretch.len() + CUSTOM_MASK.len_utf8();
+            }
+        }
     }
 }
 
-/// Adds each match's first group, or else all of it. `kind` is given the number of the pattern.
-fn find_matches(
-    patterns: &Regex,
-    text: &str,
-    kind: impl Fn(usize) -> &'static str,
-    secrets: &mut Vec<Secret>,
-) {
-    if !patterns.is_match(text) {
+/// The more telling kinds come first.
+fn find_built_in(text: &str, secrets: &mut Vec<Secret>) {
+    // Many texts are one short word, and each search costs something to start.
+    if text.len() < "PW=abcd".len() {
         return;
     }
-    secrets.extend(patterns.captures_iter(text).filter_map(|found| {
-        let range = found.get_group(1).or(found.get_group(0))?.range();
-        Some(Secret { range, kind: kind(found.pattern()?.as_usize()) })
-    }));
+    private_keys::find(text, secrets);
+    tokens::find(text, secrets);
+    contexts::find(text, secrets);
+    commands::find(text, secrets);
+    assignments::find(text, secrets);
+    stores::find(text, secrets);
 }
 
-/// Built-in patterns are constants that the tests compile.
-fn built_in(patterns: &[&str]) -> Regex {
+/// The places in the source of those secrets that are more than placeholders.
+fn in_source(view: &View<'_>, mut secrets: Vec<Secret>) -> Vec<Secret> {
+    secrets
+        .retain(|secret| view.as_str()[secret.range.clone()].contains(|it| it != MASK && it != CUSTOM_MASK));
+    for secret in &mut secrets {
+        secret.range = view.source_of(&secret.range);
+    }
+    secrets
+}
+
+/// Secrets that overlap become one, of the kind that begins first or else was found first.
+fn with_placeholders(text: &str, mut secrets: Vec<Secret>, count: &mut impl FnMut(&'static str)) -> String {
+    secrets.sort_by_key(|secret| secret.range.start);
+    let (mut redacted, mut done) = (String::with_capacity(text.len()), 0);
+    for Secret { range, kind } in secrets {
+        if range.start >= done {
+            redacted.extend([&text[done..range.start], PLACEHOLDER_START, kind, "]"]);
+            count(kind);
+        }
+        done = done.max(range.end);
+    }
+    redacted + &text[done..]
+}
+
+/// Tells `each` the pattern of every match, and the range of its first group or else of all of it.
+fn for_each_match(patterns: &Regex, input: Input<'_>, mut each: impl FnMut(PatternID, Range<usize>)) {
+    let mut groups = None;
+    for found in patterns.find_iter(input.clone()) {
+        let groups = groups.get_or_insert_with(|| patterns.create_captures());
+        let only_there = input.clone().range(found.range()).anchored(Anchored::Pattern(found.pattern()));
+        patterns.search_captures(&only_there, groups);
+        each(found.pattern(), groups.get_group(1).map_or(found.range(), |group| group.range()));
+    }
+}
+
+/// Built-in patterns are constants that the tests compile. Their word boundaries are ASCII, so that a search
+/// never leaves its fast automaton.
+fn built_in<P: AsRef<str>>(patterns: &[P]) -> Regex {
     Regex::new_many(patterns).expect("the built-in patterns are valid")
 }
