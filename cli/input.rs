@@ -170,6 +170,7 @@ impl Input {
         if !self.run.quiet {
             tally::findings(report);
             tally::sessions(report);
+            self.accounting.tally(report);
             if self.privacy.redacts() {
                 tally::redactions(report);
             }
@@ -182,6 +183,7 @@ impl Input {
         if !self.run.quiet {
             tally::findings(report);
             tally::filtered(report);
+            self.accounting.tally(report);
         }
         self.judge(report)
     }

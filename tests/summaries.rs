@@ -63,7 +63,7 @@ fn team() -> Sandbox {
 fn output(sandbox: &Sandbox, arguments: &str) -> String {
     let run = sandbox.run(&arguments.split(' ').collect::<Vec<_>>());
     assert_eq!(run.code, 0, "{}", run.stderr);
-    run.stdout + &run.stderr
+    (run.stdout + &run.stderr).replace(Prices::built_in().version(), "TABLE")
 }
 
 /// The values at `pointer` in each element of the array `name` of a `--json` output.
@@ -81,7 +81,7 @@ fn list_is_newest_first_and_ends_with_totals() {
         1cb1c9c9  2026-06-01 08:58  gemini-cli  tides    gemini-2.5-pro    completed   3m00s        1      2  240,000     $0.65  Ship the table
         total                                                                          3m00s        3      4  480,000    ≥$0.73  3 sessions
         time zone: Asia/Tokyo
-        costs are the harness's own, or else list prices from genai-prices 0.2.1
+        costs are the harness's own, or else list prices from TABLE
         1 call without a price: --prices can give one for house-model
     "#]].assert_eq(&output(&team(), "list homes --timezone Asia/Tokyo"));
 }
@@ -107,7 +107,7 @@ fn usage_is_a_table_that_says_what_has_no_price() {
         2026-06  house-model              1      1      100,000           -            -  20,000  120,000  no price
         total                             3      4      400,000           -            -  80,000  480,000    ≥$0.73
         time zone: UTC
-        costs are the harness's own, or else list prices from genai-prices 0.2.1
+        costs are the harness's own, or else list prices from TABLE
         1 call without a price: --prices can give one for house-model
     "#]].assert_eq(&output(&team(), "usage homes --by month,model"));
 }

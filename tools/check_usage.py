@@ -2,6 +2,7 @@
 """Checks `sessum usage` against recorded histories whose true totals are known.
 
 Each recording's totals must be those of its `truth.json`, and every grouping must add up to the same totals.
+Every model that has a list price must be priced.
 """
 
 import argparse
@@ -18,6 +19,8 @@ from program import Json, Sessum, cases, conclude, expect
 KEYS = ("day", "week", "month", "model", "harness", "project", "session", "subject", "tool")
 GROUPINGS = (*KEYS, ",".join(KEYS))
 COUNTS = ("llm_calls", "tool_calls", "tool_errors", "unpriced_calls")
+# Its maker sells none of that name, and elsewhere it is a local model or one of several hosted ones.
+WITHOUT_LIST_PRICE = {"qwen3-coder"}
 
 
 def usage(sessum: Sessum, home: Path, by: str) -> Json:
@@ -46,6 +49,9 @@ def check(sessum: Sessum, home: Path, truth: Json) -> None:
         added = sum(map(figures, report["rows"]), Counter[str]())
         agrees = report["totals"] == totals and added == +figures(totals)
         expect(agrees, f"--by {by} adds up to {dict(added)}, and not to {dict(figures(totals))}")
+
+    unpriced = {row.get("model") for row in reports["model"]["rows"] if row["unpriced_calls"]}
+    expect(unpriced <= {None, *WITHOUT_LIST_PRICE}, f"no price for {unpriced}")
 
     tokens = truth.get("usage") or {}
     found = figures(totals)

@@ -94,6 +94,10 @@ impl Span {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 #[non_exhaustive]
+#[allow(
+    clippy::large_enum_variant,
+    reason = "model calls are a common kind, and a box would allocate for each"
+)]
 pub enum SpanKind {
     /// A turn of the main agent, which is the root of its trace, or a sub-agent's run.
     Agent(Agent),
@@ -190,8 +194,8 @@ pub struct Llm {
     /// The cost at the list prices of the call's date. Absent if the model or its price is unknown.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub computed_cost_usd: Option<Usd>,
-    /// The row of prices that gave `computed_cost_usd`: `PROVIDER/MODEL`, or `user/MODEL` for one of the
-    /// user's own. Several models can share a row.
+    /// The row of prices that gave `computed_cost_usd`: `PROVIDER/MODEL`, `user/MODEL` for one of the
+    /// user's own, or `free`. Several models can share a row.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub priced_as: Option<Arc<str>>,
     /// Whether this stands for calls that the files give only as a total. It then adds to `usage`, but

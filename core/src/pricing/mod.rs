@@ -1,42 +1,48 @@
-//! What a model call cost at list prices, offline and at the call's date.
+//! What a model call cost at list prices, offline, at the call's date and on its terms.
 
-mod common;
+mod file;
+mod genai;
+mod litellm;
+mod model;
 mod name;
 mod overrides;
+mod provider;
+mod row;
 mod table;
 mod tariff;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rustc_hash::FxHashMap;
 
+pub use self::file::PricesError;
+use self::file::UserFile;
+use self::model::{Lack, Model};
 pub use self::name::canonical_model;
-pub use self::overrides::PricesError;
-use self::overrides::{Override, Overrides};
-use self::table::Row;
-use self::tariff::Tariff;
 use crate::Key;
 use crate::model::{Llm, Session, SpanKind, Timestamp, Usd};
 
-/// When a call in a session without any time is taken to have been made: 2026-12-01T12:00:00Z, about the
-/// date of the table. The clock would make the output differ from day to day.
-const UNDATED_SECONDS: u64 = 1_796_126_400;
+/// When a call in a session without any time is taken to have been made: 2026-12-01T12:00:00Z. The clock
+/// would make the output differ from day to day.
+const UNDATED_MILLIS: i64 = 1_796_126_400_000;
 
 /// The prices of a run: the built-in table, and any of the user's own laid over it.
 ///
-/// The table is decoded when the first call needs it. Clones share what has been looked up.
+/// A model's rows are read when its first call needs them. Clones share what has been looked up.
 #[derive(Clone, Debug)]
 pub struct Prices(Arc<Shared>);
 
 #[derive(Debug)]
 struct Shared {
-    overrides: Overrides,
+    file: UserFile,
     user_json: Option<String>,
     version: String,
-    /// By provider and name as recorded; `None` for a model without a price.
+    /// By provider and names as recorded; `None` for a model without a price.
     models: Mutex<FxHashMap<Key, Option<Arc<Model>>>>,
+    missing_terms: Mutex<BTreeSet<(String, String)>>,
 }
 
 impl Default for Prices {
@@ -46,32 +52,33 @@ impl Default for Prices {
 }
 
 impl Prices {
-    /// The table of the `genai-prices` crate alone.
+    /// The built-in table alone, which is made from those of the projects genai-prices and litellm.
     pub fn built_in() -> Self {
-        Self::new(Overrides::default(), None)
+        Self::new(UserFile::default(), "")
     }
 
-    /// The built-in table under a JSON object from model names to US dollars per million tokens.
+    /// The built-in table under a JSON object from model names to US dollars per million tokens, or under
+    /// the file that genai-prices or litellm publishes.
     ///
     /// ```
-    /// let json = r#"{"my-model": {"input": 1, "output": 2, "cache_read": 0.1, "cache_write": 1.25}}"#;
+    /// let json = r#"{"my-model": {"input": 1, "output": 2}, "my-opus": {"as": "claude-opus-4.5"}}"#;
     /// assert!(sessum_core::pricing::Prices::with_overrides(json).is_ok());
     /// ```
     ///
     /// # Errors
-    /// If it is not such an object, or has an unknown field or a negative price.
+    /// If it is none of those, or a row of the user's own has an unknown field, a negative price or an alias
+    /// of a model without a price.
     pub fn with_overrides(json: &str) -> Result<Self, PricesError> {
-        let overrides = Overrides::parse(json)?;
-        let user_json = overrides.fingerprint().map(|_| json.to_owned());
-        Ok(Self::new(overrides, user_json))
+        Ok(Self::new(UserFile::parse(json)?, json))
     }
 
-    fn new(overrides: Overrides, user_json: Option<String>) -> Self {
-        let version = match overrides.fingerprint() {
-            Some(rows) => format!("{} + user {:08x}", table::VERSION, Key::new(rows).0 as u32),
-            None => table::VERSION.to_owned(),
+    fn new(file: UserFile, json: &str) -> Self {
+        let (version, user_json) = match file.fingerprint(json) {
+            Some(hash) => (format!("{} + user {:08x}", table::VERSION, hash.0 as u32), Some(json.to_owned())),
+            None => (table::VERSION.to_owned(), None),
         };
-        Self(Arc::new(Shared { overrides, user_json, version, models: Mutex::default() }))
+        let (models, missing_terms) = Default::default();
+        Self(Arc::new(Shared { file, user_json, version, models, missing_terms }))
     }
 
     /// Names the table, and any prices of the user's by a hash. It changes whenever a price does.
@@ -85,10 +92,26 @@ impl Prices {
         self.0.user_json.as_deref()
     }
 
+    /// The names of the user's own rows that no model has matched so far.
+    pub fn unmatched_rows(&self) -> Vec<&str> {
+        self.0.file.own.rows().filter(|row| !row.is_used()).map(|row| row.name.as_str()).collect()
+    }
+
+    /// The rows of a published file that were left out: each one's model, and what is wrong with it.
+    pub fn unreadable_rows(&self) -> &[(String, String)] {
+        &self.0.file.published.faults
+    }
+
+    /// What has so far left calls of a model that has a price without a cost: the model, and the speed,
+    /// service tier, region or `web_search` whose rate is unknown.
+    pub fn missing_rates(&self) -> Vec<(String, String)> {
+        lock(&self.0.missing_terms).iter().cloned().collect()
+    }
+
     /// Sets the computed cost and the cost of every model call.
     pub(crate) fn price_calls(&self, session: &mut Session) {
         let undated = session.time();
-        let mut pricer = Pricer { prices: self, model: None, tariff: None };
+        let mut pricer = Pricer::new(self);
         for span in &mut session.spans {
             let time = span.time().or(undated);
             if let SpanKind::Llm(call) = &mut span.kind {
@@ -98,89 +121,55 @@ impl Prices {
             }
         }
     }
+
+    /// The model that answered, unless it has no price or the one that was asked for says more.
+    fn find(&self, call: &Llm) -> Option<Model> {
+        let find =
+            |name: &Option<String>| Model::find(&self.0.file, call.provider.as_deref(), name.as_deref()?);
+        match find(&call.model) {
+            Some(asked) if asked.is_decisive() => Some(asked),
+            asked => find(&call.response_model).or(asked),
+        }
+    }
 }
 
-/// Remembers the last model and tariff, so that a run of like calls takes no lock.
+/// Remembers the last model, so that a run of like calls takes no lock.
 struct Pricer<'a> {
     prices: &'a Prices,
-    model: Option<(Key, Option<Arc<Model>>)>,
-    /// With the number of its period.
-    tariff: Option<(u64, Arc<Tariff>)>,
+    last_key: Option<Key>,
+    last_model: Option<Arc<Model>>,
 }
 
-impl Pricer<'_> {
+impl<'a> Pricer<'a> {
+    fn new(prices: &'a Prices) -> Self {
+        Self { prices, last_key: None, last_model: None }
+    }
+
     fn price(&mut self, call: &Llm, time: Option<Timestamp>) -> Option<(Usd, Arc<str>)> {
-        let (usage, name, provider) =
-            (call.usage.as_ref()?, call.model.as_deref()?, call.provider.as_deref());
-        let key = Key::new(name).with(provider.unwrap_or_default());
-        if self.model.as_ref().is_none_or(|(last, _)| *last != key) {
-            let Shared { overrides, models, .. } = &*self.prices.0;
-            let model =
-                lock(models).entry(key).or_insert_with(|| Model::find(overrides, provider, name)).clone();
-            (self.model, self.tariff) = (Some((key, model)), None);
+        let prices = self.prices;
+        let name = call.model.as_deref().unwrap_or_default();
+        let mut key = Key::new(name).with(call.provider.as_deref().unwrap_or_default());
+        if let Some(answered) = &call.response_model {
+            key = key.with(answered.as_str());
         }
-        let model = self.model.as_ref()?.1.as_ref()?;
-        let period =
-            model.period_of(time.map_or(UNDATED_SECONDS, |time| time.as_millis().unsigned_abs() / 1000));
-        self.tariff.take_if(|(last, _)| *last != period);
-        let (_, tariff) = self.tariff.get_or_insert_with(|| (period, model.tariff(period)));
-        Some((tariff.cost(usage, call.aggregate)?, model.priced_as.clone()))
+        if self.last_key != Some(key) {
+            let mut models = lock(&prices.0.models);
+            self.last_model = models.entry(key).or_insert_with(|| prices.find(call).map(Arc::new)).clone();
+            self.last_key = Some(key);
+        }
+        let model = self.last_model.as_ref()?;
+        match model.cost(call, call.usage.as_ref()?, time.or(Timestamp::from_millis(UNDATED_MILLIS))?) {
+            Ok(cost) => Some((cost, model.priced_as.clone())),
+            Err(Lack::Term(term)) if call.recorded_cost_usd.is_none_or(|cost| cost == Usd::ZERO) => {
+                lock(&prices.0.missing_terms).insert((canonical_model(name), term));
+                None
+            }
+            Err(_) => None,
+        }
     }
 }
 
-/// The prices of one spelling of a model.
-#[derive(Debug)]
-struct Model {
-    priced_as: Arc<str>,
-    row: Option<Row>,
-    user: Option<Override>,
-    history: Mutex<History>,
-}
-
-#[derive(Debug, Default)]
-struct History {
-    /// Each distinct tariff of the table that has been met, and the same under the user's prices.
-    tariffs: Vec<(Tariff, Arc<Tariff>)>,
-    /// For each period, the place of its tariff.
-    periods: FxHashMap<u64, usize>,
-}
-
-impl Model {
-    fn find(overrides: &Overrides, provider: Option<&str>, name: &str) -> Option<Arc<Self>> {
-        let row = Row::find(provider, name, UNDATED_SECONDS);
-        let (user_name, user) = overrides.find(provider, name).unzip();
-        let priced_as =
-            user_name.map(|name| format!("user/{name}")).or(row.as_ref().map(|row| row.id.clone()))?;
-        Some(Arc::new(Self {
-            priced_as: priced_as.into(),
-            row,
-            user: user.copied(),
-            history: Mutex::default(),
-        }))
-    }
-
-    fn period_of(&self, seconds: u64) -> u64 {
-        self.row.as_ref().map_or(0, |row| seconds / row.period)
-    }
-
-    fn tariff(&self, period: u64) -> Arc<Tariff> {
-        let start = self.row.as_ref().map_or(0, |row| period * row.period);
-        let History { tariffs, periods } = &mut *lock(&self.history);
-        let place = *periods.entry(period).or_insert_with(|| {
-            let holds =
-                |tariff: &Tariff| self.row.as_ref().is_none_or(|row| row.still_charges(tariff, start));
-            tariffs.iter().position(|(tariff, _)| holds(tariff)).unwrap_or_else(|| {
-                let listed = self.row.as_ref().map(|row| row.tariff(start)).unwrap_or_default();
-                let charged = self.user.map_or_else(|| listed.clone(), |user| user.lay_over(&listed));
-                tariffs.push((listed, Arc::new(charged)));
-                tariffs.len() - 1
-            })
-        });
-        tariffs[place].1.clone()
-    }
-}
-
-/// The caches are only ever added to, so they are whole even after a panic.
-fn lock<T>(cache: &Mutex<T>) -> MutexGuard<'_, T> {
-    cache.lock().unwrap_or_else(PoisonError::into_inner)
+/// These are only ever added to, so they are whole even after a panic.
+fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,147 +1,209 @@
-//! The table of the `genai-prices` crate.
-//!
-//! The crate matches the name and decomposes the usage anew for every call, and does not show its rates.
-//! Cost is linear in tokens within a tier, so a few questions give the rates, which then serve every call.
+//! A list of prices, by provider and name. The built-in ones are in `data/`, which `tools/update_prices.py` writes.
 
-use std::time::{Duration, SystemTime};
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::sync::{Arc, LazyLock, OnceLock};
 
-use genai_prices::{Calculator, PriceCalculation, PriceRequest, UsageKey};
+use rustc_hash::FxHashMap;
+use serde_json::Value;
 
-use super::common::Common;
-use super::name;
-use super::tariff::{MILLION, Rates, Tariff};
-use crate::model::Usage;
+use super::name::{self, Name};
+use super::row::Row;
+use super::tariff::Item;
+use super::{genai, litellm, provider};
+use crate::model::Timestamp;
 
-/// The crate's version, which `Cargo.toml` pins.
-pub(super) const VERSION: &str = "genai-prices 0.2.1";
+/// The sources of the built-in tables, their date and a hash.
+pub(super) const VERSION: &str = include_str!("data/version.txt").trim_ascii();
 
-/// Prices change at midnight UTC, and off-peak prices on the half hour.
-pub(super) const DAY: u64 = 24 * 60 * 60;
-const HALF_HOUR: u64 = 30 * 60;
+/// When the built-in tables were made.
+const DATE: &str = include_str!("data/date.txt").trim_ascii();
 
-/// More input than any threshold.
-const LARGEST_INPUT: u64 = 1 << 24;
+/// The main table, which knows earlier prices too.
+pub(super) static GENAI: LazyLock<Table> =
+    LazyLock::new(|| Table::built_in(include_str!("data/genai-prices.tsv"), genai::read_row));
 
-/// One model's row. Times are seconds since 1970.
+/// For what that lacks.
+pub(super) static LITELLM: LazyLock<Table> =
+    LazyLock::new(|| Table::built_in(include_str!("data/litellm.tsv"), litellm::read_row));
+
+const OPENROUTER: &str = "openrouter";
+
+type ReadRow = fn(&Value) -> Result<Row, String>;
+
+/// So that a small run starts at once, a provider's names are indexed when it is first asked for, and a
+/// built-in row is parsed when it is found.
+#[derive(Debug, Default)]
+pub(super) struct Table {
+    providers: BTreeMap<String, Listing>,
+    /// Each row that had to be left out, with the cause.
+    pub(super) faults: Vec<(String, String)>,
+}
+
+#[derive(Debug, Default)]
+struct Listing {
+    entries: Vec<Entry>,
+    index: OnceLock<Index>,
+}
+
 #[derive(Debug)]
-pub(super) struct Row {
-    pub(super) provider: String,
-    pub(super) name: String,
-    common: Option<&'static Common>,
+struct Entry {
+    /// With tabs between. The first is its id.
+    names: Cow<'static, str>,
+    row: Stored,
+}
+
+#[derive(Debug)]
+enum Stored {
+    Text(&'static str, ReadRow),
+    Parsed(Arc<Row>),
+}
+
+/// The places of a provider's entries.
+#[derive(Debug, Default)]
+struct Index {
+    by_spelling: FxHashMap<String, usize>,
+    /// By [`Name::is_global`] and key. With the rank of the name that gave the key, since the plainest holds.
+    by_key: FxHashMap<(bool, String), (Rank, usize)>,
+}
+
+/// How many parts were cut from a name, and its length.
+type Rank = (usize, usize);
+
+/// A row, and where it was found.
+#[derive(Debug)]
+pub(super) struct Found {
     /// `provider/model`, as the table names them.
     pub(super) id: String,
-    /// The length of the periods within which its prices do not change.
-    pub(super) period: u64,
+    pub(super) row: Arc<Row>,
 }
 
-impl Row {
-    pub(super) fn find(provider: Option<&str>, model: &str, time: u64) -> Option<Self> {
-        let Some(common) = Common::find(provider, model) else { return Self::look_up(provider, model, time) };
-        let (provider, id) = (common.provider.clone(), common.id.clone());
-        Some(Self { provider, name: model.to_owned(), common: Some(common), id, period: DAY })
+impl Table {
+    fn built_in(lines: &'static str, read: ReadRow) -> Self {
+        let mut table = Self::default();
+        let mut rows = lines.lines().filter_map(|line| line.split_once('\t')).peekable();
+        while let Some(&(provider, _)) = rows.peek() {
+            let listing = table.providers.entry(provider::id(provider)).or_default();
+            while let Some((_, row)) = rows.next_if(|(next, _)| *next == provider) {
+                let (json, names) = row.split_once('\t').unwrap_or_default();
+                listing.entries.push(Entry { names: names.into(), row: Stored::Text(json, read) });
+            }
+        }
+        table
     }
 
-    /// The first use decodes the table.
-    pub(super) fn look_up(provider: Option<&str>, model: &str, time: u64) -> Option<Self> {
-        name::lookups(provider, model).into_iter().find_map(|(provider, name)| {
-            let found = ask(provider.as_deref(), &name, &sample(1000), time)?;
-            // A row without prices is a model whose price the table lacks, unless it says otherwise.
-            if found.total_price == 0.0 && !found.model_id.contains("free") {
-                return None;
-            }
-            let id = format!("{}/{}", found.provider_id, found.model_id);
-            let row = Self { provider: found.provider_id, name, common: None, id, period: DAY };
-            // Dated prices can only hide off-peak ones, so the first day shows whether there are any.
-            let at = |time| row.ask(&sample(1000), time).map(|answer| answer.total_price);
-            let midnight = at(0);
-            let varies_by_hour =
-                (1..DAY / HALF_HOUR).any(|half_hours| at(half_hours * HALF_HOUR) != midnight);
-            Some(if varies_by_hour { Self { period: HALF_HOUR, ..row } } else { row })
+    /// Adds a row of a published file, unless it has no price for output. The first name is its id.
+    pub(super) fn add(&mut self, provider: &str, names: &[&str], row: Result<Row, String>) {
+        let id = names.first().copied().unwrap_or_default();
+        let row = match row {
+            Ok(row) => row,
+            Err(cause) => return self.faults.push((id.to_owned(), cause)),
+        };
+        if !row.periods.iter().flat_map(|(_, tariff)| tariff.prices()).any(|price| price.item == Item::Output)
+        {
+            return;
+        }
+        let provider = match provider::makers(Name::new(id).plainest_key()) {
+            [maker, ..] if provider.is_empty() => maker,
+            _ => provider,
+        };
+        let entry = Entry { names: names.join("\t").into(), row: Stored::Parsed(Arc::new(row)) };
+        self.providers.entry(provider::id(provider)).or_default().entries.push(entry);
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.providers.is_empty()
+    }
+
+    /// The provider's row for the name as it is spelled, or else for the most exact of its keys.
+    pub(super) fn find(&self, provider: &str, name: &Name) -> Option<Found> {
+        if let Some(found) = self.find_as_spelled(provider, name) {
+            return Some(found);
+        }
+        let listing = self.providers.get(provider)?;
+        let is_global = name.is_global && provider == "aws";
+        let by_key = &listing.index().by_key;
+        let (_, place) = name.keys.iter().find_map(|key| by_key.get(&(is_global, key.clone())))?;
+        listing.entries[*place].open(provider)
+    }
+
+    fn find_as_spelled(&self, provider: &str, name: &Name) -> Option<Found> {
+        let listing = self.providers.get(provider)?;
+        let place = name.spellings().find_map(|spelling| listing.index().by_spelling.get(spelling))?;
+        listing.entries[*place].open(provider)
+    }
+
+    /// OpenRouter's row for the `maker/model` that the name is or ends with.
+    pub(super) fn find_resold(&self, name: &Name) -> Option<Found> {
+        let listing = self.providers.get(OPENROUTER)?;
+        let mut with_maker = name.spellings().filter(|spelling| spelling.contains('/'));
+        let place = with_maker.find_map(|spelling| listing.index().by_spelling.get(spelling))?;
+        listing.entries[*place].open(OPENROUTER)
+    }
+
+    /// The row of the only provider that lists the name as it is spelled.
+    pub(super) fn find_only(&self, name: &Name) -> Option<Found> {
+        let mut all = self.providers.keys().filter_map(|provider| self.find_as_spelled(provider, name));
+        let first = all.next()?;
+        if all.next().is_none() { Some(first) } else { None }
+    }
+
+    /// The provider and id of each entry, with its row if that can be read.
+    #[cfg(test)]
+    pub(super) fn all(&self) -> impl Iterator<Item = (&str, &str, Option<Found>)> {
+        self.providers.iter().flat_map(|(provider, listing)| {
+            listing.entries.iter().map(|entry| (provider.as_str(), entry.id(), entry.open(provider)))
         })
     }
+}
 
-    pub(super) fn tariff(&self, time: u64) -> Tariff {
-        if let Some(known) = self.known_tariff(time) {
-            return known.clone();
-        }
-        let mut tariff = Tariff { base: self.rates(1, time), tiers: Vec::new() };
-        let top = self.rates(LARGEST_INPUT, time);
-        let (mut low, mut rates) = (1, tariff.base);
-        while rates != top {
-            let mut high = LARGEST_INPUT;
-            while high - low > 1 {
-                let middle = low.midpoint(high);
-                *(if self.rates(middle, time) == rates { &mut low } else { &mut high }) = middle;
+impl Listing {
+    fn index(&self) -> &Index {
+        self.index.get_or_init(|| {
+            let mut index = Index::default();
+            for (place, entry) in self.entries.iter().enumerate() {
+                for spelling in entry.names.split('\t') {
+                    index.add(spelling, place);
+                }
             }
-            rates = self.rates(high, time);
-            tariff.tiers.push((low, rates));
-            low = high;
-        }
-        tariff
-    }
-
-    /// Whether a tariff from another time gives this time's answers, at both ends of each of its tiers.
-    pub(super) fn still_charges(&self, tariff: &Tariff, time: u64) -> bool {
-        if let Some(known) = self.known_tariff(time) {
-            return known == tariff;
-        }
-        let edges = tariff.tiers.iter().flat_map(|&(threshold, _)| [threshold, threshold + 1]);
-        edges.chain([1000, LARGEST_INPUT]).map(sample).all(|usage| {
-            let both = tariff.cost(&usage, false).zip(self.ask(&usage, time));
-            both.is_some_and(|(ours, theirs)| (ours.as_dollars() - theirs.total_price).abs() < 1e-10)
+            index
         })
     }
+}
 
-    fn known_tariff(&self, time: u64) -> Option<&'static Tariff> {
-        self.common?.tariff(time / DAY)
-    }
-
-    /// The rates for a call with this much input.
-    fn rates(&self, input: u64, time: u64) -> Rates {
-        let (all, million) = (Some(input), Some(MILLION as u64));
-        let ask = |usage| self.ask(&usage, time);
-        // The table's rates have far fewer decimals, so this removes only the noise of the division.
-        let round = |rate: f64| (rate * 1e10).round() / 1e10;
-        let input_rate = |answer: &PriceCalculation| round(answer.input_price * MILLION / input as f64);
-        let output_rate = |answer: &PriceCalculation| round(answer.output_price);
-        let fresh = ask(Usage::new(all, None, None, million));
-        let read = ask(Usage { reasoning: million, ..Usage::new(None, all, None, million) });
-        let written = Usage::new(None, None, all, None);
-        Rates {
-            input: fresh.as_ref().map(input_rate),
-            cache_read: read.as_ref().map(input_rate),
-            cache_write: ask(written).as_ref().map(input_rate),
-            cache_write_1h: ask(Usage { cache_write_1h: all, ..written }).as_ref().map(input_rate),
-            output: fresh.as_ref().map(output_rate),
-            reasoning: read.as_ref().map(output_rate),
-            request: fresh.map_or(0.0, |it| round(it.total_price - (it.input_price + it.output_price))),
+impl Index {
+    fn add(&mut self, spelling: &str, place: usize) {
+        let spelling = name::tidy(spelling);
+        let is_global = name::is_global(&spelling);
+        let key = name::key(&spelling);
+        for (cuts, key) in
+            std::iter::successors(Some(key.as_str()), |key| name::without_snapshot(key)).enumerate()
+        {
+            let candidate = ((cuts, spelling.len()), place);
+            let best = self.by_key.entry((is_global, key.to_owned())).or_insert(candidate);
+            *best = candidate.min(*best);
         }
-    }
-
-    fn ask(&self, usage: &Usage, time: u64) -> Option<PriceCalculation> {
-        ask(Some(&self.provider), &self.name, usage, time)
+        self.by_spelling.entry(spelling).or_insert(place);
     }
 }
 
-/// A call with this much input, in which every kind of token has a different weight.
-fn sample(input: u64) -> Usage {
-    let (read, written) = (input / 3, input / 7);
-    let usage = Usage::new(Some(input - read - written), Some(read), Some(written), Some(1009));
-    Usage { cache_write_1h: Some(input / 23), reasoning: Some(311), ..usage }
+impl Entry {
+    fn id(&self) -> &str {
+        self.names.split('\t').next().unwrap_or_default()
+    }
+
+    fn open(&self, provider: &str) -> Option<Found> {
+        let row = match &self.row {
+            Stored::Text(json, read) => Arc::new(read(&serde_json::from_str(json).ok()?).ok()?),
+            Stored::Parsed(row) => row.clone(),
+        };
+        Some(Found { id: format!("{provider}/{}", self.id()), row })
+    }
 }
 
-pub(super) fn ask(provider: Option<&str>, name: &str, usage: &Usage, time: u64) -> Option<PriceCalculation> {
-    let counts = [
-        (UsageKey::INPUT_TOKENS, Some(usage.input())),
-        (UsageKey::CACHE_READ_TOKENS, usage.cache_read),
-        (UsageKey::CACHE_WRITE_TOKENS, usage.cache_write),
-        (UsageKey::CACHE_WRITE_1H_TOKENS, usage.cache_write_1h),
-        (UsageKey::OUTPUT_TOKENS, usage.output),
-        (UsageKey::OUTPUT_REASONING_TOKENS, usage.reasoning),
-    ];
-    let usage = genai_prices::Usage::from(counts.map(|(key, count)| (key, count.unwrap_or(0) as f64)));
-    let time = SystemTime::UNIX_EPOCH.checked_add(Duration::from_secs(time))?;
-    let mut request = PriceRequest::new(name, &usage).with_timestamp(time);
-    request.provider_id = provider;
-    Calculator::bundled().calculate(&request).ok()
+impl Found {
+    /// Whether it only repeats what `other` charged when the built-in tables were made.
+    pub(super) fn only_repeats(&self, other: &Self) -> bool {
+        Timestamp::parse(DATE).is_some_and(|date| self.row.only_repeats(&other.row, date))
+    }
 }
