@@ -165,6 +165,36 @@ fn a_compaction_begins_a_line_with_what_it_left() {
 }
 
 #[test]
+fn the_prompts_that_codex_sends_again_come_before_its_summary() {
+    let message = |role: &str, kind: &str, text: &str| {
+        let content = json!([{"type": kind, "text": text}]);
+        ("response_item", json!({"type": "message", "role": role, "content": content}))
+    };
+    let turn = |prompt: &str| {
+        let typed = ("event_msg", json!({"type": "user_message", "message": prompt}));
+        [message("user", "input_text", prompt), typed, message("assistant", "output_text", "Aye.")]
+    };
+    let id = "019cadc9-a7c0-7000-8000-000000000001";
+    let records = [
+        &[("session_meta", json!({"id": id, "cli_version": "0.47.0", "originator": "codex_cli_rs"}))][..],
+        &turn(&"x".repeat(80_000)),
+        &turn("One?"),
+        &turn("Two?"),
+        &[("compacted", json!({"message": "We counted."}))],
+        &turn("Three?"),
+    ]
+    .concat();
+    let line =
+        |(kind, payload)| json!({"timestamp": "2026-03-02T09:00:00Z", "type": kind, "payload": payload});
+    let history: String = records.into_iter().map(|record| format!("{}\n", line(record))).collect();
+    let sandbox = Sandbox::new();
+    sandbox.write(&format!("in/rollout-{id}.jsonl"), history);
+    let lines = sandbox.convert(&["in", "--to", "chat", "--split-at-compactions"]);
+    let expected = ["user: One?\n\nTwo?\n\n<harness>\nWe counted.\n</harness>\n\nThree?", "assistant: Aye."];
+    assert_eq!(outline(&lines[1]), expected);
+}
+
+#[test]
 fn every_fixture_is_valid_and_splitting_trains_on_each_reply_once() {
     let sandbox = Sandbox::new();
     sandbox.copy("fixtures", "in");

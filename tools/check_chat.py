@@ -30,7 +30,7 @@ def load(name: str) -> Template:
     )
     environment.filters["tojson"] = partial(json.dumps, ensure_ascii=False)
     environment.globals["raise_exception"] = refuse
-    path = distribution("trl").locate_file(f"trl/chat_templates/{name}.jinja")
+    path = Path(str(distribution("trl").locate_file(f"trl/chat_templates/{name}.jinja")))
     return environment.from_string(path.read_text(encoding="utf-8"))
 
 

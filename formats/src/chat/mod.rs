@@ -71,7 +71,7 @@ fn of_thread(
     let reasoning = if options.reasoning { Reasoning::Kept } else { Reasoning::Dropped };
     let dialogue = dialogue::of(spans.iter().copied(), reasoning, losses);
     let parts = if options.split_at_compactions {
-        parts::between_compactions(&dialogue, spans)
+        parts::between_compactions(&dialogue, spans, &session.harness)
     } else {
         vec![parts::whole(&dialogue)]
     };

@@ -5,6 +5,9 @@ use sessum_core::request::Compacted;
 
 use crate::dialogue::Said;
 
+/// Codex puts the latest prompts before a summary, up to 20,000 tokens that it reckons at four bytes each.
+const CODEX_PROMPT_BYTES: usize = 80_000;
+
 /// What one line holds.
 pub(super) struct Part<'a, 's> {
     /// The harness's opening words. They are in every part, as a system prompt outlasts a compaction.
@@ -27,7 +30,11 @@ pub(super) fn whole<'a, 's>(dialogue: &'a [Said<'s>]) -> Part<'a, 's> {
 }
 
 /// The part before the first compaction, and one after each. `dialogue` was made of `spans`.
-pub(super) fn between_compactions<'a, 's>(dialogue: &'a [Said<'s>], spans: &[&'s Span]) -> Vec<Part<'a, 's>> {
+pub(super) fn between_compactions<'a, 's>(
+    dialogue: &'a [Said<'s>],
+    spans: &[&'s Span],
+    harness: &str,
+) -> Vec<Part<'a, 's>> {
     let mut spans = spans.to_vec();
     spans.retain(|span| !span.abandoned && !matches!(span.kind, SpanKind::Agent(_)));
     let places = Compacted::places(&spans);
@@ -43,6 +50,10 @@ pub(super) fn between_compactions<'a, 's>(dialogue: &'a [Said<'s>], spans: &[&'s
         let mut after = among(&rest, context.after).to_vec();
 
         let mut entries: Vec<_> = among(&rest, context.before).iter().copied().map(Entry::Said).collect();
+        if harness == "codex" {
+            let replaced = among(&rest, &spans[context.before.len()..end - context.after.len()]);
+            entries.extend(latest_prompts(replaced, CODEX_PROMPT_BYTES));
+        }
         match context.summary.map(Span::text) {
             Some(summary) if !summary.trim().is_empty() => entries.push(Entry::Summary(summary)),
             // A summary that is a prompt is stored after the messages that were kept, but is sent before them.
@@ -76,6 +87,22 @@ fn split_opening<'a, 's>(dialogue: &'a [Said<'s>], end: u64) -> (Vec<&'a str>, V
     }
     rest.extend(&dialogue[system.len() + rest.len()..]);
     (system, rest)
+}
+
+/// As many of the last prompts that are not the harness's as fit `room` bytes whole.
+fn latest_prompts<'a, 's>(dialogue: &[&'a Said<'s>], mut room: usize) -> Vec<Entry<'a, 's>> {
+    let mut prompts = Vec::new();
+    for &said in dialogue.iter().rev() {
+        if let Said::Prompt { origin, words, .. } = said
+            && *origin != Origin::Harness
+        {
+            let Some(left) = room.checked_sub(words.len()) else { break };
+            room = left;
+            prompts.push(Entry::Said(said));
+        }
+    }
+    prompts.reverse();
+    prompts
 }
 
 /// What was said in a run of spans.
