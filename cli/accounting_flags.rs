@@ -34,7 +34,7 @@ pub(crate) struct AccountingFlags {
     #[arg(long, value_name = "ID", value_parser = NonEmptyStringValueParser::new())]
     org_id: Option<String>,
 
-    /// Label every session with this person
+    /// Label every session that has no owner yet with this person
     #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
     auth_subject: Option<String>,
 

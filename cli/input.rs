@@ -171,7 +171,7 @@ impl Input {
             tally::findings(report);
             tally::sessions(report);
             self.accounting.tally(report);
-            if self.privacy.redacts() {
+            if report.is_redacted {
                 tally::redactions(report);
             }
         }

@@ -52,7 +52,7 @@ impl PrivacyFlags {
         Ok(privacy)
     }
 
-    pub(crate) fn redacts(&self) -> bool {
+    fn redacts(&self) -> bool {
         self.redact || !self.redact_pattern.is_empty()
     }
 

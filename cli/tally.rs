@@ -65,7 +65,22 @@ pub(crate) fn sessions(report: &Report) {
     if report.unchanged > 0 {
         say(&format!("{} already up to date", counted(report.unchanged, "session")));
     }
+    if report.carried_over > 0 {
+        say(&format!(
+            "{} kept from the earlier export, which alone had them",
+            counted(report.carried_over, "session")
+        ));
+    }
+    if report.forgotten > 0 {
+        say(&format!("{} left out, as forgotten", counted(report.forgotten, "session")));
+    }
     filtered(report);
+}
+
+pub(crate) fn remembered(flags: &[String]) {
+    if !flags.is_empty() {
+        say(&format!("as the destination was made: {}", flags.join(" ")));
+    }
 }
 
 pub(crate) fn filtered(report: &Report) {

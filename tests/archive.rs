@@ -20,6 +20,7 @@ const COUNTS: [&str; 4] = ["fresh_input_tokens", "cache_read_tokens", "cache_wri
 pub(crate) struct World {
     pub(crate) sandbox: Sandbox,
     pub(crate) reader: Reader,
+    pub(crate) remake: bool,
     clock: Cell<u64>,
 }
 
@@ -30,6 +31,7 @@ impl World {
         Self {
             sandbox,
             reader: Reader::new().jobs(NonZeroUsize::new(jobs).unwrap()),
+            remake: false,
             clock: Cell::new(1_700_000_000),
         }
     }
@@ -53,7 +55,9 @@ impl World {
     fn run_into(&self, format: &str, out: &str) -> Report {
         let histories = self.reader.clone().discover([self.sandbox.path("in")]).unwrap();
         let format = formats().into_iter().find(|it| it.name() == format).unwrap();
-        format.export(histories, &Target::at(self.sandbox.path(out))).unwrap().report
+        let mut target = Target::at(self.sandbox.path(out));
+        target.remake = self.remake;
+        format.export(histories, &target).unwrap().report
     }
 
     /// What one run into a new destination gives.
@@ -108,6 +112,21 @@ pub(crate) fn contents(sandbox: &Sandbox, out: &str) -> Vec<String> {
     }
     rows.sort();
     rows
+}
+
+/// The first of `texts` that is in the bytes of the archive `out`, or of a file beside it that begins with its name.
+pub(crate) fn holds(sandbox: &Sandbox, out: &str, texts: &[impl AsRef<str>]) -> Option<String> {
+    let start = sandbox.path(out).display().to_string();
+    for path in
+        files_below(&sandbox.path("")).iter().filter(|it| it.display().to_string().starts_with(&start))
+    {
+        let bytes = fs::read(path).unwrap();
+        let text = String::from_utf8_lossy(&bytes);
+        if let Some(found) = texts.iter().find(|it| text.contains(it.as_ref())) {
+            return Some(format!("{} in {}", found.as_ref(), path.display()));
+        }
+    }
+    None
 }
 
 #[track_caller]

@@ -15,8 +15,9 @@ use crate::sandbox::{Sandbox, chat, repository};
 #[test]
 fn every_adapter_has_fixtures_and_conforms_on_them() {
     let mut failures = Vec::new();
-    // A database of ours is read only when it is named, and has the tests in `tables.rs` and `released.rs`.
-    for adapter in sessum::adapters().into_iter().filter(|adapter| adapter.harness() != "sessum-sqlite") {
+    // Our own archives have the tests in `tables.rs`, `keeping.rs` and `released.rs`.
+    for adapter in sessum::adapters().into_iter().filter(|adapter| !adapter.harness().starts_with("sessum-"))
+    {
         let fixtures = format!("fixtures/{}", adapter.harness());
         assert!(repository(&fixtures).is_dir(), "there is no {fixtures}");
         let sandbox = Sandbox::new();

@@ -78,7 +78,10 @@ fn an_export_beside_its_originals_adds_nothing_and_the_originals_are_preferred()
         sessions.sort_by_key(|session| session["id"].to_string());
         sessions
     };
-    assert_eq!(without_findings(&["all.jsonl", "all"]), without_findings(&["all"]));
+    for (beside, alone) in without_findings(&["all.jsonl", "all"]).iter().zip(without_findings(&["all"])) {
+        assert_eq!(*beside, alone);
+    }
+    assert_eq!(without_findings(&["all.jsonl", "all"]).len(), without_findings(&["all"]).len());
 
     let (sandbox, lines) = exported_chats();
     sandbox.write("0.jsonl", lines.join("\n").replace("Aye.", "Nay."));

@@ -4,13 +4,12 @@ use std::collections::BTreeMap;
 use std::fs;
 
 use fastrand::Rng;
-use serde_json::json;
-use sessum::files::{Files, Limits};
 use sessum::model::{ContentLevel, FindingCode};
 use sessum::pricing::Prices;
 use sessum::privacy::Privacy;
 
 use crate::archive::{FORMATS, World, assert_same};
+use crate::claude::{file, id, transcript};
 use crate::sandbox::{Sandbox, cases, chat, files_below};
 
 /// A Claude Code project, whose sessions are lists of turns. A fork begins with a copy of some of another's.
@@ -18,37 +17,6 @@ use crate::sandbox::{Sandbox, cases, chat, files_below};
 struct Project {
     sessions: Vec<Vec<u64>>,
     turns: u64,
-}
-
-fn id(session: usize) -> String {
-    format!("{session:08}-0000-4000-8000-000000000000")
-}
-
-fn file(session: usize) -> String {
-    format!("projects/-w/{}.jsonl", id(session))
-}
-
-/// Turn `n` is billed `n` output tokens.
-fn transcript(session: usize, turns: &[u64], agent: Option<&str>) -> String {
-    let (mut text, mut parent) = (String::new(), None);
-    for turn in turns {
-        let usage = json!({"input_tokens": 3, "output_tokens": turn});
-        let said = [
-            json!({"role": "user", "content": format!("=Step \"{turn}\",\n'go")}),
-            json!({"role": "assistant", "id": format!("msg_{turn}"), "model": "claude-sonnet-4-5", "usage": usage,
-                "content": [{"type": "text", "text": "'-Done."}]}),
-        ];
-        for message in said {
-            let uuid = format!("{turn}-{}", message["role"].as_str().unwrap());
-            let line = json!({
-                "parentUuid": parent.replace(uuid.clone()), "isSidechain": agent.is_some(), "agentId": agent,
-                "sessionId": id(session), "type": message["role"], "message": message, "uuid": uuid,
-                "timestamp": format!("2026-03-01T12:{:02}:{:02}Z", turn / 60, turn % 60),
-            });
-            text += &format!("{line}\n");
-        }
-    }
-    text
 }
 
 impl Project {
@@ -226,8 +194,9 @@ fn new_prices_and_options_reach_every_row_even_of_deleted_sessions() {
         let mut world = World::new(2);
         world.write(&file(0), transcript(0, &[1, 2], None));
         world.write(&file(1), transcript(1, &[1, 3], None));
-        let readers =
-            [world.reader.clone().prices(prices.clone()), world.reader.clone().privacy(privacy.clone())];
+        let readers = [Privacy::default(), privacy.clone()]
+            .map(|it| world.reader.clone().prices(prices.clone()).privacy(it));
+        world.remake = true;
         world.run(format);
         let expected = readers.clone().map(|reader| {
             world.reader = reader;
@@ -256,9 +225,10 @@ fn every_format_gives_back_all_that_it_stored() {
         let stored = world.stored(format);
         fs::remove_dir_all(world.sandbox.path("in/all")).unwrap();
         // An option that changes no row has every session made anew from its rows.
-        let mut limits = Limits::default();
-        limits.nesting += 1;
-        world.reader = world.reader.files(Files::on_disk().with_limits(limits));
+        let mut privacy = Privacy::default();
+        privacy.max_text = Some(1 << 30);
+        world.reader = world.reader.privacy(privacy);
+        world.remake = true;
         assert!(world.run(format).sessions() > 50);
         assert_same(&world.stored(format), &stored, format);
     }

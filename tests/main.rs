@@ -3,9 +3,11 @@
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
 mod archive;
+mod archive_model;
 mod asf;
 mod backups;
 mod chat;
+mod claude;
 mod cline_classic;
 mod cline_sdk;
 mod command_line;
@@ -17,6 +19,7 @@ mod exports;
 mod generated;
 mod incremental;
 mod invariants;
+mod keeping;
 mod limits;
 mod manual;
 mod mcphost_export;
@@ -30,6 +33,7 @@ mod prices;
 mod privacy;
 mod promises;
 mod released;
+mod remembering;
 mod requests;
 mod sandbox;
 mod search;

@@ -257,7 +257,8 @@ fn redacting_a_redacted_export_changes_nothing() {
     let sandbox = planted();
     let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..4 {
-        let mut flags = vec!["--redact"];
+        let limit = random.usize(10..400).to_string();
+        let mut flags = vec!["--redact", "--max-text", &limit];
         for pattern in random.choose_multiple(PATTERNS, 3) {
             flags.extend(["--redact-pattern", pattern]);
         }

@@ -5,8 +5,10 @@ use std::fs;
 
 use serde_json::Value;
 
-use crate::archive::contents;
+use crate::archive::{contents, holds};
+use crate::claude::{file, outline, saying};
 use crate::sandbox::{Sandbox, chat, repository};
+use crate::tables::assert_refused;
 
 /// The sessions, spans and output tokens of the histories that the stored files were made from.
 const FIGURES: [usize; 3] = [4, 49, 213];
@@ -27,7 +29,9 @@ fn the_export_and_the_database_of_version_1_open_whole() {
         sessions
     };
     assert_eq!(figures(&sorted("v1/export.jsonl")), FIGURES);
-    assert_eq!(sorted("v1/history.db"), sorted("v1/export.jsonl"));
+    for archive in ["v1/history.db", "v1/parquet", "v1/csv", "v1/ndjson"] {
+        assert_eq!(sorted(archive), sorted("v1/export.jsonl"), "{archive}");
+    }
 }
 
 #[test]
@@ -37,11 +41,42 @@ fn the_destinations_of_version_1_can_be_brought_up_to_date() {
     for (format, old) in
         [("sqlite", "v1/history.db"), ("parquet", "v1/parquet"), ("csv", "v1/csv"), ("ndjson", "v1/ndjson")]
     {
-        // With another option, every stored session is made anew from its rows.
-        sandbox.succeed(&format!("convert new.json --max-nesting 999 --to {format} -o {old}"));
+        sandbox.succeed(&format!("convert new.json --to {format} -o {old}"));
         sandbox.succeed(&format!("convert new.json v1/export.jsonl --to {format} -o {format}"));
         assert!(contents(&sandbox, old) == contents(&sandbox, format), "{format}");
     }
+}
+
+/// `protected.db` was made with `--redact --content text --max-text 5000 --org-id acme --auth-subject ann` and prices
+/// of a dollar an output token, and `patterned` with `--redact-pattern Osprey`. Neither had anything to hide yet.
+#[test]
+fn the_destinations_of_version_1_keep_their_privacy_owners_and_costs() {
+    let sandbox = Sandbox::new();
+    let key = format!("ghp_{}", "b2".repeat(18));
+    let prompt = |_| format!("Osprey {key} {}", "x ".repeat(3000));
+    sandbox
+        .copy("tests/released/v1", "v1")
+        .write(&format!("in/{}", file(1)), saying(1, &[1, 2, 4], None, prompt));
+    sandbox.write(&format!("in/{}", file(2)), saying(2, &[8], None, prompt));
+
+    sandbox.succeed("convert in -o v1/protected.db");
+    let sessions = sandbox.convert(&["v1/protected.db"]);
+    assert_eq!(outline(&sessions), "ann: 1 2 4 | ann: 8");
+    assert!(sessions.iter().all(|it| it["org_id"] == "acme" && it["content_level"] == "text"));
+    assert_eq!(sessions[0]["summary"]["cost_usd"].as_f64().unwrap().floor(), 3.0);
+    assert_eq!(holds(&sandbox, "v1/protected.db", &[&key, &"x ".repeat(2500)]), None);
+
+    assert_refused(&sandbox, "convert in --to csv -o v1/patterned", "options that it did not record");
+    assert_refused(
+        &sandbox,
+        "convert in --redact --to csv -o v1/patterned",
+        "options that it did not record",
+    );
+    sandbox.succeed("convert in --redact-pattern Osprey --to csv -o v1/patterned");
+    sandbox.write(&format!("in/{}", file(3)), saying(3, &[16], None, prompt));
+    sandbox.succeed("convert in --to csv -o v1/patterned");
+    assert_eq!(outline(&sandbox.convert(&["v1/patterned"])), "1 2 4 | 8 | 16");
+    assert_eq!(holds(&sandbox, "v1/patterned", &[&key, "Osprey"]), None);
 }
 
 /// Each line is a command, or a command and one of its flags with the name of its value.

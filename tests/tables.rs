@@ -16,7 +16,7 @@ fn with_fixtures() -> Sandbox {
 }
 
 #[track_caller]
-fn assert_refused(sandbox: &Sandbox, command: &str, message: &str) {
+pub(crate) fn assert_refused(sandbox: &Sandbox, command: &str, message: &str) {
     let before = contents_below(&sandbox.path(""));
     let run = sandbox.run(&command.split(' ').collect::<Vec<_>>());
     assert!(run.code == 2 && run.stderr.contains(message), "{command}: {}", run.stderr);
@@ -140,11 +140,11 @@ fn what_is_not_ours_or_is_newer_is_refused_untouched() {
     );
 
     sandbox.succeed("convert a.json -o later.db");
-    execute("later.db", "pragma user_version = 2");
+    execute("later.db", "pragma user_version = 3");
     assert_refused(
         &sandbox,
         "convert a.json -o later.db",
-        "its format is version 2, and this release knows up to 1",
+        "its format is version 3, and this release knows up to 2",
     );
     assert!(sandbox.run(&["list", "later.db"]).stderr.contains("upgrade sessum [newer-export]"));
 
@@ -152,7 +152,7 @@ fn what_is_not_ours_or_is_newer_is_refused_untouched() {
     assert_refused(&sandbox, "convert a.json --to parquet -o out", "its tables are csv");
     sandbox.write("out/spans/part-000001.csv", "");
     assert_refused(&sandbox, "convert a.json --to csv -o out", "a file part-000001 is missing");
-    sandbox.write("out/_sessum/format.json", r#"{"format": "csv", "version": 2}"#);
+    sandbox.write("out/_sessum/format.json", r#"{"format": "csv", "version": 3}"#);
     assert_refused(&sandbox, "convert a.json --to csv -o out", "upgrade sessum");
 }
 
@@ -192,7 +192,7 @@ fn content_comes_back_for_the_threads_that_still_have_files() {
     sandbox.copy("fixtures/codex/nested-agents", "in").succeed("convert in --content none -o all.db");
     let totals = sandbox.succeed("usage all.db --json");
     fs::remove_file(contents_below(&sandbox.path("in")).pop().unwrap().0).unwrap();
-    sandbox.succeed("convert in -o all.db");
+    sandbox.succeed("convert in --remake -o all.db");
     assert!(sandbox.succeed("convert all.db").contains(r#""type":"text""#));
     assert_eq!(sandbox.succeed("usage all.db --json"), totals);
 }
@@ -211,7 +211,7 @@ fn what_a_database_drops_is_dropped_by_what_is_fed_from_it() {
     sandbox.succeed("convert in --to csv -o fresh");
     assert_ne!(ids[0], ids[1]);
     assert_same(&contents(&sandbox, "fed"), &contents(&sandbox, "fresh"), "fed");
-    assert!(sandbox.succeed("convert all.db --to postgres").contains(&format!("unnest('{{{}}}'", ids[0])));
+    assert!(sandbox.succeed("convert all.db --to postgres").contains(&format!("{}\t\\N\t{{}}", ids[0])));
 }
 
 #[test]

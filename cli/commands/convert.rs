@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use clap::{Args, ValueHint};
-use sessum_core::{Detail, Histories};
+use sessum_core::model::FindingCode;
+use sessum_core::stages::Staged;
+use sessum_core::{Detail, Histories, Key};
 use sessum_formats::{Exported, Format, Target, format_for, formats};
 
 use super::schema;
@@ -47,6 +49,11 @@ pub(crate) struct Convert {
     #[arg(long, value_name = "TABLE")]
     table: Option<String>,
 
+    /// Let this run's flags expose more than the destination was made to hold, destroy content there, or
+    /// relabel its sessions. With no privacy flag at all, it gives up those that it had
+    #[arg(long, conflicts_with = "watch")]
+    remake: bool,
+
     /// Keep a database or a folder of tables current, until interrupted
     #[arg(long)]
     watch: bool,
@@ -87,6 +94,7 @@ impl Convert {
         );
         target.chat = self.chat.resolve(format)?;
         target.wants_content = self.input.asks_for_content();
+        target.remake = self.remake;
         target.on_notice = (!self.input.is_quiet()).then_some(terminal::say);
         ensure!(
             !self.watch || format.is_incremental(&target),
@@ -98,28 +106,29 @@ impl Convert {
             "--watch cannot read standard input or a pipe, which can be read only once"
         );
 
-        let exported = self.export(format, &target)?;
-        let verdict = self.conclude(format, &target, &exported);
-        if self.watch { self.keep_current(format, &target) } else { Ok(verdict) }
+        if self.watch {
+            return self.keep_current(format, &target);
+        }
+        let exported = format.export(self.discover(&target)?, &target)?;
+        Ok(self.conclude(format, &target, &exported))
     }
 
-    fn export(&self, format: &dyn Format, target: &Target) -> anyhow::Result<Exported> {
+    fn discover(&self, target: &Target) -> anyhow::Result<Histories> {
         let path = target.path.as_deref().filter(|_| target.url().is_none());
         let histories =
             self.input.discover_for(if self.media { Detail::Media } else { Detail::Content }, path)?;
         if let Some(path) = path {
             spare_sources(&histories, path)?;
         }
-        Ok(format.export(histories, target)?)
+        Ok(histories)
     }
 
     fn conclude(&self, format: &dyn Format, target: &Target, exported: &Exported) -> Verdict {
         let verdict = self.input.conclude(&exported.report);
         if !self.input.is_quiet() {
+            tally::remembered(&exported.remembered);
             tally::losses(format.name(), &exported.losses);
-            if let Some(path) =
-                target.path.as_ref().filter(|_| target.url().is_none() && exported.report.found_nothing())
-            {
+            if let Some(path) = target.path.as_ref().filter(|_| exported.is_spared) {
                 terminal::say(&format!("{} was not written", path.display()));
             }
         }
@@ -127,14 +136,20 @@ impl Convert {
     }
 
     /// It polls, since notifications do not work on network disks, and miss folders that do not exist yet. A
-    /// disk that is full or not mounted may come back, so a failure is said once and ends nothing.
-    fn keep_current(&self, format: &dyn Format, target: &Target) -> ! {
+    /// disk that is full or not mounted may come back, so after the first run a failure is said once and ends nothing.
+    fn keep_current(&self, format: &dyn Format, target: &Target) -> anyhow::Result<Verdict> {
+        let mut seen = None;
+        if let Some(exported) = self.export_if_changed(format, target, &mut seen)? {
+            self.conclude(format, target, &exported);
+        }
         let mut last_failure = None;
         loop {
             std::thread::sleep(Duration::from_secs_f64(self.interval));
-            let exported = self.export(format, target).map_err(|error| format!("sessum: {error:#}"));
+            let exported = self
+                .export_if_changed(format, target, &mut seen)
+                .map_err(|error| format!("sessum: {error:#}"));
             match &exported {
-                Ok(exported) if exported.report.sessions() > 0 => {
+                Ok(Some(exported)) if exported.report.sessions() > 0 => {
                     self.conclude(format, target, exported);
                 }
                 Err(failure) if last_failure.as_ref() != Some(failure) => terminal::say(failure),
@@ -142,6 +157,26 @@ impl Convert {
             }
             last_failure = exported.err();
         }
+    }
+
+    /// `seen` is the state of the histories at the last export. While that holds, the destination is not even locked.
+    fn export_if_changed(
+        &self,
+        format: &dyn Format,
+        target: &Target,
+        seen: &mut Option<Key>,
+    ) -> anyhow::Result<Option<Exported>> {
+        let run = Staged(self.discover(target)?);
+        let state = Some(run.revision());
+        let is_there = run.units().is_empty() || target.path.as_deref().is_some_and(Path::exists);
+        if state == *seen && is_there {
+            return Ok(None);
+        }
+        let exported = format.export(run.0, target)?;
+        // A file that could not be read may be readable the next time, though it has not changed.
+        let is_provisional = exported.report.finding_counts.contains_key(&FindingCode::UnreadableFile);
+        *seen = if is_provisional { None } else { state };
+        Ok(Some(exported))
     }
 
     fn format(&self, path: Option<&Path>) -> anyhow::Result<&'static dyn Format> {

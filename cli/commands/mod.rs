@@ -3,6 +3,7 @@
 mod adapters;
 mod check;
 mod convert;
+mod forget;
 mod list;
 mod manual;
 mod report;
@@ -48,6 +49,7 @@ enum Command {
     Requests(requests::Requests),
     Show(show::Show),
     Report(report::Report),
+    Forget(forget::Forget),
     Check(check::Check),
     Adapters(adapters::Adapters),
     Schema(schema::Schema),
@@ -65,6 +67,7 @@ impl CommandLine {
             Command::Usage(command) => command.run(),
             Command::Show(command) => command.run(),
             Command::Report(command) => command.run(),
+            Command::Forget(command) => command.run(),
             Command::Check(command) => command.run(),
             Command::Adapters(command) => command.run(),
             Command::Schema(command) => command.run(),

@@ -1,9 +1,11 @@
 //! Identity by content.
 
+use std::path::Path;
+
 use xxhash_rust::xxh3::{xxh3_128, xxh3_128_with_seed};
 
 use crate::Text;
-use crate::model::{KeyDigest, Timestamp};
+use crate::model::{KeyDigest, SessionId, Timestamp};
 
 /// A 128-bit digest of whatever names a record or a session in a way that survives copying.
 ///
@@ -30,7 +32,13 @@ impl Key {
         Self(xxh3_128_with_seed([self.0.to_le_bytes(), part.to_key().0.to_le_bytes()].as_flattened(), 1))
     }
 
-    pub(crate) fn digest(self) -> KeyDigest {
+    /// The key of a path, as it is spelled.
+    pub fn of_path(path: &Path) -> Self {
+        Self::new(&*path.to_string_lossy())
+    }
+
+    /// The half of it that is stored.
+    pub fn digest(self) -> KeyDigest {
         KeyDigest(self.0 as u64)
     }
 
@@ -79,6 +87,18 @@ impl KeyPart for u64 {
 impl KeyPart for usize {
     fn to_key(&self) -> Key {
         (*self as u64).to_key()
+    }
+}
+
+impl KeyPart for KeyDigest {
+    fn to_key(&self) -> Key {
+        self.0.to_key()
+    }
+}
+
+impl KeyPart for SessionId {
+    fn to_key(&self) -> Key {
+        Key(self.0)
     }
 }
 

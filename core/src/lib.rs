@@ -19,6 +19,7 @@ pub mod files;
 pub mod grouping;
 pub mod json;
 mod key;
+mod merge;
 pub mod model;
 mod pipeline;
 pub mod pricing;
@@ -26,6 +27,8 @@ mod printable;
 pub mod privacy;
 pub mod request;
 pub mod schema;
+#[doc(hidden)]
+pub mod stages;
 mod summary;
 pub mod tapes;
 mod text;
@@ -36,9 +39,6 @@ pub use builder::SessionBuilder;
 /// For registering an [`Adapter`] without a dependency on the same release of `inventory`.
 pub use inventory;
 pub use key::{Key, KeyPart};
-/// For the formats that keep an archive. It is no part of the interface.
-#[doc(hidden)]
-pub use pipeline::update::{Archive, Change, Record};
 pub use pipeline::{
     Detail, Error, Filter, HarnessTally, Histories, Identity, Location, Reader, Report, Shard, ShardError,
 };

@@ -1,18 +1,26 @@
 //! A folder with one file for each session.
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use sessum_archive::Request;
+use sessum_archive::disk::{private_folder, temporary_in};
 use sessum_core::Histories;
 use sessum_core::model::{Session, SpanId};
+use sessum_core::stages::Staged;
 
-use crate::disk::{private_folder, temporary_in};
+use crate::leftovers::Leftovers;
 use crate::losses::Losses;
+use crate::tables::unwritable;
 use crate::{Error, Exported, Target};
 
 /// A folder that gets one file for each session. Only its owner can read the files, and each appears
 /// whole or not at all. Exporting a session again replaces its file; other files are left alone.
-pub struct OutputFolder(PathBuf);
+pub struct OutputFolder {
+    path: PathBuf,
+    request: Request,
+}
 
 /// One of the files of a session.
 pub(crate) struct Part {
@@ -40,7 +48,7 @@ impl OutputFolder {
             temporary_in(path).map(drop)
         };
         create().map_err(|source| write_error(path, source))?;
-        Ok(Self(path.to_owned()))
+        Ok(Self { path: path.to_owned(), request: target.request() })
     }
 
     /// Writes what `encode` makes of each session, if anything.
@@ -63,17 +71,27 @@ impl OutputFolder {
         extension: &str,
         encode: impl Fn(&Session, &mut Losses) -> Vec<Part> + Sync,
     ) -> Result<Exported, Error> {
-        let write = |session: Session| -> Result<Losses, Error> {
-            let mut losses = Losses::default();
+        let mut run = Staged(histories);
+        let refuse = |cause| unwritable(&self.path, cause);
+        let leftovers = Leftovers::prepare(&self.path, &mut run, self.request).map_err(refuse)?;
+        let write = |session: Session| -> Result<_, Error> {
+            let (mut names, mut losses) = (Vec::new(), Losses::default());
             for Part { run, bytes } in encode(&session, &mut losses) {
                 let ending = run.map_or_else(|| extension.to_owned(), |run| format!("{run}.{extension}"));
                 self.write(&session, &ending, &bytes)?;
+                names.push(file_name(&session, &ending));
             }
-            Ok(losses)
+            Ok((names, losses))
         };
-        let mut losses = Losses::default();
-        let report = histories.process(write, |written| written.map(|more| losses.merge(more)))?;
-        Ok(losses.beside(report))
+        let (mut written, mut losses) = (BTreeSet::new(), Losses::default());
+        let report = run.0.process(write, |done| {
+            let (names, more) = done?;
+            written.extend(names);
+            losses.merge(more);
+            Ok(())
+        })?;
+        leftovers.finish(&written).map_err(refuse)?;
+        Ok(Exported { remembered: leftovers.remembered, ..losses.beside(report) })
     }
 
     /// Writes the file of `session`, named `DATE-HARNESS-ID.EXTENSION`. Threads may call this at once.
@@ -81,9 +99,9 @@ impl OutputFolder {
     /// # Errors
     /// If the disk is full, or the folder has gone.
     pub fn write(&self, session: &Session, extension: &str, bytes: &[u8]) -> Result<(), Error> {
-        let path = self.0.join(file_name(session, extension));
+        let path = self.path.join(file_name(session, extension));
         let write = || {
-            let (mut file, temporary) = temporary_in(&self.0)?;
+            let (mut file, temporary) = temporary_in(&self.path)?;
             file.write_all(bytes)?;
             drop(file);
             std::fs::rename(temporary.path(), &path)

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use sessum_archive::Request;
 use sessum_core::files::url_scheme;
 use sessum_core::{Histories, Report};
 
@@ -67,6 +68,9 @@ pub struct Target {
     pub wants_content: bool,
     /// What the format `chat` writes.
     pub chat: ChatOptions,
+    /// Whether the run may expose more than a destination was made to hold, destroy content there, and relabel its
+    /// sessions. Otherwise a destination keeps its own privacy, and refuses a run that names another.
+    pub remake: bool,
     /// Told what a person who waits would want to know, such as that a server is being tried again.
     pub on_notice: Option<fn(&str)>,
 }
@@ -75,6 +79,10 @@ impl Target {
     /// The file or folder at `path`.
     pub fn at(path: impl Into<PathBuf>) -> Self {
         Self { path: Some(path.into()), ..Self::default() }
+    }
+
+    pub(crate) fn request(&self) -> Request {
+        Request { remake: self.remake, names_content: self.wants_content, on_notice: self.on_notice }
     }
 
     /// The path, if it is an `http` or `https` URL. It can hold a password, so keep it out of messages.
@@ -114,11 +122,15 @@ pub struct Exported {
     pub report: Report,
     /// What the format cannot hold, each described by a plural noun, with how many were left out.
     pub losses: BTreeMap<String, u64>,
+    /// The flags that the destination was made with and supplied itself, since the run did not name them.
+    pub remembered: Vec<String>,
+    /// Whether the destination was left as it was, since the run had nothing to put there.
+    pub is_spared: bool,
 }
 
 impl From<Report> for Exported {
     fn from(report: Report) -> Self {
-        Self { report, losses: BTreeMap::new() }
+        Self { is_spared: report.found_nothing(), report, losses: BTreeMap::new(), remembered: Vec::new() }
     }
 }
 

@@ -24,6 +24,7 @@ impl Format for IndentedJson {
 
     fn export(&self, histories: Histories, target: &Target) -> Result<Exported, Error> {
         let mut output = Output::create(target)?;
+        let histories = output.carry_over(histories)?;
         let mut separator: &[u8] = b"[";
         let report = histories.process(
             |session| element(&session),

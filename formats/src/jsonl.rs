@@ -26,6 +26,7 @@ impl Format for JsonLines {
 
     fn export(&self, histories: Histories, target: &Target) -> Result<Exported, Error> {
         let mut output = Output::create(target)?;
+        let histories = output.carry_over(histories)?;
         let report = histories.process(|session| line(&session), |line| output.write_encoded(line))?;
         output.commit_unless_empty(report)
     }
@@ -49,7 +50,7 @@ pub(crate) fn export_lines<R: IntoIterator<Item: Serialize>>(
         losses.merge(more);
         output.write_encoded(lines)
     })?;
-    Ok(losses.beside(output.commit_unless_empty(report)?.report))
+    Ok(losses.of(output.commit_unless_empty(report)?))
 }
 
 fn line(session: &Session) -> std::io::Result<Vec<u8>> {

@@ -4,12 +4,12 @@ mod asf;
 mod atif;
 mod chat;
 mod dialogue;
-mod disk;
 mod folder;
 mod format;
 mod html;
 mod json;
 mod jsonl;
+mod leftovers;
 mod losses;
 mod markdown;
 mod mcphost;
@@ -27,8 +27,9 @@ pub use output::Output;
 /// So that the command line spells figures as the pages do. It is no part of the interface.
 #[doc(hidden)]
 pub use readable::figures;
+pub use sessum_archive::Erasure;
 /// For the command line's own CSV. It is no part of the interface.
 #[doc(hidden)]
 pub use tables::is_formula;
-pub use tables::{Dialect, Table};
+pub use tables::{Dialect, Table, forget};
 pub use verifier::{Claim, Verified, Verifier, Verify};

@@ -30,9 +30,13 @@ impl Losses {
     }
 
     pub(crate) fn beside(self, report: Report) -> Exported {
+        self.of(report.into())
+    }
+
+    pub(crate) fn of(self, exported: Exported) -> Exported {
         Exported {
-            report,
             losses: self.0.into_iter().map(|(what, count)| (what.to_owned(), count)).collect(),
+            ..exported
         }
     }
 }

@@ -5,10 +5,11 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use flate2::write::GzEncoder;
-use sessum_core::Report;
+use sessum_archive::disk::{place_of_file, temporary_in};
 use sessum_core::files::Scratch;
+use sessum_core::stages::{Staged, replaces_forgotten};
+use sessum_core::{Histories, Report};
 
-use crate::disk::{place_of_file, temporary_in};
 use crate::{Error, Exported, Target};
 
 const BUFFER_BYTES: usize = 64 << 10;
@@ -40,6 +41,7 @@ pub struct Output {
     encoder: Encoder,
     /// The temporary file, and the place that it is to take.
     replacement: Option<(Scratch, PathBuf)>,
+    is_empty: bool,
 }
 
 enum Encoder {
@@ -70,9 +72,19 @@ impl Output {
             Ok((encoder, replacement))
         };
         match open() {
-            Ok((encoder, replacement)) => Ok(Self { name, encoder, replacement }),
+            Ok((encoder, replacement)) => Ok(Self { name, encoder, replacement, is_empty: true }),
             Err(source) => Err(Error::Write { target: name, source }),
         }
+    }
+
+    /// Adds to `histories` what only the export that this replaces still has. For a format that reads back whole.
+    pub(crate) fn carry_over(&self, histories: Histories) -> Result<Histories, Error> {
+        let mut run = Staged(histories);
+        if let Some((_, place)) = &self.replacement {
+            let refusal = |cause| Error::Write { target: self.name.clone(), source: io::Error::other(cause) };
+            run.carry_over(place).map_err(refusal)?;
+        }
+        Ok(run.0)
     }
 
     /// Appends `bytes`.
@@ -93,7 +105,10 @@ impl Output {
             Encoder::Gzip(stream) => stream,
             Encoder::Zstd(stream) => stream,
         };
-        let written = encoded.and_then(|bytes| stream.write_all(bytes.as_ref()));
+        let written = encoded.and_then(|bytes| {
+            self.is_empty &= bytes.as_ref().is_empty();
+            stream.write_all(bytes.as_ref())
+        });
         written.map_err(|source| Error::Write { target: self.name.clone(), source })
     }
 
@@ -102,7 +117,7 @@ impl Output {
     /// # Errors
     /// If the last bytes cannot be stored.
     pub fn commit(self) -> Result<(), Error> {
-        let Self { name, encoder, replacement } = self;
+        let Self { name, encoder, replacement, .. } = self;
         let commit = || {
             let file = match encoder {
                 Encoder::Plain(stream) => stream.into_inner()?,
@@ -118,16 +133,21 @@ impl Output {
         commit().map_err(|source| Error::Write { target: name, source })
     }
 
-    /// Commits, except that a run that found no history at all does not replace a file: the likely cause
-    /// is a wrong path or a missing mount, and the earlier export may be the only copy.
+    /// Commits, except that a file is never replaced by one without a session: the likely cause is a wrong path, a
+    /// missing mount or a mistyped filter, and the earlier export may be the only copy. Nor does a run that found no
+    /// history at all make a file.
     ///
     /// # Errors
     /// As [`commit`](Self::commit).
     pub fn commit_unless_empty(self, report: Report) -> Result<Exported, Error> {
-        if self.replacement.is_none() || !report.found_nothing() {
+        let is_spared = self.replacement.as_ref().is_some_and(|(_, place)| {
+            let is_empty = self.is_empty || report.sessions() == 0;
+            !replaces_forgotten(&report) && (report.found_nothing() || (is_empty && place.exists()))
+        });
+        if !is_spared {
             self.commit()?;
         }
-        Ok(report.into())
+        Ok(Exported { is_spared, ..report.into() })
     }
 }
 

@@ -3,11 +3,11 @@
 use std::ops::ControlFlow;
 use std::path::Path;
 
+use rustc_hash::FxHashMap;
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 use sessum_core::discovery::{Candidate, Collection, FileHead};
 use sessum_core::files::Excerpt;
-use sessum_core::model::{Finding, FindingCode, Lineage, SCHEMA_VERSION, Session, SessionId};
+use sessum_core::model::{Finding, FindingCode, Lineage, SCHEMA_VERSION, Session, SessionId, SpanId};
 use sessum_core::{Adapter, AdapterRegistration, SessionBuilder};
 
 struct Export;
@@ -22,7 +22,19 @@ struct Label {
     harness: Option<String>,
     harness_session_id: Option<String>,
     lineage: Option<Lineage>,
-    spans: Option<IgnoredAny>,
+    #[serde(default)]
+    sources: Vec<String>,
+    spans: Option<Vec<SpanLabel>>,
+}
+
+#[derive(Deserialize)]
+struct SpanLabel {
+    id: Option<SpanId>,
+    thread_id: Option<SpanId>,
+    #[serde(default)]
+    abandoned: bool,
+    #[serde(default)]
+    aggregate: bool,
 }
 
 /// Where a session is, and what tells that it is still there when it is read.
@@ -86,7 +98,7 @@ impl Adapter for Export {
 }
 
 fn candidate(label: Label, excerpt: Excerpt, path: &Path) -> Result<Candidate, (FindingCode, String)> {
-    let Label { schema_version, id, harness, harness_session_id, lineage, spans } = label;
+    let Label { schema_version, id, harness, harness_session_id, lineage, sources, spans } = label;
     if schema_version > SCHEMA_VERSION {
         let message = format!(
             "a session has schema_version {schema_version}, and this release reads up to {SCHEMA_VERSION}: \
@@ -94,13 +106,31 @@ fn candidate(label: Label, excerpt: Excerpt, path: &Path) -> Result<Candidate, (
         );
         return Err((FindingCode::NewerExport, message));
     }
-    let (Some(id), Some(harness), Some(harness_session_id), Some(_)) =
+    let (Some(id), Some(harness), Some(harness_session_id), Some(spans)) =
         (id, harness, harness_session_id, spans)
     else {
         let message = "a session lacks its `id`, `harness`, `harness_session_id` or `spans`";
         return Err((FindingCode::MalformedRecord, message.to_owned()));
     };
     Ok(Candidate::exported(id, harness, harness_session_id, lineage, path)
+        .made_from(sources, landmarks(&spans))
         .with_bytes(excerpt.bytes())
         .with_data(Place { excerpt, id }))
+}
+
+/// Files lose the end of a thread, a whole thread, or what was undone. A span that is missing from the middle was
+/// taken out on purpose, or was read wrongly by an earlier release.
+fn landmarks(spans: &[SpanLabel]) -> Vec<SpanId> {
+    let mut ends = FxHashMap::default();
+    let mut landmarks = Vec::new();
+    for span in spans {
+        if span.abandoned || span.aggregate {
+            landmarks.extend(span.id);
+        }
+        if !span.aggregate {
+            ends.insert(span.thread_id, span.id);
+        }
+    }
+    landmarks.extend(ends.into_values().flatten());
+    landmarks
 }

@@ -2,29 +2,10 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Entry, MAIN_THREAD, SessionBuilder, Starter, blank_span};
+use super::{Claim, Draft, Entry, MAIN_THREAD, SessionBuilder, Starter, blank_span};
 use crate::Key;
 use crate::discovery::Candidate;
-use crate::model::{
-    Agent, Finding, FindingCode, Origin, Session, Span, SpanId, SpanKind, Timestamp, TraceId,
-};
-
-/// A session whose copies have not been settled, and whose summary is still empty.
-pub(crate) struct Draft {
-    pub(crate) session: Session,
-    /// For each span, the place of its parent.
-    pub(crate) parents: Vec<Option<usize>>,
-    /// The spans that could be copies, those of the oldest thread first.
-    pub(crate) claims: Vec<Claim>,
-    /// The keys that the session holds without a span.
-    pub(crate) held_keys: Vec<Key>,
-}
-
-pub(crate) struct Claim {
-    pub(crate) span: usize,
-    pub(crate) key: Option<Key>,
-    pub(crate) copy_of: Option<Key>,
-}
+use crate::model::{Agent, Finding, FindingCode, Origin, Span, SpanId, SpanKind, Timestamp, TraceId};
 
 /// One trace of the main thread.
 #[derive(Default)]
@@ -84,7 +65,8 @@ impl SessionBuilder<'_> {
                 span.thread_id = self.threads[thread].agent.map(|agent| ids[agent]);
                 let place = tree.add(span, asked_by.and_then(|call| places[call]).unwrap_or(holder));
                 places[index] = Some(place);
-                claims.push((ranks[thread], Claim { span: place, key: keys[index], copy_of }));
+                let (key, copy_of) = (keys[index].map(Key::digest), copy_of.map(Key::digest));
+                claims.push((ranks[thread], Claim { span: place, key, copy_of }));
                 let children = if self.threads[thread].agent == Some(index) {
                     Some(&members[thread])
                 } else {
@@ -93,14 +75,15 @@ impl SessionBuilder<'_> {
                 stack.extend(children.into_iter().flatten().rev().map(|&child| (child, place)));
             }
         }
-        tree.span_children();
         claims.sort_by_key(|&(rank, _)| rank);
-        Draft {
+        let mut draft = Draft {
             held_keys: std::mem::take(&mut self.held_keys),
             session: self.into_session(candidate, tree.spans),
             parents: tree.parents,
             claims: claims.into_iter().map(|(_, claim)| claim).collect(),
-        }
+        };
+        draft.span_children();
+        draft
     }
 
     /// Sets each span's id, and returns the keys by which copies are told.
@@ -256,29 +239,5 @@ impl Tree {
         self.spans.push(Span { seq: self.spans.len() as u64, ..span });
         self.parents.push(parent);
         self.spans.len() - 1
-    }
-
-    /// Makes each `agent` span last as long as all that is under it, and a turn abandoned if all that is.
-    fn span_children(&mut self) {
-        let mut below = vec![(None, None, true); self.spans.len()];
-        for (place, span) in self.spans.iter_mut().enumerate().rev() {
-            let (start, end, all_abandoned) = below[place];
-            let start = Timestamp::earliest(start, span.time());
-            let end = end.max(span.ended_at.or(span.started_at));
-            if matches!(span.kind, SpanKind::Agent(_)) {
-                (span.started_at, span.ended_at) = (start, end);
-            }
-            match self.parents[place] {
-                Some(parent) => {
-                    let siblings = below[parent];
-                    below[parent] = (
-                        Timestamp::earliest(siblings.0, start),
-                        siblings.1.max(end),
-                        siblings.2 && span.abandoned,
-                    );
-                }
-                None => span.abandoned = all_abandoned,
-            }
-        }
     }
 }

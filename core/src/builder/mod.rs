@@ -5,6 +5,7 @@
 
 mod compaction;
 mod content;
+pub(crate) mod draft;
 mod handle;
 mod input;
 mod layout;
@@ -20,15 +21,15 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 pub(crate) use self::content::digest_media;
+pub(crate) use self::draft::{Claim, Draft};
 pub use self::handle::{SpanMut, SpanRef};
-pub(crate) use self::layout::{Claim, Draft};
 use self::native::{Native, NativeNames};
 use self::pending::Pending;
 pub use self::session::Header;
 use crate::files::Files;
 use crate::model::{
-    Agent, Category, Event, FindingCode, Findings, Llm, Origin, Outcome, Prompt, Session, Source, Span,
-    SpanId, SpanKind, Timestamp, Tool, TraceId,
+    Agent, Category, Event, FindingCode, Findings, KeyDigest, Llm, Origin, Outcome, Prompt, Session, Source,
+    Span, SpanId, SpanKind, Timestamp, Tool, TraceId,
 };
 use crate::{Detail, Key};
 
@@ -56,7 +57,7 @@ pub struct SessionBuilder<'a> {
     position: Position,
     sources: Vec<Arc<str>>,
     source_numbers: FxHashMap<Arc<str>, usize>,
-    held_keys: Vec<Key>,
+    held_keys: Vec<KeyDigest>,
     /// The entry of each compaction, with the entries that it replaced.
     replacements: Vec<(usize, Range<usize>)>,
     findings: Findings,
@@ -242,7 +243,7 @@ impl<'a> SessionBuilder<'a> {
 
     /// Declares this session the original that others name in [`set_copy_of`](Self::set_copy_of).
     pub fn hold(&mut self, original: Key) {
-        self.held_keys.push(original);
+        self.held_keys.push(original.digest());
     }
 
     /// The spans that follow were rewound or branched away.
@@ -306,6 +307,7 @@ fn blank_span(kind: SpanKind) -> Span {
         abandoned: false,
         key: None,
         copy_of: None,
+        auth_subject: None,
         source: None,
         native: None,
     }

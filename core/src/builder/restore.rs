@@ -1,12 +1,9 @@
 //! Taking back a session that was built in an earlier run.
 
-use rustc_hash::FxHashMap;
-
-use super::SessionBuilder;
-use super::layout::{Claim, Draft};
+use super::{Draft, SessionBuilder};
+use crate::Detail;
 use crate::discovery::Candidate;
 use crate::model::{Block, MAX_COUNT, Origin, SCHEMA_VERSION, Session, Span, SpanKind, Usage};
-use crate::{Detail, Key};
 
 impl SessionBuilder<'_> {
     /// Reports the whole session of a [`Candidate::exported`], in place of any spans. It keeps its ids and
@@ -20,36 +17,15 @@ impl SessionBuilder<'_> {
         session.native = session.native.filter(|_| self.keeps_content());
         session.findings.extend(self.findings.into_vec());
 
-        // An export can have been edited, and all that follows relies on a tree in reading order.
-        let mut places = FxHashMap::default();
-        let mut parents = Vec::with_capacity(session.spans.len());
-        for (place, span) in session.spans.iter_mut().enumerate() {
-            let parent = span.parent_id.and_then(|id| places.get(&id).copied());
-            (span.seq, span.parent_id) = (place as u64, span.parent_id.filter(|_| parent.is_some()));
+        for span in &mut session.spans {
             span.ended_at = span.ended_at.map(|end| end.max(span.started_at.unwrap_or(end)));
             if let SpanKind::Llm(call) = &mut span.kind {
                 call.usage = call.usage.map(Usage::bounded);
                 call.web_searches = call.web_searches.map(|count| count.min(MAX_COUNT));
             }
-            parents.push(parent);
-            places.insert(span.id, place);
             reduce(span, self.detail);
         }
-
-        // A span that is already a copy must not take its key from the original.
-        let own = session.spans.iter().enumerate().filter(|(_, span)| !span.inherited);
-        let claim = |(place, span): (usize, &Span)| Claim {
-            span: place,
-            key: span.key.map(Key::from_digest),
-            copy_of: span.copy_of.map(Key::from_digest),
-        };
-        let held = session.lineage.iter().flat_map(|lineage| &lineage.holds);
-        Draft {
-            claims: own.map(claim).collect(),
-            held_keys: held.copied().map(Key::from_digest).collect(),
-            parents,
-            session,
-        }
+        Draft::of_settled(session)
     }
 }
 

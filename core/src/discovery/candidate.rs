@@ -3,7 +3,10 @@
 use std::any::Any;
 use std::path::{Path, PathBuf};
 
-use crate::model::{Lineage, SessionId, Timestamp};
+use rustc_hash::FxHashSet;
+
+use crate::model::{Lineage, Session, SessionId, SpanId, Timestamp};
+use crate::stages::Tombstone;
 use crate::{Adapter, Key};
 
 /// A session that has been found but not read: enough to tell which it is, and which others may hold
@@ -19,13 +22,22 @@ pub struct Candidate {
     data: Option<Box<dyn Any + Send + Sync>>,
     /// Tells two copies of a session in one file apart.
     pub(super) place_in_file: usize,
-    /// For a session of an export, its own harness.
-    exported_from: Option<String>,
+    exported: Option<Box<Exported>>,
+    /// Whether it is in the export that the run replaces.
+    pub(crate) is_replaced_export: bool,
     pub(crate) translates: Option<SessionId>,
-    pub(crate) withdrawn: Box<[SessionId]>,
+    /// It is no session, but what an archive has left of one.
+    pub(crate) tombstone: Option<Box<Tombstone>>,
     /// These two are set when the core takes the candidate over.
     pub(crate) adapter: Option<&'static dyn Adapter>,
     pub(crate) id: SessionId,
+}
+
+/// What is known of a session that an earlier run built.
+struct Exported {
+    harness: String,
+    sources: Vec<String>,
+    landmarks: Vec<SpanId>,
 }
 
 impl Candidate {
@@ -33,8 +45,8 @@ impl Candidate {
     ///
     /// Its id is made from `identity`, which must be the same wherever the files are moved and as the
     /// session grows, and must differ between conversations. Where the harness's own id can collide, add
-    /// something that never changes, such as the start time. Of candidates with one identity, only the
-    /// fullest is emitted.
+    /// something that never changes, such as the start time. Candidates with one identity are
+    /// merged into one session.
     pub fn new(harness_session_id: impl Into<String>, identity: Key, path: impl Into<PathBuf>) -> Self {
         Self {
             harness_session_id: harness_session_id.into(),
@@ -45,9 +57,10 @@ impl Candidate {
             bytes: None,
             data: None,
             place_in_file: 0,
-            exported_from: None,
+            exported: None,
+            is_replaced_export: false,
             translates: None,
-            withdrawn: Box::default(),
+            tombstone: None,
             adapter: None,
             id: SessionId::default(),
         }
@@ -63,7 +76,8 @@ impl Candidate {
         path: impl Into<PathBuf>,
     ) -> Self {
         let Lineage { age, links, .. } = lineage.unwrap_or_default();
-        Self { id, exported_from: Some(harness), ..Self::new(harness_session_id, Key(id.0), path) }
+        let exported = Some(Box::new(Exported { harness, sources: Vec::new(), landmarks: Vec::new() }));
+        Self { id, exported, ..Self::new(harness_session_id, Key(id.0), path) }
             .with_age(age)
             .with_links(links.into_iter().map(Key::from_digest))
     }
@@ -99,12 +113,15 @@ impl Candidate {
         self
     }
 
-    /// Names the sessions that this one's database has dropped, so that what is fed from it drops them too. It is
-    /// no part of the interface.
-    #[doc(hidden)]
+    /// Says of an [exported](Self::exported) session which files it was made from, and names the spans that those
+    /// would no longer give if they had lost anything. By these a run tells what only the export still has.
     #[must_use]
-    pub fn withdrawing(self, sessions: Vec<SessionId>) -> Self {
-        Self { withdrawn: sessions.into(), ..self }
+    pub fn made_from(mut self, sources: Vec<String>, landmarks: Vec<SpanId>) -> Self {
+        if let Some(exported) = &mut self.exported {
+            exported.sources = sources;
+            exported.landmarks = landmarks;
+        }
+        self
     }
 
     /// Sets how many bytes reading will go through, where that is not the size of the files, as for one
@@ -144,7 +161,7 @@ impl Candidate {
 
     /// The session's harness, which is its adapter's unless it is exported.
     pub(crate) fn harness(&self) -> &str {
-        self.exported_from.as_deref().unwrap_or_else(|| self.adapter_name())
+        self.exported.as_ref().map_or_else(|| self.adapter_name(), |exported| &exported.harness)
     }
 
     pub(crate) fn adapter_name(&self) -> &'static str {
@@ -152,7 +169,19 @@ impl Candidate {
     }
 
     pub(crate) fn is_exported(&self) -> bool {
-        self.exported_from.is_some()
+        self.exported.is_some()
+    }
+
+    /// The files that an exported session was made from.
+    pub(crate) fn sources(&self) -> &[String] {
+        self.exported.as_ref().map_or(&[], |exported| &exported.sources)
+    }
+
+    /// Whether `session` plainly has all that this exported one does, so that this need not be read.
+    pub(crate) fn is_within(&self, session: &Session) -> bool {
+        let Some(exported) = &self.exported else { return false };
+        let spans: FxHashSet<_> = session.spans.iter().map(|span| span.id).collect();
+        !session.has_lost_records() && exported.landmarks.iter().all(|landmark| spans.contains(landmark))
     }
 
     pub(crate) fn adopt(&mut self, adapter: &'static dyn Adapter) {

@@ -13,6 +13,7 @@ mod database;
 mod decode;
 mod descriptor;
 mod document;
+mod ending;
 mod excerpts;
 mod joined;
 mod limits;

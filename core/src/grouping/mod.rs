@@ -40,7 +40,7 @@ vocabulary! {
         Project = "project",
         /// The session's id.
         Session = "session",
-        /// The session's `auth_subject`.
+        /// Its `auth_subject`, which as a rule is the session's.
         Subject = "subject",
         /// The tool that the call asked for. A call that asked for several shares its tokens and cost
         /// equally among them, and counts as a call of the first.
@@ -86,6 +86,8 @@ struct Cell<'a> {
     date: Option<Date>,
     model: Option<&'a str>,
     tool: Option<&'a str>,
+    /// Where it is not the session's.
+    subject: Option<&'a str>,
 }
 
 impl Grouping {
@@ -150,7 +152,7 @@ impl Grouping {
     }
 
     /// `None` for a call outside the period.
-    fn cell<'a>(&self, session: &Session, span: &Span, call: &'a Llm) -> Option<Cell<'a>> {
+    fn cell<'a>(&self, session: &Session, span: &'a Span, call: &'a Llm) -> Option<Cell<'a>> {
         let time = span.time().or(session.time());
         let is_selected = self.since.is_none_or(|since| time.is_some_and(|time| time >= since))
             && self.until.is_none_or(|until| time.is_some_and(|time| time < until));
@@ -159,6 +161,7 @@ impl Grouping {
             date: time.map(|time| self.zone.to_datetime(time.to_jiff()).date()),
             model: call.model.as_deref().filter(|_| self.by.contains(&Dimension::Model)),
             tool: None,
+            subject: span.auth_subject.as_deref(),
         })
     }
 
@@ -173,7 +176,7 @@ impl Grouping {
             Dimension::Harness => Some(session.harness.clone()),
             Dimension::Project => session.project.clone(),
             Dimension::Session => Some(session.id.to_string()),
-            Dimension::Subject => session.auth_subject.clone(),
+            Dimension::Subject => cell.subject.or(session.auth_subject.as_deref()).map(str::to_owned),
             Dimension::Tool => cell.tool.map(str::to_owned),
         };
         self.by.iter().map(value).collect()

@@ -129,7 +129,7 @@ finding_codes! {
     LimitExceeded = "limit-exceeded", Error;
     /// An adapter failed on a session or a folder. This is a fault in the adapter.
     AdapterFailed = "adapter-failed", Error;
-    /// The session is in several places, and a copy that was left out has records that this one lacks.
+    /// A translation of the session into another format has prompts or calls that the session lacks.
     DivergedCopy = "diverged-copy", Error;
     /// A session in an export has a `schema_version` that only a later release can read.
     NewerExport = "newer-export", Error;
@@ -153,7 +153,7 @@ finding_codes! {
     OrphanResult = "orphan-result", Warning;
     /// A file is named like a credential store, and was not opened.
     CredentialFile = "credential-file", Warning;
-    /// The files of a session hold less than an earlier run stored. The tables keep what the files have lost.
+    /// The files of a session hold less than an earlier run stored. What they have lost is kept.
     ShrunkenSource = "shrunken-source", Warning;
     /// A record or block is of a type that the adapter does not know. It is kept.
     UnknownRecord = "unknown-record", Info;
@@ -171,7 +171,7 @@ finding_codes! {
     StaleCompaction = "stale-compaction", Info;
     /// The harness stored some of its history more than once. It was read once.
     RepeatedHistory = "repeated-history", Info;
-    /// The session is in several places. The fullest copy was read.
+    /// The session is in several places. It has the records of all of them, each once.
     DuplicateSession = "duplicate-session", Info;
     /// The files of a session hold no prompt and no call.
     EmptySession = "empty-session", Info;

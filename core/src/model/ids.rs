@@ -24,6 +24,11 @@ macro_rules! hex_id {
                 self.0.to_be_bytes()
             }
 
+            /// The id that has these [bytes](Self::to_bytes).
+            pub fn from_bytes(bytes: [u8; $digits / 2]) -> Self {
+                Self(<$integer>::from_be_bytes(bytes))
+            }
+
             fn with_str<T>(self, use_str: impl FnOnce(&str) -> T) -> T {
                 let digits = self.to_bytes().map(|byte| [byte >> 4, byte & 15].map(|half| b"0123456789abcdef"[usize::from(half)]));
                 use_str(str::from_utf8(digits.as_flattened()).unwrap_or_default())

@@ -37,6 +37,11 @@ impl Usd {
         let parts = u128::from(parts);
         Self(self.0 / parts + u128::from(u128::from(place) < self.0 % parts))
     }
+
+    /// What is left of this without `part`, and never less than nothing.
+    pub(crate) fn less(self, part: Self) -> Self {
+        Self(self.0.saturating_sub(part.0))
+    }
 }
 
 impl Add for Usd {

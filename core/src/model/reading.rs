@@ -31,6 +31,7 @@ struct AnySpan {
     abandoned: bool,
     key: Option<KeyDigest>,
     copy_of: Option<KeyDigest>,
+    auth_subject: Option<String>,
     source: Option<Source>,
     native: Option<JsonText>,
 }
@@ -65,6 +66,7 @@ impl<'de> Deserialize<'de> for Span {
             abandoned: span.abandoned,
             key: span.key,
             copy_of: span.copy_of,
+            auth_subject: span.auth_subject,
             source: span.source,
             native: span.native,
         })

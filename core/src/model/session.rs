@@ -5,7 +5,9 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Finding, JsonText, Lineage, SessionId, Span, Summary, Timestamp, vocabulary};
+use super::{
+    Finding, FindingCode, JsonText, Lineage, SessionId, Severity, Span, Summary, Timestamp, vocabulary,
+};
 
 /// The version of the model that this release writes. New fields and new values do not change it.
 pub const SCHEMA_VERSION: u32 = 1;
@@ -90,6 +92,17 @@ impl Session {
     /// The time to date it by, and any of its spans that has none: its start, else its end.
     pub fn time(&self) -> Option<Timestamp> {
         self.started_at.or(self.ended_at)
+    }
+
+    /// How many records or files its findings say could not be read.
+    pub(crate) fn losses(&self) -> u64 {
+        let is_loss = |it: &&Finding| it.severity == Severity::Error || it.code == FindingCode::MissingFile;
+        self.findings.iter().filter(is_loss).map(|finding| finding.count).sum()
+    }
+
+    /// Whether there are any, or its last line is unfinished.
+    pub(crate) fn has_lost_records(&self) -> bool {
+        self.losses() > 0 || self.findings.iter().any(|it| it.code == FindingCode::UnfinishedLine)
     }
 }
 

@@ -49,6 +49,9 @@ pub struct Span {
     /// The original that this is a lossy copy of. It is `inherited` if an older relative holds that.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub copy_of: Option<KeyDigest>,
+    /// The person that it belongs to, where that is not the session's: it is only in their copy of the session.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub auth_subject: Option<String>,
     /// Where it was read.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<Source>,
@@ -87,6 +90,15 @@ impl Span {
     /// The time to date it by: its start, else its end.
     pub fn time(&self) -> Option<Timestamp> {
         self.started_at.or(self.ended_at)
+    }
+
+    /// Whether it is part of the conversation proper: a call, or a prompt that is not the harness's.
+    pub fn is_exchange(&self) -> bool {
+        match &self.kind {
+            SpanKind::Prompt(prompt) => prompt.origin != Origin::Harness,
+            SpanKind::Llm(_) | SpanKind::Tool(_) => true,
+            SpanKind::Agent(_) | SpanKind::Event(_) => false,
+        }
     }
 }
 

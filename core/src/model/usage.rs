@@ -84,6 +84,21 @@ impl Usage {
             bounded.cache_write_1h.map(|part| part.min(bounded.cache_write.unwrap_or(part)));
         bounded
     }
+
+    /// What is left of these counts without `part`, and never less than nothing.
+    pub(crate) fn less(self, part: Self) -> Self {
+        let less =
+            |count: Option<u64>, part: Option<u64>| count.map(|it| it.saturating_sub(part.unwrap_or(0)));
+        let rest = Self {
+            fresh_input: less(self.fresh_input, part.fresh_input),
+            cache_read: less(self.cache_read, part.cache_read),
+            cache_write: less(self.cache_write, part.cache_write),
+            output: less(self.output, part.output),
+            reasoning: less(self.reasoning, part.reasoning),
+            cache_write_1h: less(self.cache_write_1h, part.cache_write_1h),
+        };
+        rest.bounded()
+    }
 }
 
 impl AddAssign for Usage {

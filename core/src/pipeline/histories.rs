@@ -9,15 +9,15 @@ use rayon::ThreadPool;
 
 use super::identity::Owners;
 use super::plan::{Batch, Plan, Unit};
-use super::read::{Reading, read};
+use super::read::Reading;
 use super::report::{Digest, LocationIndex};
 use super::schedule::{self, Steps};
 use super::settle::Settler;
-use super::{Location, Reader, Report};
-use crate::model::{Finding, Session, SessionId};
+use super::{Location, Reader, Report, Shard};
+use crate::model::{Finding, Session};
 use crate::pricing::Prices;
 use crate::request::Rebuilder;
-use crate::summary::summarise;
+use crate::summary::summarise_keeping_costs;
 
 /// The sessions that a [`Reader`] found, ready to be read once.
 ///
@@ -26,7 +26,7 @@ use crate::summary::summarise;
 pub struct Histories {
     pub(super) run: Run,
     pub(super) pool: ThreadPool,
-    report: Report,
+    pub(super) report: Report,
     progress: Box<dyn FnMut(u64)>,
 }
 
@@ -35,7 +35,7 @@ pub(super) struct Run {
     pub(super) reader: Reader,
     pub(super) owners: Owners,
     pub(super) plan: Plan,
-    locations: LocationIndex,
+    pub(super) locations: LocationIndex,
 }
 
 /// What the calling thread keeps.
@@ -56,7 +56,8 @@ impl Histories {
         findings: Vec<Finding>,
     ) -> Self {
         let run = Run { reader, owners, plan, locations: LocationIndex::new(&locations, links) };
-        Self { run, pool, report: Report::new(locations, findings), progress: Box::new(drop) }
+        let report = Report::new(locations, findings, run.reader.filter.shard);
+        Self { run, pool, report, progress: Box::new(drop) }
     }
 
     pub(super) fn split(self) -> (Run, Ending) {
@@ -102,12 +103,6 @@ impl Histories {
     /// The files of each copy of each session that was found, its main file first.
     pub fn files(&self) -> impl Iterator<Item = &[PathBuf]> {
         self.run.plan.units.iter().flat_map(|unit| &unit.copies).map(|copy| copy.files())
-    }
-
-    /// The sessions that a database among the paths has dropped. It is no part of the interface.
-    #[doc(hidden)]
-    pub fn withdrawn(&self) -> impl Iterator<Item = SessionId> {
-        self.run.plan.units.iter().flat_map(|unit| &unit.copies).flat_map(|copy| &copy.withdrawn).copied()
     }
 
     /// Has secrets replaced, as a [redactor](crate::privacy::Privacy::redactor) does, even if the reader was
@@ -156,25 +151,20 @@ impl Histories {
 }
 
 #[allow(clippy::large_enum_variant, reason = "the large variant is the usual one")]
-pub(super) enum Finished<T> {
+/// What became of one session.
+pub enum Finished<T> {
+    /// It is handed over.
     Session(T, Digest),
     /// Something for the writer that is no session.
     Aside(T),
+    /// The destination has it as it is.
     Unchanged,
+    /// The filter leaves it out.
     Filtered,
+    /// It must not be kept.
+    Forgotten,
+    /// Its files give no session, for these reasons.
     Nothing(Vec<Finding>),
-}
-
-impl<T> Finished<T> {
-    pub(super) fn map<U>(self, convert: impl FnOnce(T) -> U) -> Finished<U> {
-        match self {
-            Self::Session(value, digest) => Finished::Session(convert(value), digest),
-            Self::Aside(value) => Finished::Aside(convert(value)),
-            Self::Unchanged => Finished::Unchanged,
-            Self::Filtered => Finished::Filtered,
-            Self::Nothing(findings) => Finished::Nothing(findings),
-        }
-    }
 }
 
 impl Ending {
@@ -199,8 +189,13 @@ impl Ending {
                     Finished::Aside(aside) => write(aside)?,
                     Finished::Unchanged => report.unchanged += 1,
                     Finished::Filtered => report.filtered += 1,
+                    Finished::Forgotten => {
+                        report.forgotten += u64::from(run.plan.eraser.forgotten.0.contains_key(&unit.id()))
+                    }
                     Finished::Nothing(findings) => {
-                        findings.into_iter().for_each(|finding| report.add_sessionless(finding))
+                        for finding in findings {
+                            report.add_sessionless(finding, Some(unit.first().harness()));
+                        }
                     }
                 }
                 progress(if unit.is_gone() { 0 } else { unit.bytes() });
@@ -211,25 +206,23 @@ impl Ending {
             .sessionless_findings
             .iter_mut()
             .for_each(|finding| run.reader.privacy.protect_finding(finding));
+        report.is_redacted = run.reader.privacy.redactor.is_some();
         Ok(report)
     }
 }
 
 impl Run {
-    /// Labels, summarises, filters and protects a settled session. One that `is_stored` passes any filter.
+    /// Summarises, filters and protects a settled session.
     pub(super) fn finish<T>(
         &self,
         mut session: Session,
         unit: &Unit,
-        is_stored: bool,
         encode: impl FnOnce(Session) -> T,
     ) -> Finished<T> {
-        // The labels are about the files of this run.
-        if !unit.is_gone() {
-            self.owners.label(&mut session, || self.locations.paths_to(unit));
-        }
-        summarise(&mut session, &self.reader.prices);
-        if !is_stored && !self.reader.filter.admits(&session) {
+        summarise_keeping_costs(&mut session, &self.reader.prices);
+        // An older relative is read for what it owns, though another shard has it.
+        let is_elsewhere = unit.shard != self.reader.filter.shard.map(Shard::number);
+        if !unit.is_stored && (is_elsewhere || !self.reader.filter.admits(&session)) {
             return Finished::Filtered;
         }
         let replacements = self.reader.privacy.protect(&mut session);
@@ -249,7 +242,7 @@ impl<T: Send, F: Fn(Session) -> T + Sync> Steps for Work<'_, F> {
     type Done = Vec<Finished<T>>;
 
     fn read(&self, batch: &Batch) -> Vec<Reading> {
-        self.run.plan.units[batch.units.clone()].iter().map(|unit| read(unit, &self.run.reader)).collect()
+        self.run.plan.units[batch.units.clone()].iter().map(|unit| self.run.read(unit)).collect()
     }
 
     fn settle(&self, batch: &Batch, readings: &mut Vec<Reading>, settler: &mut Settler) {
@@ -262,9 +255,10 @@ impl<T: Send, F: Fn(Session) -> T + Sync> Steps for Work<'_, F> {
 
     fn finish(&self, batch: &Batch, readings: Vec<Reading>) -> Self::Done {
         let finish = |(reading, unit)| match reading {
-            Reading::Session(draft) => self.run.finish(draft.session, unit, false, &self.encode),
+            Reading::Session(draft) => self.run.finish(draft.session, unit, &self.encode),
             Reading::Nothing(findings) => Finished::Nothing(findings),
             Reading::Skipped => Finished::Filtered,
+            Reading::Forgotten => Finished::Forgotten,
         };
         readings.into_iter().zip(&self.run.plan.units[batch.units.clone()]).map(finish).collect()
     }

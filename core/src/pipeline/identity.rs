@@ -1,12 +1,14 @@
 //! Saying whose sessions they are.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
+
 use crate::Key;
 use crate::files::{Files, backup_stem};
-use crate::model::Session;
+use crate::model::{KeyDigest, Session};
 
 /// Whose sessions a run reads. What is not given stays as the session has it.
 #[derive(Clone, Debug, Default)]
@@ -14,25 +16,39 @@ use crate::model::Session;
 pub struct Identity {
     /// The `org_id` of every session.
     pub org_id: Option<String>,
-    /// The `auth_subject` of every session that is not in one of the `homes`.
+    /// The `auth_subject` of every session that has none and is not in one of the `homes`.
     pub auth_subject: Option<String>,
     /// A folder with a folder or a backup for each person, whose name is the `auth_subject` of the sessions in it.
     pub homes: Option<PathBuf>,
 }
 
+/// The owners that earlier runs into a destination named. Paths are digests, since they may be redacted there.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct KnownOwners {
+    /// Each [`Identity::homes`].
+    pub homes: BTreeSet<KeyDigest>,
+    /// The `auth_subject` that each path was read with; `None` for a person who has been forgotten.
+    pub subjects: BTreeMap<KeyDigest, Option<String>>,
+    /// The `org_id` that each path was read with.
+    pub orgs: BTreeMap<KeyDigest, Option<String>>,
+}
+
 /// An [`Identity`] whose homes have been listed.
 pub(super) struct Owners {
-    identity: Identity,
+    /// Its folder of homes is without links.
+    pub(super) identity: Identity,
     /// Each home without links, as the paths of sessions are, and its name.
     homes: BTreeMap<PathBuf, String>,
+    pub(super) known: KnownOwners,
 }
 
 impl Owners {
-    pub(super) fn new(identity: Identity, files: &Files) -> io::Result<Self> {
+    pub(super) fn new(mut identity: Identity, files: &Files) -> io::Result<Self> {
         let mut homes = BTreeMap::new();
-        if let Some(folder) = &identity.homes {
-            let folder = files.resolve(folder)?;
-            for entry in files.list(&folder)? {
+        if let Some(folder) = &mut identity.homes {
+            *folder = files.resolve(folder)?;
+            for entry in files.list(folder)? {
                 let Ok(home) = files.resolve(entry.path()) else { continue };
                 if !entry.is_folder() {
                     if let Some(name) = backup_stem(entry.path()) {
@@ -46,21 +62,42 @@ impl Owners {
                 }
             }
         }
-        Ok(Self { identity, homes })
+        Ok(Self { identity, homes, known: KnownOwners::default() })
     }
 
-    /// Names what decides the labels of a session at a given path.
-    pub(super) fn key(&self) -> Key {
-        let Identity { org_id, auth_subject, homes } = &self.identity;
-        Key::new(format!("{org_id:?} {auth_subject:?} {homes:?}"))
-    }
-
-    /// `paths` gives the paths by which the session was reached.
+    /// Labels one copy of a session. `paths` gives the paths by which it was reached.
     pub(super) fn label<'a>(&self, session: &mut Session, paths: impl FnOnce() -> Vec<&'a Path>) {
-        let paths = if self.homes.is_empty() { Vec::new() } else { paths() };
-        let home = paths.into_iter().flat_map(Path::ancestors).find_map(|folder| self.homes.get(folder));
-        let subject = home.or(self.identity.auth_subject.as_ref());
-        session.auth_subject = subject.cloned().or(session.auth_subject.take());
-        session.org_id = self.identity.org_id.clone().or(session.org_id.take());
+        let goes_by_path = !self.homes.is_empty() || self.known != KnownOwners::default();
+        let paths = if goes_by_path { paths() } else { Vec::new() };
+        let folders = || paths.iter().flat_map(|path| path.ancestors());
+        let Identity { org_id, auth_subject, .. } = &self.identity;
+        let KnownOwners { homes, subjects, orgs } = &self.known;
+
+        session.auth_subject = folders()
+            .find_map(|folder| self.homes.get(folder).cloned())
+            .or(session.auth_subject.take())
+            .or_else(|| paths.iter().find_map(|path| person_in(homes, path)))
+            .or(auth_subject.clone())
+            .or_else(|| remembered(subjects, folders()));
+        session.org_id = org_id.clone().or(session.org_id.take()).or_else(|| remembered(orgs, folders()));
     }
+}
+
+fn person_in(homes: &BTreeSet<KeyDigest>, file: &Path) -> Option<String> {
+    let is_home =
+        |folder: &&Path| folder.parent().is_some_and(|it| homes.contains(&Key::of_path(it).digest()));
+    let home = file.ancestors().skip(1).find(is_home)?;
+    backup_stem(home).or_else(|| Some(home.file_name()?.to_str()?.to_owned()))
+}
+
+/// The name that the nearest of `folders` was read with, or else the only one that was ever given.
+fn remembered<'a>(
+    names: &BTreeMap<KeyDigest, Option<String>>,
+    mut folders: impl Iterator<Item = &'a Path>,
+) -> Option<String> {
+    let first = names.values().next()?;
+    if names.values().all(|name| name == first) {
+        return first.clone();
+    }
+    folders.find_map(|folder| names.get(&Key::of_path(folder).digest()))?.clone()
 }

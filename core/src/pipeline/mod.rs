@@ -1,25 +1,36 @@
 //! From paths to finished sessions: discover, read, settle, summarise, and hand over in order.
 
+mod copies;
 mod filter;
+mod forgotten;
 mod guard;
 mod histories;
 mod identity;
-mod lesser;
+mod lost;
 mod plan;
 mod read;
 mod reader;
+mod replaced;
 mod report;
 mod schedule;
 mod settle;
 mod shard;
+mod staged;
 #[cfg(test)]
 mod tests;
-pub(crate) mod update;
 
 pub use filter::Filter;
+use forgotten::Eraser;
+pub use forgotten::{Forgotten, Tombstone};
 pub(crate) use guard::guarded;
-pub use histories::Histories;
-pub use identity::Identity;
+pub use histories::{Finished, Histories};
+pub use identity::{Identity, KnownOwners};
+pub use lost::{LostFile, lost_files};
+pub use plan::Unit;
+pub use read::Reading;
 pub use reader::{Detail, Error, Reader};
+pub use replaced::replaces_forgotten;
 pub use report::{HarnessTally, Location, Report};
+pub use settle::Taken;
 pub use shard::{Shard, ShardError};
+pub use staged::{Options, Slot, Stage, Staged};

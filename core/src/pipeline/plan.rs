@@ -1,13 +1,15 @@
 //! The order of work: candidates grouped into sessions and families, and cut into batches.
 
 use std::ops::Range;
+use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Filter;
+use super::{Eraser, Filter, Forgotten, Shard};
 use crate::Key;
 use crate::discovery::Candidate;
+use crate::files::Files;
 use crate::model::{KeyDigest, Parent, SessionId, Timestamp};
 
 /// Small sessions travel together, up to this weight or number, so that hand-overs between threads are few.
@@ -21,25 +23,31 @@ const WHOLE_FAMILY_BYTES: u64 = 4 << 20;
 const COMPRESSION_RATIO: u64 = 8;
 
 /// One session: all the places that it was found in.
-pub(super) struct Unit {
-    /// By path, and its translations last; never empty.
-    pub(super) copies: Vec<Candidate>,
+pub struct Unit {
+    /// By path, then its translations, then the export that is being replaced; never empty.
+    pub copies: Vec<Candidate>,
     /// Those of all its copies.
-    pub(super) links: Vec<KeyDigest>,
+    pub links: Vec<KeyDigest>,
     /// Those that only an archive remembers.
-    pub(super) former_links: Vec<KeyDigest>,
+    pub former_links: Vec<KeyDigest>,
     /// With a link in common, a family stays one in an export that leaves some of it out.
     common_link: Option<KeyDigest>,
-    pub(super) family: usize,
+    /// The same for all its relatives.
+    pub family: usize,
+    /// The number of its shard. One that is set before planning holds for its whole family.
+    pub shard: Option<u32>,
+    /// Whether the destination has it already, so that it is wanted whatever the filter.
+    pub is_stored: bool,
     /// Whether neither it nor a younger relative is wanted, so that it need not be read.
-    pub(super) is_skipped: bool,
-    /// Whether it is a session of an archive whose files are now a part of another session.
-    pub(super) is_absorbed: bool,
+    pub is_skipped: bool,
+    /// Whether it is forgotten, or a part of another session. It then only joins its relatives.
+    pub is_dropped: bool,
 }
 
 pub(super) struct Plan {
     /// Families in the order of their first path, and within each the oldest session first.
     pub(super) units: Vec<Unit>,
+    pub(super) eraser: Eraser,
     by_harness_id: OnceLock<FxHashMap<Key, Vec<usize>>>,
 }
 
@@ -52,7 +60,8 @@ pub(super) struct Batch {
 }
 
 impl Unit {
-    pub(super) fn of(candidate: Candidate) -> Self {
+    /// The session that is only in this place.
+    pub fn of(candidate: Candidate) -> Self {
         let mut unit = Self {
             copies: Vec::with_capacity(1),
             links: Vec::new(),
@@ -60,7 +69,9 @@ impl Unit {
             common_link: None,
             family: 0,
             is_skipped: false,
-            is_absorbed: false,
+            shard: None,
+            is_stored: false,
+            is_dropped: false,
         };
         unit.add(candidate);
         unit
@@ -71,6 +82,13 @@ impl Unit {
         self.copies.push(copy);
     }
 
+    /// Adds its copy in the export that is being replaced, which has no say in its lineage.
+    pub(super) fn add_replaced(&mut self, mut copy: Candidate) {
+        self.former_links.extend(std::mem::take(&mut copy.links).into_iter().map(Key::digest));
+        self.remember_age(copy.age.take());
+        self.copies.push(copy.with_bytes(0));
+    }
+
     pub(super) fn links_with_common(&self) -> Vec<KeyDigest> {
         let mut links: Vec<_> = self.links.iter().copied().chain(self.common_link).collect();
         links.sort_unstable();
@@ -79,19 +97,59 @@ impl Unit {
     }
 
     /// Whether only an archive has it.
-    pub(super) fn is_gone(&self) -> bool {
+    pub fn is_gone(&self) -> bool {
         self.first().adapter.is_none()
+    }
+
+    /// That of the session.
+    pub fn id(&self) -> SessionId {
+        self.first().id
+    }
+
+    /// The files of all its copies.
+    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.copies.iter().flat_map(Candidate::files)
+    }
+
+    /// The session that it is a translation of, if all its copies are.
+    pub fn original(&self) -> Option<SessionId> {
+        self.first().translates
+    }
+
+    /// Whether any of its copies is from an export or an archive.
+    pub fn has_exported_copy(&self) -> bool {
+        self.copies.iter().any(Candidate::is_exported)
+    }
+
+    /// Whether all of them are.
+    pub fn is_exported(&self) -> bool {
+        self.copies.iter().all(Candidate::is_exported)
+    }
+
+    /// Whether its files hold no other session, as a database or an export does.
+    pub fn has_own_files(&self, files: &Files) -> bool {
+        let size: u64 = self.files().filter_map(|file| files.size(file)).sum();
+        !self.has_exported_copy() && self.copies.iter().filter_map(|copy| copy.bytes).sum::<u64>() == size
+    }
+
+    /// Gives it an age if its files no longer tell one.
+    pub fn remember_age(&mut self, age: Option<Timestamp>) {
+        if self.age().is_none() {
+            self.copies[0].age = age;
+        }
     }
 
     pub(super) fn first(&self) -> &Candidate {
         &self.copies[0]
     }
 
-    pub(super) fn age(&self) -> Option<Timestamp> {
+    /// That of its oldest copy.
+    pub fn age(&self) -> Option<Timestamp> {
         self.copies.iter().filter_map(|copy| copy.age).min()
     }
 
-    pub(super) fn bytes(&self) -> u64 {
+    /// How much there is to read.
+    pub fn bytes(&self) -> u64 {
         if self.is_skipped { 0 } else { self.copies.iter().filter_map(|copy| copy.bytes).sum() }
     }
 
@@ -108,7 +166,7 @@ impl Unit {
 
 impl Plan {
     /// `candidates` are ordered by path.
-    pub(super) fn new(mut candidates: Vec<Candidate>, filter: &Filter) -> Self {
+    pub(super) fn new(mut candidates: Vec<Candidate>, forgotten: Forgotten, filter: &Filter) -> Self {
         let translations = take_translations(&mut candidates);
         let mut units: Vec<Unit> = Vec::with_capacity(candidates.len());
         let mut places = FxHashMap::default();
@@ -122,30 +180,39 @@ impl Plan {
         for (original, translation) in translations {
             units[places[&original]].add(translation);
         }
-        Self::of_units(units, filter, |_| false)
+        let mut plan =
+            Self { units: Vec::new(), eraser: Eraser::new(forgotten), by_harness_id: OnceLock::new() };
+        plan.arrange(units, filter);
+        plan
     }
 
-    /// A session that `is_stored` is wanted whatever the filter.
-    pub(super) fn of_units(
-        mut units: Vec<Unit>,
-        filter: &Filter,
-        is_stored: impl Fn(SessionId) -> bool,
-    ) -> Self {
-        join_families(&mut units);
+    /// Makes `units` those of the plan.
+    pub(super) fn arrange(&mut self, mut units: Vec<Unit>, filter: &Filter) {
+        for unit in &mut units {
+            let is_known = unit.is_stored && !self.eraser.forgotten.bars(unit.id());
+            unit.is_dropped |= !is_known && unit.copies.iter().all(|copy| self.eraser.bars(copy));
+        }
+        join_families(&mut units, &self.eraser.forgotten);
         units.sort_by_cached_key(|unit| {
             let age = unit.age();
-            (unit.family, unit.is_absorbed, age.is_none(), age, unit.first().id)
+            (unit.family, unit.is_dropped, age.is_none(), age, unit.id())
         });
         for family in units.chunk_by_mut(|a, b| a.family == b.family) {
-            let is_in_shard = filter.shard.is_none_or(|shard| shard.holds(family[0].first().id));
-            let is_wanted = |it: &Candidate| is_stored(it.id) || (is_in_shard && filter.admits_candidate(it));
-            let youngest_wanted = family.iter().rposition(|unit| is_wanted(unit.first()));
+            let shard = filter.shard.map(|shard| shard_of(family, shard));
+            let is_in_shard = shard == filter.shard.map(Shard::number);
+            let is_wanted = |unit: &Unit| {
+                !unit.is_dropped && (unit.is_stored || (is_in_shard && filter.admits_candidate(unit.first())))
+            };
+            let youngest_wanted = family.iter().rposition(is_wanted);
             let common_link = family[0].links.first().copied();
             for (place, unit) in family.iter_mut().enumerate() {
-                (unit.is_skipped, unit.common_link) = (Some(place) > youngest_wanted, common_link);
+                unit.is_skipped = Some(place) > youngest_wanted;
+                unit.common_link = common_link;
+                unit.shard = shard;
             }
         }
-        Self { units, by_harness_id: OnceLock::new() }
+        self.units = units;
+        self.by_harness_id = OnceLock::new();
     }
 
     pub(super) fn batches(&self) -> Vec<Batch> {
@@ -183,7 +250,7 @@ impl Plan {
     pub(super) fn find_parent(&self, place: usize, parent: &Parent) -> Option<SessionId> {
         let by_harness_id = self.by_harness_id.get_or_init(|| {
             let mut places = FxHashMap::<_, Vec<_>>::default();
-            for (place, unit) in self.units.iter().enumerate() {
+            for (place, unit) in self.units.iter().enumerate().filter(|(_, unit)| !unit.is_dropped) {
                 places
                     .entry(Key::new(unit.first().harness()).with(unit.first().harness_session_id()))
                     .or_default()
@@ -213,26 +280,42 @@ fn take_translations(candidates: &mut Vec<Candidate>) -> Vec<(SessionId, Candida
         .collect()
 }
 
+/// Where a family has gone before, or else where the first link of its oldest session falls: that outlasts the
+/// session, since its relatives have it too.
+fn shard_of(family: &[Unit], shard: Shard) -> u32 {
+    let oldest = &family[0];
+    let name = oldest.links.first().map_or(Key::new(oldest.id()), Key::new);
+    family.iter().filter_map(|unit| unit.shard).min().unwrap_or(shard.number_of(name))
+}
+
 /// Gives the units that are joined by links the number of the first of them.
-fn join_families(units: &mut [Unit]) {
-    fn first_of(units: &mut [Unit], mut place: usize) -> usize {
-        while units[place].family != place {
-            units[place].family = units[units[place].family].family;
-            place = units[place].family;
+fn join_families(units: &mut [Unit], forgotten: &Forgotten) {
+    fn first_of(firsts: &mut [usize], mut place: usize) -> usize {
+        while firsts[place] != place {
+            firsts[place] = firsts[firsts[place]];
+            place = firsts[place];
         }
         place
     }
 
+    let mut firsts: Vec<_> = (0..units.len() + forgotten.0.len()).collect();
     let mut holders = FxHashMap::default();
-    for place in 0..units.len() {
-        units[place].family = place;
-        for link in [&units[place].links[..], &units[place].former_links].concat() {
-            let holder = *holders.entry(link).or_insert(place);
-            let (a, b) = (first_of(units, holder), first_of(units, place));
-            units[a.max(b)].family = a.min(b);
+    let mut join = |place: usize, link: KeyDigest| {
+        let holder = *holders.entry(link).or_insert(place);
+        let (a, b) = (first_of(&mut firsts, holder), first_of(&mut firsts, place));
+        firsts[a.max(b)] = a.min(b);
+    };
+    for (place, unit) in units.iter().enumerate() {
+        for &link in unit.links.iter().chain(&unit.former_links) {
+            join(place, link);
         }
     }
-    for place in 0..units.len() {
-        units[place].family = first_of(units, place);
+    for (tombstone, place) in forgotten.0.values().zip(units.len()..) {
+        for &link in &tombstone.links {
+            join(place, link);
+        }
+    }
+    for (place, unit) in units.iter_mut().enumerate() {
+        unit.family = first_of(&mut firsts, place);
     }
 }

@@ -1,110 +1,109 @@
-//! Reading one session, from the fullest of its copies.
+//! Reading one session.
 
-use super::lesser::Lesser;
+use super::copies::Joined;
+use super::guarded;
+use super::histories::Run;
 use super::plan::Unit;
-use super::{Reader, guarded};
+use crate::SessionBuilder;
 use crate::builder::Draft;
 use crate::discovery::Candidate;
-use crate::model::{Finding, FindingCode, Lineage, Origin, Outcome, Severity, Span, SpanKind};
-use crate::{Key, SessionBuilder};
+use crate::model::{Finding, FindingCode, Lineage, Span, Timestamp};
 
-/// What came of reading a unit.
-pub(super) enum Reading {
+/// What came of reading a session's files.
+pub enum Reading {
+    /// The session, with its owners.
     Session(Box<Draft>),
     /// No conversation is there, for these reasons.
     Nothing(Vec<Finding>),
+    /// The filter does not need it.
     Skipped,
+    /// An archive was told to forget it.
+    Forgotten,
 }
 
-pub(super) fn read(unit: &Unit, reader: &Reader) -> Reading {
-    if unit.is_skipped {
-        return Reading::Skipped;
-    }
-    let mut fullest: Option<(Draft, &Candidate)> = None;
-    let mut others = Vec::new();
-    let mut failures = Vec::new();
-    for copy in &unit.copies {
-        let mut read = match read_copy(copy, reader) {
-            Ok(draft) => (draft, copy),
-            Err(findings) => {
-                failures.extend(findings);
+impl Run {
+    pub(super) fn read(&self, unit: &Unit) -> Reading {
+        if unit.is_dropped {
+            return Reading::Forgotten;
+        }
+        if unit.is_skipped {
+            return Reading::Skipped;
+        }
+        let mut joined: Option<Joined> = None;
+        let mut failures = Vec::new();
+        for copy in &unit.copies {
+            if copy.is_replaced_export && joined.as_ref().is_some_and(|it| copy.is_within(&it.draft.session))
+            {
                 continue;
             }
-        };
-        let Some(best) = &mut fullest else {
-            fullest = Some(read);
-            continue;
-        };
-        if fullness(&read.0, read.1) > fullness(&best.0, best.1) {
-            std::mem::swap(best, &mut read);
+            let draft = match self.read_copy(copy) {
+                Ok(draft) => draft,
+                Err(findings) => {
+                    failures.extend(findings);
+                    continue;
+                }
+            };
+            let Some(draft) = self.plan.eraser.apply(draft) else { continue };
+            joined = Some(match joined {
+                None => Joined::new(draft, copy),
+                Some(joined) if copy.is_replaced_export => joined.with_earlier(draft),
+                Some(joined) => joined.with(draft, copy),
+            });
         }
-        others.push(Lesser::of(&read.0.session, read.1));
-    }
-    let Some((mut draft, chosen)) = fullest else { return Reading::Nothing(failures) };
-    if !chosen.is_exported() && !unit.links.is_empty() {
-        record_lineage(&mut draft, unit);
+        let Some(Joined { mut draft, fullest, findings }) = joined else {
+            let is_erased = failures.is_empty();
+            return if is_erased { Reading::Forgotten } else { Reading::Nothing(failures) };
+        };
+        if !fullest.is_exported() || unit.copies.len() > 1 {
+            record_lineage(&mut draft, unit);
+        }
+        // A session from an export already says what was found when that was made.
+        for finding in findings.into_iter().chain(failures) {
+            if !draft.session.findings.contains(&finding) {
+                draft.session.findings.push(finding);
+            }
+        }
+        Reading::Session(Box::new(draft))
     }
 
-    let session = &mut draft.session;
-    let comparisons: Vec<_> = others.iter().map(|copy| copy.compare(session)).collect();
-    session.findings.extend(comparisons);
-    session.findings.append(&mut failures);
-    Reading::Session(Box::new(draft))
+    /// Whether `unit`, which is in the files of a session with this name and age, is that session after an edit. Some
+    /// harnesses give a session no id, so that it goes by its first words.
+    pub(super) fn is_edit_of(&self, unit: &Unit, harness_session_id: &str, age: Option<Timestamp>) -> bool {
+        let is_alike =
+            age.is_some() && unit.age() == age && unit.first().harness_session_id() == harness_session_id;
+        is_alike && self.read_copy(unit.first()).is_ok_and(|draft| !draft.session.has_lost_records())
+    }
+
+    fn read_copy(&self, copy: &Candidate) -> Result<Draft, Vec<Finding>> {
+        let Some(adapter) = copy.adapter else { return Err(Vec::new()) };
+        let build = || {
+            let mut builder = SessionBuilder::new(&self.reader.files, self.reader.detail);
+            self.reader.files.limits().enforce(|| adapter.read(copy, &mut builder));
+            builder.finish(copy)
+        };
+        let mut draft = guarded(adapter, copy.path(), build).map_err(|finding| vec![finding])?;
+        if draft.session.spans.iter().any(Span::is_exchange) {
+            self.owners.label(&mut draft.session, || self.locations.paths_to(copy.files()));
+            return Ok(draft);
+        }
+        let mut findings = draft.session.findings;
+        findings.push(
+            Finding::new(FindingCode::EmptySession, "it holds no prompt and no call").in_file(copy.path()),
+        );
+        Err(findings)
+    }
 }
 
 /// Puts into the session all that settling goes by, for when it is read from an export.
 pub(super) fn record_lineage(draft: &mut Draft, unit: &Unit) {
-    let holds = draft.held_keys.iter().copied().map(Key::digest).collect();
+    if unit.links.is_empty() {
+        return;
+    }
+    let holds = draft.held_keys.clone();
     draft.session.lineage = Some(Lineage { age: unit.age(), links: unit.links_with_common(), holds });
     for claim in &draft.claims {
         let span = &mut draft.session.spans[claim.span];
-        (span.key, span.copy_of) = (claim.key.map(Key::digest), claim.copy_of.map(Key::digest));
+        span.key = claim.key;
+        span.copy_of = claim.copy_of;
     }
-}
-
-fn read_copy(candidate: &Candidate, reader: &Reader) -> Result<Draft, Vec<Finding>> {
-    let Some(adapter) = candidate.adapter else { return Err(Vec::new()) };
-    let build = || {
-        let mut builder = SessionBuilder::new(&reader.files, reader.detail);
-        reader.files.limits().enforce(|| adapter.read(candidate, &mut builder));
-        builder.finish(candidate)
-    };
-    let draft = guarded(adapter, candidate.path(), build).map_err(|finding| vec![finding])?;
-    if draft.session.spans.iter().any(is_exchange) {
-        return Ok(draft);
-    }
-    let mut findings = draft.session.findings;
-    findings.push(
-        Finding::new(FindingCode::EmptySession, "it holds no prompt and no call").in_file(candidate.path()),
-    );
-    Err(findings)
-}
-
-/// Whether a span is part of the conversation proper.
-pub(super) fn is_exchange(span: &Span) -> bool {
-    match &span.kind {
-        SpanKind::Prompt(prompt) => prompt.origin != Origin::Harness,
-        SpanKind::Llm(_) | SpanKind::Tool(_) => true,
-        SpanKind::Agent(_) | SpanKind::Event(_) => false,
-    }
-}
-
-/// Greater for the copy to keep. It does not depend on how much content the run keeps.
-fn fullness(draft: &Draft, copy: &Candidate) -> impl Ord + use<> {
-    let session = &draft.session;
-    let count = |test: fn(&Span) -> bool| session.spans.iter().filter(|span| test(span)).count();
-    (
-        copy.translates.is_none(),
-        count(|span| matches!(&span.kind, SpanKind::Llm(call) if call.usage.is_some())),
-        count(is_exchange),
-        count(|span| matches!(&span.kind, SpanKind::Tool(tool) if tool.outcome != Outcome::Unanswered)),
-        session.spans.len(),
-        std::cmp::Reverse(
-            session.findings.iter().filter(|finding| finding.severity != Severity::Info).count(),
-        ),
-        session.sources.len(),
-        !copy.is_exported(),
-        // Of two exports, the larger has the content that the other was made without.
-        copy.bytes.filter(|_| copy.is_exported()),
-    )
 }

@@ -7,14 +7,14 @@ use std::path::{Path, PathBuf};
 
 use super::identity::Owners;
 use super::plan::Plan;
-use super::{Filter, Histories, Identity, Location};
+use super::{Filter, Forgotten, Histories, Identity, Location};
 use crate::discovery::walk::Walk;
 use crate::discovery::{Environment, pruning};
 use crate::files::{Files, url_scheme};
 use crate::model::ContentLevel;
 use crate::pricing::Prices;
-use crate::privacy::{Privacy, Redactor};
-use crate::{Adapter, Key, adapters};
+use crate::privacy::Privacy;
+use crate::{Adapter, adapters};
 
 /// How much of each session is kept. Ids, counts and totals are the same at every level.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -211,15 +211,6 @@ impl Reader {
         self.search(locations)
     }
 
-    /// Names all that decides what is made of a session's files, but for its labels.
-    pub(super) fn recipe(&self) -> Key {
-        let Privacy { content, redactor, max_text } = &self.privacy;
-        let (release, prices) = (env!("CARGO_PKG_VERSION"), self.prices.version());
-        let patterns = redactor.as_ref().map(Redactor::patterns);
-        let (detail, limits) = (self.detail, self.files.limits());
-        Key::new(format!("{release} {prices} {detail:?} {limits:?} {content:?} {max_text:?} {patterns:?}"))
-    }
-
     fn search(mut self, locations: Vec<Location>) -> Result<Histories, Error> {
         if self.privacy.content == Some(ContentLevel::None) {
             self.detail = Detail::Outline;
@@ -235,7 +226,7 @@ impl Reader {
         let pool = pool.map_err(|error| Error::Threads(io::Error::other(error)))?;
         let output = self.output.as_ref().and_then(|output| self.files.resolve(output).ok());
         let output = output.as_deref().filter(|output| !roots.contains(*output));
-        let homes = self.identity.homes.as_ref().and_then(|homes| self.files.resolve(homes).ok());
+
         let (files, environment, adapters) = (&self.files, &self.environment, &self.adapters);
         let walk = Walk {
             files,
@@ -243,16 +234,20 @@ impl Reader {
             adapters,
             roots: &roots,
             output,
-            homes: homes.as_deref(),
+            homes: owners.identity.homes.as_deref(),
             is_sample: false,
         };
-        let (files, harvest) = pool.install(|| walk.run());
+        let (files, mut harvest) = pool.install(|| walk.run());
         self.files = files;
         if let Some(failure) = self.files.temporary_failure() {
             return Err(Error::Temporary(failure.to_owned()));
         }
+        let mut forgotten = Forgotten::default();
+        for grave in harvest.candidates.extract_if(.., |candidate| candidate.tombstone.is_some()) {
+            forgotten.add(grave.id, *grave.tombstone.unwrap_or_default());
+        }
         self.filter.resolve_session(&harvest.candidates)?;
-        let plan = Plan::new(harvest.candidates, &self.filter);
+        let plan = Plan::new(harvest.candidates, forgotten, &self.filter);
         findings.extend(harvest.findings);
         Ok(Histories::new(self, owners, pool, plan, locations, harvest.links, findings))
     }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
 
+use super::Shard;
 use super::plan::Unit;
 use crate::model::{Finding, FindingCode, Session, Severity, Summary, Usage, Usd};
 use crate::privacy::Replacements;
@@ -23,6 +24,10 @@ pub struct Report {
     pub filtered: u64,
     /// How many sessions an incremental destination had already, so that they were not handed over.
     pub unchanged: u64,
+    /// How many sessions were left out because an archive was told to forget them.
+    pub forgotten: u64,
+    /// How many of the sessions handed over are only in the export that the run replaced.
+    pub carried_over: u64,
     /// Where the run looked.
     pub locations: Vec<Location>,
     /// How often each kind of finding occurred, in the sessions handed over and outside any session.
@@ -33,6 +38,12 @@ pub struct Report {
     pub example_findings: Vec<Finding>,
     /// In how many places of the sessions handed over a secret was replaced, by its kind.
     pub redactions: BTreeMap<&'static str, u64>,
+    /// Whether secrets were looked for, as the run or its destination asked.
+    pub is_redacted: bool,
+    /// For each of `sessionless_findings`, the harness of the adapter that met it.
+    pub(super) sessionless_harnesses: Vec<Option<String>>,
+    pub(super) shard: Option<Shard>,
+    pub(super) replaces_forgotten: bool,
 }
 
 /// What was read of one harness. Inherited spans are left out of the counts of prompts, calls and tokens.
@@ -124,10 +135,17 @@ impl LocationIndex {
         Self { by_root, links }
     }
 
-    /// The session's files, and then the links that were followed to reach them.
-    pub(super) fn paths_to<'a>(&'a self, unit: &'a Unit) -> Vec<&'a Path> {
-        let mut paths: Vec<&Path> =
-            unit.copies.iter().flat_map(|copy| copy.files()).map(PathBuf::as_path).collect();
+    pub(super) fn roots(&self) -> impl Iterator<Item = &Path> {
+        self.by_root.keys().map(PathBuf::as_path)
+    }
+
+    pub(super) fn link_targets(&self) -> impl Iterator<Item = &Path> {
+        self.links.keys().map(PathBuf::as_path)
+    }
+
+    /// The files, and then the links that were followed to reach them.
+    pub(super) fn paths_to<'a>(&'a self, files: impl IntoIterator<Item = &'a PathBuf>) -> Vec<&'a Path> {
+        let mut paths: Vec<&Path> = files.into_iter().map(PathBuf::as_path).collect();
         let (files, mut next) = (paths.len(), 0);
         while let Some(&path) = paths.get(next) {
             let link = path.ancestors().find_map(|folder| self.links.get(folder)).map(PathBuf::as_path);
@@ -139,7 +157,7 @@ impl LocationIndex {
 
     /// Counts the session in each location that holds one of its files.
     pub(super) fn count(&self, unit: &Unit, locations: &mut [Location]) {
-        let folders = self.paths_to(unit).into_iter().flat_map(Path::ancestors);
+        let folders = self.paths_to(unit.files()).into_iter().flat_map(Path::ancestors);
         let mut holders: Vec<usize> =
             folders.filter_map(|folder| self.by_root.get(folder)).flatten().copied().collect();
         holders.sort_unstable();
@@ -153,7 +171,7 @@ impl LocationIndex {
 }
 
 /// What the report needs of a session that has gone on to be encoded.
-pub(super) struct Digest {
+pub struct Digest {
     harness: String,
     tally: HarnessTally,
     pub(super) findings: Vec<Finding>,
@@ -207,9 +225,11 @@ impl std::ops::AddAssign<&Self> for HarnessTally {
 }
 
 impl Report {
-    pub(super) fn new(locations: Vec<Location>, findings: Vec<Finding>) -> Self {
-        let mut report = Self { locations, ..Self::default() };
-        findings.into_iter().for_each(|finding| report.add_sessionless(finding));
+    pub(super) fn new(locations: Vec<Location>, findings: Vec<Finding>, shard: Option<Shard>) -> Self {
+        let mut report = Self { locations, shard, ..Self::default() };
+        for finding in findings {
+            report.add_sessionless(finding, None);
+        }
         report
     }
 
@@ -220,7 +240,7 @@ impl Report {
 
     /// Whether there was no session at all, not even one that the filter left out.
     pub fn found_nothing(&self) -> bool {
-        self.sessions() == 0 && self.filtered == 0 && self.unchanged == 0
+        self.sessions() == 0 && self.filtered == 0 && self.unchanged == 0 && self.forgotten == 0
     }
 
     /// How many findings of a severity there were.
@@ -232,13 +252,16 @@ impl Report {
             .sum()
     }
 
-    pub(super) fn add_sessionless(&mut self, finding: Finding) {
+    pub(super) fn add_sessionless(&mut self, finding: Finding, harness: Option<&str>) {
+        self.sessionless_harnesses.push(harness.map(str::to_owned));
         *self.finding_counts.entry(finding.code).or_default() += finding.count;
         self.sessionless_findings.push(finding);
     }
 
     pub(super) fn add_session(&mut self, digest: Digest, unit: &Unit) {
-        let files = unit.copies.iter().map(|copy| copy.files().len() as u64).sum();
+        let files =
+            unit.copies.iter().filter(|it| !it.is_replaced_export).map(|it| it.files().len() as u64).sum();
+        self.carried_over += u64::from(unit.first().is_replaced_export);
         *self.harnesses.entry(digest.harness).or_default() +=
             &HarnessTally { files, bytes: unit.bytes(), ..digest.tally };
         for (kind, count) in digest.replacements {

@@ -16,8 +16,8 @@ pub(super) struct Settler {
     owners: FxHashMap<KeyDigest, usize>,
 }
 
-/// Those keys of a session that its elders own, each with the owner's place.
-pub(super) type Taken = Vec<(KeyDigest, usize)>;
+/// Those keys of a session that older relatives own, each with the owner's place.
+pub type Taken = Vec<(KeyDigest, usize)>;
 
 impl Settler {
     /// Lets a session through by its keys alone: those that it asks about, and those that it takes if they are free.
@@ -25,14 +25,11 @@ impl Settler {
         &mut self,
         plan: &Plan,
         place: usize,
-        wanted: impl Iterator<Item = KeyDigest>,
-        held: impl Iterator<Item = KeyDigest>,
+        wanted: Vec<KeyDigest>,
+        held: Vec<KeyDigest>,
     ) -> Taken {
-        if plan.is_alone(place) {
-            return Taken::new();
-        }
         self.enter_family(plan, place);
-        let taken = wanted.filter_map(|key| Some((key, *self.owners.get(&key)?))).collect();
+        let taken = wanted.into_iter().filter_map(|key| Some((key, *self.owners.get(&key)?))).collect();
         for key in held {
             self.owners.entry(key).or_insert(place);
         }
@@ -75,8 +72,8 @@ impl Settler {
     fn claim(&mut self, place: usize, draft: &mut Draft) -> Option<usize> {
         let mut source = None;
         for claim in &draft.claims {
-            let original = claim.copy_of.and_then(|key| self.owners.get(&key.digest()).copied());
-            let owner = original.or(claim.key.and_then(|key| match self.owners.entry(key.digest()) {
+            let original = claim.copy_of.and_then(|key| self.owners.get(&key).copied());
+            let owner = original.or(claim.key.and_then(|key| match self.owners.entry(key) {
                 Entry::Occupied(owner) => Some(*owner.get()),
                 Entry::Vacant(free) => {
                     free.insert(place);
@@ -90,7 +87,7 @@ impl Settler {
             }
         }
         for &key in &draft.held_keys {
-            self.owners.entry(key.digest()).or_insert(place);
+            self.owners.entry(key).or_insert(place);
         }
         source
     }

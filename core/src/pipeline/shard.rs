@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use crate::model::SessionId;
+use crate::Key;
 
 /// One of several parts of a run, written `I/N`. Runs over the same files, one for each part, give each session
 /// exactly once and as one whole run would.
@@ -21,9 +21,19 @@ pub struct Shard {
 pub struct ShardError;
 
 impl Shard {
-    /// A family goes where its oldest session does.
-    pub(super) fn holds(self, oldest: SessionId) -> bool {
-        oldest.0 % u128::from(self.count) == u128::from(self.index)
+    /// Which part this is, from 0.
+    pub fn number(self) -> u32 {
+        self.index
+    }
+
+    /// How many parts there are.
+    pub fn count(self) -> u32 {
+        self.count
+    }
+
+    /// The part that what has this key falls to.
+    pub(super) fn number_of(self, key: Key) -> u32 {
+        (key.0 % u128::from(self.count)) as u32
     }
 }
 

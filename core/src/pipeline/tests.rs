@@ -226,13 +226,16 @@ fn a_lossy_copy_counts_only_when_its_original_is_gone() {
 }
 
 #[test]
-fn the_fullest_copy_is_read_and_a_diverged_one_is_reported() {
+fn copies_are_merged_into_the_fullest() {
     let copy = |name, ids: &[&str]| {
         file(name, json!({"session": "s"}), &ids.iter().map(|id| step("llm", id)).collect::<Vec<_>>())
     };
     let (sessions, _) = read(&[copy("a", &["1"]), copy("b", &["1", "2", "3"]), copy("c", &["1", "4"])]);
     assert_eq!((sessions.len(), &*sessions[0].sources[0]), (1, "/h/b.jsonl"));
-    assert_eq!(codes(&sessions[0]), [FindingCode::DuplicateSession, FindingCode::DivergedCopy]);
+    assert_eq!(
+        (sessions[0].summary.llm_calls, codes(&sessions[0])),
+        (4, vec![FindingCode::DuplicateSession; 2])
+    );
 }
 
 #[test]

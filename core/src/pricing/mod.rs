@@ -108,14 +108,16 @@ impl Prices {
         lock(&self.0.missing_terms).iter().cloned().collect()
     }
 
-    /// Sets the computed cost and the cost of every model call.
+    /// Sets the cost of every model call, and its computed cost unless it has one.
     pub(crate) fn price_calls(&self, session: &mut Session) {
         let undated = session.time();
         let mut pricer = Pricer::new(self);
         for span in &mut session.spans {
             let time = span.time().or(undated);
             if let SpanKind::Llm(call) = &mut span.kind {
-                (call.computed_cost_usd, call.priced_as) = pricer.price(call, time).unzip();
+                if call.computed_cost_usd.is_none() {
+                    (call.computed_cost_usd, call.priced_as) = pricer.price(call, time).unzip();
+                }
                 call.cost_usd =
                     call.recorded_cost_usd.filter(|&cost| cost > Usd::ZERO).or(call.computed_cost_usd);
             }

@@ -1,28 +1,48 @@
 //! Cutting long blocks.
 
+use super::redact::Redaction;
+use super::{Redactor, Replacements};
 use crate::Text;
 use crate::model::Block;
 
-pub(super) fn blocks(blocks: &mut [Block], limit: usize) {
+/// A block whose end still looks like a secret after so many cuts is emptied.
+const MAX_CUTS: usize = 8;
+
+/// Half of something harmless can look like a secret, as `password: Uint8Arr` does. So what is cut is redacted
+/// again, or the next run would change it.
+pub(super) fn blocks(blocks: &mut [Block], limit: usize, redactor: Option<&Redactor>) {
     for block in blocks {
-        match block {
-            Block::Text(passage) | Block::Thinking(passage) | Block::Context(passage) => {
-                if cut(&mut passage.text, &mut passage.full_bytes, limit) {
-                    passage.signature = None;
-                }
+        let mut cuts = 0;
+        while cut_block(block, if cuts < MAX_CUTS { limit } else { 0 })
+            && let Some(redactor) = redactor
+        {
+            Redaction { redactor, replacements: Replacements::new() }.blocks(std::slice::from_mut(block));
+            cuts += 1;
+        }
+    }
+}
+
+/// Returns whether `block` was longer.
+fn cut_block(block: &mut Block, limit: usize) -> bool {
+    match block {
+        Block::Text(passage) | Block::Thinking(passage) | Block::Context(passage) => {
+            let is_cut = cut(&mut passage.text, &mut passage.full_bytes, limit);
+            if is_cut {
+                passage.signature = None;
             }
-            Block::Image(media) | Block::File(media) => {
-                if let Some(text) = &mut media.text {
-                    cut(text, &mut media.full_bytes, limit);
-                }
+            is_cut
+        }
+        Block::Image(media) | Block::File(media) => {
+            media.text.as_mut().is_some_and(|text| cut(text, &mut media.full_bytes, limit))
+        }
+        Block::Unknown(unknown) => {
+            // Half a JSON value is none, so the head becomes a string.
+            let mut head = unknown.native.as_text().clone();
+            let is_cut = unknown.full_bytes.is_none() && cut(&mut head, &mut unknown.full_bytes, limit);
+            if is_cut {
+                unknown.native = (&head.to_json()).into();
             }
-            Block::Unknown(unknown) => {
-                // Half a JSON value is none, so the head becomes a string.
-                let mut head = unknown.native.as_text().clone();
-                if unknown.full_bytes.is_none() && cut(&mut head, &mut unknown.full_bytes, limit) {
-                    unknown.native = (&head.to_json()).into();
-                }
-            }
+            is_cut
         }
     }
 }

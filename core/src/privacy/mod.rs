@@ -17,6 +17,8 @@ mod withhold;
 use std::collections::BTreeMap;
 
 use self::redact::Redaction;
+#[doc(hidden)]
+pub use self::secrets::PLACEHOLDER_START;
 pub use self::secrets::{PatternError, Redactor};
 use crate::model::{ContentLevel, Finding, Session};
 use crate::request::Request;
@@ -57,7 +59,7 @@ impl Privacy {
                 .spans
                 .iter_mut()
                 .filter_map(|span| span.content_mut())
-                .for_each(|blocks| cap::blocks(blocks, limit));
+                .for_each(|blocks| cap::blocks(blocks, limit, self.redactor.as_ref()));
         }
         session.summary.label = crate::summary::label::of(session);
         replacements
@@ -68,7 +70,10 @@ impl Privacy {
     pub(crate) fn protect_request(&self, request: &mut Request) {
         self.redact(|redaction| redaction.request(request));
         if let Some(limit) = self.max_text {
-            request.messages.iter_mut().for_each(|message| cap::blocks(&mut message.content, limit));
+            request
+                .messages
+                .iter_mut()
+                .for_each(|message| cap::blocks(&mut message.content, limit, self.redactor.as_ref()));
         }
     }
 

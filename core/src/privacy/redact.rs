@@ -90,7 +90,7 @@ impl Redaction<'_> {
         let Span {
             kind, source, native,
             id: _, trace_id: _, parent_id: _, seq: _, thread_id: _, started_at: _, ended_at: _, inherited: _,
-            abandoned: _, key: _, copy_of: _,
+            abandoned: _, key: _, copy_of: _, auth_subject: _,
         } = span;
         source.iter_mut().for_each(|source| self.path(&mut source.file));
         native.iter_mut().for_each(|native| self.json(native));
@@ -146,7 +146,7 @@ impl Redaction<'_> {
         input.iter_mut().for_each(|input| self.json(input));
     }
 
-    fn blocks(&mut self, blocks: &mut [Block]) {
+    pub(super) fn blocks(&mut self, blocks: &mut [Block]) {
         for block in blocks {
             match block {
                 Block::Text(passage) | Block::Thinking(passage) | Block::Context(passage) => {

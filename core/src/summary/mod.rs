@@ -21,6 +21,29 @@ use crate::pricing::Prices;
 /// depend on the costs and the summary that were there before, so doing it again changes nothing. Only
 /// a session whose content is withheld keeps its status and git counts, which were told from that content.
 pub fn summarise(session: &mut Session, prices: &Prices) {
+    for span in &mut session.spans {
+        if let SpanKind::Llm(call) = &mut span.kind {
+            call.computed_cost_usd = None;
+        }
+    }
+    work_out(session, prices);
+}
+
+/// As [`summarise`], but a call that an earlier run has priced keeps its cost, unless `prices` are the user's own.
+pub(crate) fn summarise_keeping_costs(session: &mut Session, prices: &Prices) {
+    let is_priced =
+        |span: &Span| matches!(&span.kind, SpanKind::Llm(call) if call.computed_cost_usd.is_some());
+    if prices.user_json().is_some() || !session.spans.iter().any(is_priced) {
+        return summarise(session, prices);
+    }
+    let price_table = session.summary.price_table.take();
+    work_out(session, prices);
+    if price_table.is_some() && session.summary.price_table.is_some() {
+        session.summary.price_table = price_table;
+    }
+}
+
+fn work_out(session: &mut Session, prices: &Prices) {
     prices.price_calls(session);
 
     let mut summary = Summary::default();

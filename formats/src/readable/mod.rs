@@ -27,13 +27,11 @@ pub(crate) fn export(
     render: impl Fn(&Session) -> Document + Sync,
 ) -> Result<Exported, Error> {
     if target.path.as_deref().is_some_and(|path| !is_single_file(format, path)) {
-        let folder = OutputFolder::create(target, format.name())?;
-        let write = |session: Session| {
-            let Document { opening, body, closing } = render(&session);
-            let extension = format.extensions().first().copied().unwrap_or_default();
-            folder.write(&session, extension, [&opening, &body, closing].concat().as_bytes())
-        };
-        return Ok(histories.process(write, std::convert::identity)?.into());
+        let extension = format.extensions().first().copied().unwrap_or_default();
+        return OutputFolder::create(target, format.name())?.export(histories, extension, |session, _| {
+            let Document { opening, body, closing } = render(session);
+            Some([&opening, &body, closing].concat().into_bytes())
+        });
     }
     let mut output = Output::create(target)?;
     let mut closing = None;

@@ -9,6 +9,7 @@ mod contexts;
 mod lines;
 mod names;
 mod private_keys;
+mod spelled;
 mod stores;
 mod tables;
 #[cfg(test)]
@@ -23,9 +24,13 @@ use std::ops::Range;
 use regex_automata::meta::Regex;
 use regex_automata::{Anchored, Input, PatternID};
 
-use self::view::{CUSTOM_MASK, MASK, PLACEHOLDER_START, View};
+use self::spelled::Spelled;
+pub use self::view::PLACEHOLDER_START;
+use self::view::{CUSTOM_MASK, MASK, View};
 
 const CUSTOM: &str = "custom";
+
+const STORED_REGEX: &str = "regex:";
 
 /// A text that still has a secret after so many passes is replaced whole, since more would take quadratic time.
 const MAX_PASSES: usize = 8;
@@ -47,6 +52,8 @@ pub struct Redactor {
     /// One each, so that a match of one cannot hide an overlapping match of another.
     custom: Vec<Regex>,
     patterns: Vec<String>,
+    /// The patterns that a destination remembers only by their digests.
+    spelled: Vec<Spelled>,
 }
 
 /// A pattern that is not a regular expression.
@@ -77,10 +84,44 @@ impl Redactor {
                 PatternError { pattern: pattern.clone(), cause }
             })
         };
-        Ok(Self { custom: patterns.iter().map(compile).collect::<Result<_, _>>()?, patterns })
+        Ok(Self {
+            custom: patterns.iter().map(compile).collect::<Result<_, _>>()?,
+            patterns,
+            spelled: Vec::new(),
+        })
     }
 
-    pub(crate) fn patterns(&self) -> &[String] {
+    /// The user's own patterns, as a destination keeps them.
+    #[doc(hidden)]
+    pub fn stored_patterns(&self) -> Vec<String> {
+        let mut stored: Vec<_> = self.spelled.iter().map(Spelled::to_stored).collect();
+        for pattern in &self.patterns {
+            match Spelled::all_in(pattern) {
+                Some(words) => stored.extend(words.iter().map(Spelled::to_stored)),
+                None => stored.push(format!("{STORED_REGEX}{pattern}")),
+            }
+        }
+        stored
+    }
+
+    /// The redactor that has these [stored patterns](Self::stored_patterns).
+    #[doc(hidden)]
+    pub fn from_stored(patterns: &[String]) -> Result<Self, PatternError> {
+        let (mut typed, mut spelled) = (Vec::new(), Vec::new());
+        for stored in patterns {
+            let damaged =
+                || PatternError { pattern: stored.clone(), cause: "it was not stored so".to_owned() };
+            match stored.strip_prefix(STORED_REGEX) {
+                Some(pattern) => typed.push(pattern),
+                None => spelled.push(Spelled::from_stored(stored).ok_or_else(damaged)?),
+            }
+        }
+        Ok(Self { spelled, ..Self::new(typed)? })
+    }
+
+    /// The user's own patterns, as they were typed.
+    #[doc(hidden)]
+    pub fn patterns(&self) -> &[String] {
         &self.patterns
     }
 
@@ -116,7 +157,7 @@ impl Redactor {
         let view = View::decoded(text);
         let mut secrets = Vec::new();
         find_built_in(view.as_str(), &mut secrets);
-        if !self.custom.is_empty() {
+        if self.has_custom() {
             // What swallows a pattern's placeholder must keep that pattern off in its turn.
             for secret in &mut secrets {
                 if view.as_str()[secret.range.clone()].contains(CUSTOM_MASK) {
@@ -127,7 +168,7 @@ impl Redactor {
         self.find_custom(view.as_str(), &mut secrets);
         let mut secrets = in_source(&view, secrets);
         // What looks like an escape may be a plain backslash, which a user's pattern can spell.
-        if view.is_decoded() && !self.custom.is_empty() {
+        if view.is_decoded() && self.has_custom() {
             let (verbatim, mut more) = (View::verbatim(text), Vec::new());
             self.find_custom(verbatim.as_str(), &mut more);
             secrets.extend(in_source(&verbatim, more));
@@ -135,8 +176,15 @@ impl Redactor {
         secrets
     }
 
+    fn has_custom(&self) -> bool {
+        !self.custom.is_empty() || !self.spelled.is_empty()
+    }
+
     /// No match runs over the placeholder of another, or `pin (.{4})` would take three more characters each time.
     fn find_custom(&self, text: &str, secrets: &mut Vec<Secret>) {
+        for words in &self.spelled {
+            words.find(text, |range| secrets.push(Secret { range, kind: CUSTOM }));
+        }
         for pattern in &self.custom {
             let mut start = 0;
             for stretch in text.split(CUSTOM_MASK) {

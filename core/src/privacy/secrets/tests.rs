@@ -7,6 +7,8 @@ use proptest::test_runner::{Config, RngSeed};
 use regex_automata::meta::Regex;
 
 use super::Redactor;
+use crate::model::{Block, Passage};
+use crate::privacy::cap;
 
 const FOUND: &str = include_str!("found.txt");
 const KEPT: &str = include_str!("kept.txt");
@@ -222,6 +224,21 @@ proptest! {
     fn redacting_again_changes_nothing(text in jumble(), patterns in prop::sample::subsequence(PATTERNS, 0..3)) {
         let redactor = Redactor::new(patterns).unwrap();
         let once = redactor.redact(&text);
+        prop_assert_eq!(redactor.redact(&once), once);
+    }
+
+    #[test]
+    fn redacting_what_was_redacted_and_cut_changes_nothing(
+        text in jumble(),
+        patterns in prop::sample::subsequence(PATTERNS, 0..3),
+        limit in 0..120_usize,
+    ) {
+        let redactor = Redactor::new(patterns).unwrap();
+        let passage = Passage { text: redactor.redact(&text).into(), signature: None, full_bytes: None };
+        let mut blocks = [Block::Text(passage)];
+        cap::blocks(&mut blocks, limit, Some(&redactor));
+        let once = blocks[0].as_text().unwrap().as_str();
+        prop_assert!(once.len() <= limit);
         prop_assert_eq!(redactor.redact(&once), once);
     }
 

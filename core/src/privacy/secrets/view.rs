@@ -10,7 +10,8 @@ use std::ops::Range;
 
 use memchr::{memchr, memchr3};
 
-pub(super) const PLACEHOLDER_START: &str = "[REDACTED:";
+/// What stands in the place of a secret begins with this.
+pub const PLACEHOLDER_START: &str = "[REDACTED:";
 
 /// What stands for the placeholder of a built-in rule. Unicode keeps these two characters for a program's own use.
 pub(super) const MASK: char = '\u{fdd0}';

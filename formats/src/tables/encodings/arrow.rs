@@ -12,7 +12,7 @@ inventory::submit!(FormatRegistration::new(&Encoding {
     name: "arrow",
     description: "an Arrow IPC stream of the table that --table names; spans by default",
     encoder,
-    decode: None,
+    codec: None,
 }));
 
 fn encoder(table: Table) -> Fallible<Box<dyn Encoder>> {

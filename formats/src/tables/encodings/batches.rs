@@ -12,7 +12,7 @@ use arrow_schema::{DataType, Field, Schema, SchemaRef, TimeUnit};
 use sessum_core::model::Timestamp;
 
 use super::Encoder;
-use crate::tables::rows::Rows;
+use crate::tables::Rows;
 use crate::tables::{Cell, Column, Fallible, Table, Type};
 
 /// A batch ends with the row that takes it past this.

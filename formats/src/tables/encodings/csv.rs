@@ -3,20 +3,19 @@
 //! Crates for CSV drop that difference, and with it the way back to the rows.
 
 use std::borrow::Cow;
-use std::fs::File;
 use std::io::{self, Write};
+
+use sessum_archive::folder::{Codec, CodecRegistration};
 
 use super::{Encoder, Encoding};
 use crate::FormatRegistration;
-use crate::tables::rows::Rows;
+use crate::tables::Rows;
 use crate::tables::{Cell, Column, Fallible, Table};
 
-inventory::submit!(FormatRegistration::new(&Encoding {
-    name: "csv",
-    description: "a folder of CSV tables, kept up to date",
-    encoder,
-    decode: Some(decode),
-}));
+const CODEC: Codec = Codec { name: "csv", encoder, decode };
+
+inventory::submit!(CodecRegistration(&CODEC));
+inventory::submit!(FormatRegistration::new(&Encoding::of(&CODEC, "a folder of CSV tables, kept up to date")));
 
 /// The header, until it has been written.
 struct Csv(Vec<u8>);
@@ -65,8 +64,8 @@ fn push_quoted(text: &str, out: &mut Vec<u8>) {
     out.push(b'"');
 }
 
-fn decode(table: Table, file: File, each: &mut dyn FnMut(&[Cell<'_>]) -> Fallible<()>) -> Fallible<()> {
-    let text = io::read_to_string(file)?;
+fn decode(table: Table, file: Vec<u8>, each: &mut dyn FnMut(&[Cell<'_>]) -> Fallible<()>) -> Fallible<()> {
+    let text = String::from_utf8(file)?;
     let (header, mut rest) = text.split_once('\n').ok_or("it has no header")?;
     let names: Vec<_> = header.split(',').collect();
     let places: Vec<_> =

@@ -6,34 +6,30 @@ mod csv;
 mod ndjson;
 mod parquet;
 
-use std::fs::File;
 use std::io;
 
+use sessum_archive::Fallible;
+use sessum_archive::folder::{self, Codec, Encoder};
 use sessum_core::Histories;
+use sessum_core::stages::lost_files;
 
 pub use self::csv::is_formula;
-use super::rows::Rows;
-use super::{Cell, Fallible, Table, folder};
+use super::{Rows, Table, exported};
 use crate::{Error, Exported, Format, Output, Target};
 
 /// A format of tables.
 pub(super) struct Encoding {
-    /// Also the extension of its files.
-    pub(super) name: &'static str,
+    name: &'static str,
     description: &'static str,
-    pub(super) encoder: fn(Table) -> Fallible<Box<dyn Encoder>>,
+    encoder: fn(Table) -> Fallible<Box<dyn Encoder>>,
     /// Without one, the format cannot be kept up to date, and is only a stream.
-    decode: Option<Decode>,
+    codec: Option<&'static Codec>,
 }
 
-/// Hands over each row of a file that the format's encoder wrote. A column that the file lacks is null.
-pub(super) type Decode = fn(Table, File, &mut dyn FnMut(&[Cell<'_>]) -> Fallible<()>) -> Fallible<()>;
-
-/// Both methods return the next bytes of the file.
-pub(super) trait Encoder {
-    fn push(&mut self, rows: &Rows) -> Fallible<Vec<u8>>;
-
-    fn finish(&mut self) -> Fallible<Vec<u8>>;
+impl Encoding {
+    const fn of(codec: &'static Codec, description: &'static str) -> Self {
+        Self { name: codec.name, description, encoder: codec.encoder, codec: Some(codec) }
+    }
 }
 
 impl Format for Encoding {
@@ -54,13 +50,15 @@ impl Format for Encoding {
     }
 
     fn is_incremental(&self, target: &Target) -> bool {
-        self.decode.is_some() && target.table.is_none()
+        self.codec.is_some() && target.table.is_none()
     }
 
     fn export(&self, histories: Histories, target: &Target) -> Result<Exported, Error> {
-        match (self.decode.filter(|_| target.table.is_none()), target.local_path()?) {
+        match (self.codec.filter(|_| target.table.is_none()), target.local_path()?) {
             (None, _) => self.stream(target.table.unwrap_or(Table::Spans), histories, target),
-            (Some(decode), Some(path)) => folder::update(self, decode, path, histories, target),
+            (Some(codec), Some(path)) => {
+                exported(path, folder::update(path, codec, histories, target.request()))
+            }
             (Some(_), None) => Err(Error::Unsuitable(format!(
                 "{} writes a folder of tables: name one with -o, or choose one table with --table",
                 self.name
@@ -76,6 +74,11 @@ impl Encoding {
         let mut encoder = (self.encoder)(table).map_err(|error| Error::Unsuitable(error.to_string()))?;
         let report =
             histories.process(|session| Rows::of(table, &session), |rows| write(encoder.push(&rows)))?;
+        if table == Table::Findings {
+            for lost in lost_files(&report) {
+                write(encoder.push(&Rows::of_lost(&lost)))?;
+            }
+        }
         write(encoder.finish())?;
         output.commit_unless_empty(report)
     }

@@ -1,22 +1,24 @@
 //! One row a line, as a JSON object with every column.
 
-use std::fs::File;
-use std::io::{BufRead, BufReader};
+use std::io::BufRead;
 
 use serde::Serializer;
 use serde_json::{Map, Value};
 
+use sessum_archive::folder::{Codec, CodecRegistration};
+
 use super::{Encoder, Encoding};
 use crate::FormatRegistration;
-use crate::tables::rows::Rows;
+use crate::tables::Rows;
 use crate::tables::{Cell, Column, Fallible, Table};
 
-inventory::submit!(FormatRegistration::new(&Encoding {
-    name: "ndjson",
-    description: "a folder of tables with one JSON row a line, kept up to date",
-    encoder: |table| Ok(Box::new(Lines(table))),
-    decode: Some(decode),
-}));
+const CODEC: Codec = Codec { name: "ndjson", encoder: |table| Ok(Box::new(Lines(table))), decode };
+
+inventory::submit!(CodecRegistration(&CODEC));
+inventory::submit!(FormatRegistration::new(&Encoding::of(
+    &CODEC,
+    "a folder of tables with one JSON row a line, kept up to date"
+)));
 
 struct Lines(Table);
 
@@ -35,8 +37,8 @@ impl Encoder for Lines {
     }
 }
 
-fn decode(table: Table, file: File, each: &mut dyn FnMut(&[Cell<'_>]) -> Fallible<()>) -> Fallible<()> {
-    BufReader::with_capacity(1 << 16, file).lines().try_for_each(|line| {
+fn decode(table: Table, file: Vec<u8>, each: &mut dyn FnMut(&[Cell<'_>]) -> Fallible<()>) -> Fallible<()> {
+    file.lines().try_for_each(|line| {
         let mut row: Map<String, Value> = serde_json::from_str(&line?)?;
         let cell = |column: &Column| match row.swap_remove(column.name).unwrap_or_default() {
             Value::Null => Ok(Cell::Null),

@@ -1,7 +1,5 @@
 //! Parquet, compressed with zstd.
 
-use std::fs::File;
-
 use arrow_array::RecordBatch;
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
@@ -9,6 +7,8 @@ use parquet::basic::{Compression, ZstdLevel};
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 
 use super::batches::{self, BatchWriter, Batches};
+use sessum_archive::folder::{Codec, CodecRegistration};
+
 use super::{Encoder, Encoding};
 use crate::FormatRegistration;
 use crate::tables::{Cell, Fallible, Table, Type};
@@ -17,12 +17,13 @@ use crate::tables::{Cell, Fallible, Table, Type};
 const GROUP_ROWS: usize = 128 << 10;
 const GROUP_BYTES: usize = 32 << 20;
 
-inventory::submit!(FormatRegistration::new(&Encoding {
-    name: "parquet",
-    description: "a folder of Parquet tables, kept up to date",
-    encoder,
-    decode: Some(decode),
-}));
+const CODEC: Codec = Codec { name: "parquet", encoder, decode };
+
+inventory::submit!(CodecRegistration(&CODEC));
+inventory::submit!(FormatRegistration::new(&Encoding::of(
+    &CODEC,
+    "a folder of Parquet tables, kept up to date"
+)));
 
 fn encoder(table: Table) -> Fallible<Box<dyn Encoder>> {
     let mut properties = WriterProperties::builder()
@@ -42,8 +43,9 @@ fn encoder(table: Table) -> Fallible<Box<dyn Encoder>> {
     Ok(Box::new(Batches::new(table, writer)))
 }
 
-fn decode(table: Table, file: File, each: &mut dyn FnMut(&[Cell<'_>]) -> Fallible<()>) -> Fallible<()> {
-    let mut reader = ParquetRecordBatchReaderBuilder::try_new(file)?.with_batch_size(256).build()?;
+fn decode(table: Table, file: Vec<u8>, each: &mut dyn FnMut(&[Cell<'_>]) -> Fallible<()>) -> Fallible<()> {
+    let mut reader =
+        ParquetRecordBatchReaderBuilder::try_new(bytes::Bytes::from(file))?.with_batch_size(256).build()?;
     reader.try_for_each(|batch| batches::for_each_row(table, &batch?, each))
 }
 

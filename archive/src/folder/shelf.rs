@@ -1,0 +1,56 @@
+//! Rows that wait on the disk, so that memory stays bounded while no part is decoded or written twice.
+
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom, Write};
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
+
+use crate::Fallible;
+use crate::tables::SessionRows;
+
+/// One file without a name, which is made when it is first needed.
+pub(super) struct Shelf {
+    folder: PathBuf,
+    file: Mutex<Option<File>>,
+}
+
+/// Where one session's rows are.
+#[derive(Clone, Copy)]
+pub(super) struct Ticket {
+    offset: u64,
+    length: usize,
+}
+
+impl Shelf {
+    pub(super) fn new(folder: PathBuf) -> Self {
+        Self { folder, file: Mutex::default() }
+    }
+
+    pub(super) fn put(&self, rows: &SessionRows) -> Fallible<Ticket> {
+        let bytes = zstd::bulk::compress(&rows.to_bytes(), -1)?;
+        let offset = self.with_file(|file| {
+            let offset = file.seek(SeekFrom::End(0))?;
+            file.write_all(&bytes).map(|()| offset)
+        })?;
+        Ok(Ticket { offset, length: bytes.len() })
+    }
+
+    pub(super) fn get(&self, ticket: Ticket) -> Fallible<SessionRows> {
+        let mut bytes = vec![0; ticket.length];
+        self.with_file(|file| {
+            file.seek(SeekFrom::Start(ticket.offset))?;
+            file.read_exact(&mut bytes)
+        })?;
+        Ok(SessionRows::from_bytes(&zstd::decode_all(bytes.as_slice())?)
+            .ok_or("a temporary file is damaged")?)
+    }
+
+    fn with_file<T>(&self, work: impl FnOnce(&mut File) -> std::io::Result<T>) -> Fallible<T> {
+        let done = match &mut *self.file.lock().unwrap_or_else(PoisonError::into_inner) {
+            Some(file) => work(file),
+            none => tempfile::tempfile_in(&self.folder).and_then(|file| work(none.insert(file))),
+        };
+        Ok(done
+            .map_err(|error| format!("cannot use a temporary file in {}: {error}", self.folder.display()))?)
+    }
+}

@@ -1,0 +1,152 @@
+//! What a database of ours looks like, and how an earlier one comes to look so.
+
+use std::collections::BTreeSet;
+
+use rusqlite::types::ValueRef;
+use sessum_core::files::{Database, FileError};
+
+use crate::tables::{Cell, Column, Field, Table, Type};
+use crate::{VERSION, ledger};
+
+/// "sesm", at the place that SQLite keeps for telling applications apart.
+const APPLICATION_ID: u32 = u32::from_be_bytes(*b"sesm");
+
+/// Its rows are `version`, which outlasts a dump; `memory`; and `unerased`, from a commit that replaced something
+/// which must leave no trace until the file has been rebuilt.
+const MEMORY: &str = "CREATE TABLE IF NOT EXISTS sessum_memory (name TEXT PRIMARY KEY, value TEXT NOT NULL);";
+
+pub(super) const INDEXES_AND_VIEWS: &str = "
+CREATE INDEX IF NOT EXISTS spans_by_session ON spans (session_id, seq);
+CREATE INDEX IF NOT EXISTS spans_by_time ON spans (kind, started_at);
+CREATE INDEX IF NOT EXISTS sessions_by_time ON sessions (started_at);
+CREATE VIEW IF NOT EXISTS llm_calls AS
+  SELECT session_id, id, harness, project, auth_subject, trace_id, thread_id, started_at, ended_at, abandoned,
+    purpose, model, provider, stop_reason, aggregate, fresh_input_tokens, cache_read_tokens, cache_write_tokens,
+    output_tokens, reasoning_tokens, cache_write_1h_tokens, cost_usd, text
+  FROM spans WHERE kind = 'llm' AND NOT inherited;
+CREATE VIEW IF NOT EXISTS tool_calls AS
+  SELECT session_id, id, harness, project, auth_subject, trace_id, parent_id, thread_id, started_at, ended_at,
+    abandoned, name, category, outcome, command, input, text
+  FROM spans WHERE kind = 'tool' AND NOT inherited;
+";
+
+/// What one database has. Other tables, such as the user's own or a full-text index, are left alone.
+#[derive(Default)]
+pub(super) struct Shape {
+    pub(super) version: u32,
+    pub(super) has_ledger: bool,
+    pub(super) has_memory: bool,
+    /// For each of [`Table::ALL`].
+    columns: [BTreeSet<String>; 3],
+}
+
+impl Shape {
+    /// `None` for a database that is not ours. A dump leaves out the header, so the tables tell too.
+    pub(super) fn of(database: &Database) -> Result<Option<Self>, FileError> {
+        let number = |sql: &str| {
+            let mut number = None;
+            database.query(sql, &[], |row| number = row.integer("number")).map(|()| number.unwrap_or(0))
+        };
+        let mut shape = Self {
+            has_ledger: !database.columns("sessum_ledger")?.is_empty(),
+            has_memory: !database.columns("sessum_memory")?.is_empty(),
+            ..Self::default()
+        };
+        let is_marked = number("SELECT application_id AS number FROM pragma_application_id")?
+            == i64::from(APPLICATION_ID);
+        if !is_marked && !shape.has_ledger && !shape.has_memory {
+            return Ok(None);
+        }
+        let mut version = number("SELECT user_version AS number FROM pragma_user_version")?;
+        if shape.has_memory {
+            version =
+                version.max(number("SELECT value + 0 AS number FROM sessum_memory WHERE name = 'version'")?);
+        }
+        shape.version = version.try_into().unwrap_or(u32::MAX);
+        for &table in Table::ALL {
+            shape.columns[table as usize].extend(database.columns(table.name())?);
+        }
+        Ok(Some(shape))
+    }
+
+    /// The statements that give it all that this release writes. Columns are only ever added.
+    pub(super) fn migration(&self) -> String {
+        let mut sql = format!("{}{MEMORY}", ledger::CREATE);
+        for &table in Table::ALL {
+            let (name, present) = (table.name(), &self.columns[table as usize]);
+            if present.is_empty() {
+                let columns: String =
+                    table.columns().iter().map(|column| format!("  {},\n", define(column))).collect();
+                sql += &format!(
+                    "CREATE TABLE {name} (\n{columns}  PRIMARY KEY ({})\n);\n",
+                    table.key().join(", ")
+                );
+                continue;
+            }
+            for column in table.columns().iter().filter(|column| !present.contains(column.name)) {
+                sql += &format!("ALTER TABLE {name} ADD COLUMN {};\n", define(column));
+            }
+        }
+        sql + &format!(
+            "INSERT INTO sessum_memory VALUES ('version', {VERSION}) ON CONFLICT DO UPDATE SET value = excluded.value;
+            PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {VERSION};"
+        )
+    }
+
+    /// For each table, the query for the rows of one session, without the columns that it is not made from.
+    pub(super) fn selects(&self, keeps_content: bool) -> Vec<String> {
+        let select = |&table: &Table| {
+            let value = |column: &Column| match (column.field, column.name) {
+                (Field::Derived, _) => "NULL".to_owned(),
+                (_, name) if !self.columns[table as usize].contains(name) => "NULL".to_owned(),
+                (_, "input" | "native") if !keeps_content => "NULL".to_owned(),
+                (_, "content") if !keeps_content => "iif(kind = 'prompt', content, '[]')".to_owned(),
+                (_, name) => format!("\"{name}\""),
+            };
+            let values = table.columns().iter().map(value).collect::<Vec<_>>().join(", ");
+            let order = if table == Table::Sessions { "" } else { " ORDER BY seq" };
+            format!("SELECT {values} FROM {} WHERE {} = ?{order}", table.name(), table.columns()[0].name)
+        };
+        Table::ALL.iter().map(select).collect()
+    }
+}
+
+fn define(column: &Column) -> String {
+    let holds = match column.holds {
+        Type::Name | Type::Text | Type::Json | Type::JsonText | Type::Time => "TEXT",
+        Type::Integer | Type::Boolean => "INTEGER",
+        Type::Real => "REAL",
+    };
+    format!("\"{}\" {holds}{}", column.name, if column.is_nullable { "" } else { " NOT NULL" })
+}
+
+pub(super) const SELECT_MEMORY: &str = "SELECT value FROM sessum_memory WHERE name = 'memory'";
+
+/// Which rows of `findings` are those of lost files.
+pub(super) const IS_LOST: &str = "session_id NOT IN (SELECT id FROM sessions)";
+
+pub(super) fn select_lost() -> String {
+    format!(
+        "SELECT {} FROM findings WHERE {IS_LOST} ORDER BY session_id, seq",
+        Table::Findings.quoted_columns()
+    )
+}
+
+/// Times stay text, which is what a session is rebuilt from.
+pub(super) fn cells<'a>(
+    table: Table,
+    values: impl Iterator<Item = ValueRef<'a>>,
+) -> impl Iterator<Item = Cell<'a>> {
+    table.columns().iter().zip(values).map(|(column, value)| match value {
+        ValueRef::Null => Cell::Null,
+        ValueRef::Integer(number) if column.holds == Type::Boolean => Cell::Boolean(number != 0),
+        ValueRef::Integer(number) => Cell::Integer(number),
+        ValueRef::Real(number) => Cell::Real(number),
+        ValueRef::Text(bytes) | ValueRef::Blob(bytes) => Cell::Text(String::from_utf8_lossy(bytes)),
+    })
+}
+
+/// The values of a row, as they are stored.
+pub(super) fn values<'a>(row: &'a rusqlite::Row<'_>) -> impl Iterator<Item = ValueRef<'a>> {
+    (0..).map_while(|place| row.get_ref(place).ok())
+}

@@ -1,0 +1,58 @@
+//! What the update rules need of a database or a folder.
+
+use sessum_core::Report;
+use sessum_core::model::{Session, SessionId};
+use sessum_core::stages::LostFile;
+
+use crate::Fallible;
+use crate::memory::Memory;
+use crate::tables::SessionRows;
+
+/// What earlier runs stored. It is asked about a session only before that session's [`Change`].
+pub(crate) trait Store: Sync {
+    fn memory(&self) -> Fallible<Memory>;
+
+    /// Every session that has rows, with its [`Record::entry`] unless the ledger has lost that.
+    fn entries(&self) -> Fallible<Vec<(SessionId, Option<String>)>>;
+
+    /// The [`Record::marks`] of a session that has an entry.
+    fn marks(&self, id: SessionId) -> Fallible<Vec<u8>>;
+
+    /// One session, from its rows.
+    fn session(&self, id: SessionId) -> Fallible<Session>;
+
+    /// The rows of `findings` that belong to no session, by id.
+    fn lost_files(&self) -> Fallible<Vec<LostFile>>;
+}
+
+/// What a store is to do. It must apply all the changes of a run, or none.
+pub(crate) enum Change {
+    /// Give the session these rows, and no others.
+    Put(Record, SessionRows),
+    Remove(SessionId),
+    /// Have these lost files, and no others.
+    LostFiles(Vec<LostFile>),
+    Remember(Memory),
+    /// Once the changes are made, leave no byte of what they replaced.
+    Erase,
+}
+
+/// What a store keeps beside a session's rows, and hands back as it is.
+pub(crate) struct Record {
+    pub(crate) id: SessionId,
+    /// A few hundred bytes, which every run reads.
+    pub(crate) entry: String,
+    /// A few bytes a span, which are read when the session or a relative changes.
+    pub(crate) marks: Vec<u8>,
+}
+
+/// What a run did to an archive.
+#[derive(Default)]
+pub struct Updated {
+    /// What was read.
+    pub report: Report,
+    /// The flags that the archive supplied, since the run did not name them.
+    pub remembered: Vec<String>,
+    /// How many spans were left out because one of another session has their id.
+    pub collisions: u64,
+}

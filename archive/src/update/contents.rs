@@ -1,0 +1,59 @@
+//! The sessions that an archive has, as its ledger tells them.
+
+use rustc_hash::FxHashMap;
+use sessum_core::model::{KeyDigest, Session, SessionId};
+use sessum_core::stages::Draft;
+
+use super::entry::Entry;
+use super::marks::Marks;
+use crate::Fallible;
+use crate::store::Store;
+
+pub(crate) struct Contents<'a> {
+    store: &'a dyn Store,
+    pub(crate) entries: FxHashMap<SessionId, Entry>,
+    /// Those of the sessions whose entry was lost.
+    recovered: FxHashMap<SessionId, Marks>,
+}
+
+impl<'a> Contents<'a> {
+    /// An entry that is missing or damaged is made again from the session's rows.
+    pub(crate) fn of(store: &'a dyn Store) -> Fallible<Self> {
+        let mut contents = Self { store, entries: FxHashMap::default(), recovered: FxHashMap::default() };
+        for (id, json) in store.entries()? {
+            if let Some(entry) = json.and_then(|json| serde_json::from_str(&json).ok()) {
+                contents.entries.insert(id, entry);
+                continue;
+            }
+            let session = store.session(id)?;
+            contents.entries.insert(id, Entry::recovered(&session));
+            contents.recovered.insert(id, Marks::of(&Draft::of_settled(session)));
+        }
+        Ok(contents)
+    }
+
+    /// The digest of the options that version 1 made the rows with, if it did.
+    pub(super) fn first_options(&self) -> Option<KeyDigest> {
+        let is_first = |entry: &&Entry| entry.spans.is_none() && !self.recovered.contains_key(&entry.id);
+        self.entries.values().filter(is_first).max_by_key(|entry| entry.id).map(|entry| entry.options)
+    }
+
+    pub(crate) fn marks(&self, entry: &Entry) -> Fallible<Marks> {
+        let marks = match self.recovered.get(&entry.id) {
+            Some(marks) => marks.clone(),
+            None => Marks::from_bytes(&self.store.marks(entry.id)?)?,
+        };
+        Ok(marks.keeping(|_| entry.files.has_lost))
+    }
+
+    pub(crate) fn session(&self, id: SessionId) -> Fallible<Session> {
+        self.store.session(id)
+    }
+
+    /// The session as it was before it was settled.
+    pub(super) fn draft(&self, entry: &Entry, marks: &Marks) -> Fallible<Draft> {
+        let mut session = self.session(entry.id)?;
+        session.parent.clone_from(&entry.parent);
+        Ok(marks.draft(session))
+    }
+}

@@ -1,0 +1,67 @@
+//! The rows of files that gave no session. One stays until its file has been read, even if that is deleted first.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use sessum_core::model::SessionId;
+use sessum_core::privacy::Privacy;
+use sessum_core::stages::{Forgotten, LostFile, Staged, lost_files};
+use sessum_core::{Key, Report};
+
+pub(super) struct LostFiles {
+    stored: Vec<LostFile>,
+    /// Those of them that still hold.
+    standing: BTreeMap<SessionId, LostFile>,
+}
+
+impl LostFiles {
+    pub(super) fn new(stored: Vec<LostFile>) -> Self {
+        Self { stored, standing: BTreeMap::new() }
+    }
+
+    /// Applies the run's privacy, and drops the files that it will read and those of forgotten people.
+    pub(super) fn prepare(&mut self, run: &Staged, forgotten: &Forgotten) {
+        let privacy: Privacy = run.options().privacy;
+        let is_forgotten = |name: &std::ffi::OsStr| {
+            let person = Key::new(&*name.to_string_lossy()).digest();
+            forgotten.0.values().any(|tombstone| tombstone.people.contains(&person))
+        };
+        for lost in &self.stored {
+            let lost = lost.clone().protected(&privacy);
+            if !lost.path().iter().any(is_forgotten) {
+                self.standing.insert(lost.id, lost);
+            }
+        }
+        for unit in run.units().iter().filter(|unit| !unit.is_skipped) {
+            for file in unit.files() {
+                if self.standing.is_empty() {
+                    return;
+                }
+                let file = file.to_string_lossy();
+                self.clear(&privacy.redactor.as_ref().map_or(file.to_string(), |it| it.redact(&file)));
+            }
+        }
+    }
+
+    /// A session was made from `sources`, though perhaps by the archive that feeds this one.
+    pub(super) fn note_read(&mut self, sources: &[Arc<str>]) {
+        if !self.standing.is_empty() {
+            sources.iter().for_each(|file| self.clear(file));
+        }
+    }
+
+    /// The folders above a file that is read could be searched.
+    fn clear(&mut self, file: &str) {
+        for path in Path::new(file).ancestors() {
+            self.standing.remove(&LostFile::id_of(&path.to_string_lossy()));
+        }
+    }
+
+    /// All that the archive should have after the run, unless that is what it has.
+    pub(super) fn after(mut self, report: &Report) -> Option<Vec<LostFile>> {
+        self.standing.extend(lost_files(report).into_iter().map(|lost| (lost.id, lost)));
+        let all: Vec<_> = self.standing.into_values().collect();
+        (all != self.stored).then_some(all)
+    }
+}

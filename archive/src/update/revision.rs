@@ -1,0 +1,209 @@
+//! What is to be stored of a session that may have changed: its files' version, the stored one, or both.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use sessum_core::Key;
+use sessum_core::model::{Finding, FindingCode, KeyDigest, Session, SpanKind};
+use sessum_core::stages::{Draft, Reading, Slot, Staged, Terms, merge};
+
+use super::contents::Contents;
+use super::decision::{Decision, Facts, FilesAre, decide};
+use super::entry::{Entry, labels};
+use super::file_state::FileState;
+use super::marks::Marks;
+use crate::{Fallible, Settings};
+
+pub(super) struct Reviser<'a> {
+    contents: &'a Contents<'a>,
+    /// The size that each file of the archive's sessions had.
+    sizes: FxHashMap<KeyDigest, u64>,
+    keeps_costs: bool,
+    names_org: bool,
+    /// Whether the people that the run names take the place of the stored ones.
+    relabels: bool,
+    /// Whether the rows may have been made with less content than is now wanted.
+    is_remade: bool,
+}
+
+/// What came of looking at a session again.
+pub(super) enum Revised {
+    To(Box<Revision>),
+    /// Nothing of it is to be stored. That is never [`Reading::Session`].
+    Nothing(Reading),
+}
+
+pub(super) struct Revision {
+    pub(super) draft: Draft,
+    pub(super) marks: Marks,
+    pub(super) files: FileState,
+    /// Whether the rows lose or change something on purpose.
+    pub(super) is_correction: bool,
+    /// Whether the files may read better the next time, though they do not change.
+    pub(super) is_provisional: bool,
+    /// Said about this run, and not stored.
+    pub(super) remarks: Vec<Finding>,
+}
+
+impl<'a> Reviser<'a> {
+    pub(super) fn new(
+        contents: &'a Contents<'a>,
+        settings: &Settings,
+        run: &Staged,
+        relabels: bool,
+        is_remade: bool,
+    ) -> Self {
+        let sizes = contents.entries.values().flat_map(|entry| entry.files.sizes.clone()).collect();
+        let names_org = run.identity().org_id.is_some();
+        Self { contents, sizes, keeps_costs: settings.has_unrecorded_prices, names_org, relabels, is_remade }
+    }
+
+    /// `revision` is that of the session's files.
+    pub(super) fn revise(&self, slot: Slot<'_>, revision: Option<Key>) -> Fallible<Revised> {
+        let entry = self.contents.entries.get(&slot.unit().id());
+        match (slot.read(), entry) {
+            (Reading::Session(live), None) => Ok(self.first(*live, slot, revision)),
+            (Reading::Session(live), Some(entry)) => self.again(*live, entry, slot, revision),
+            (Reading::Nothing(findings), Some(entry)) => self.keep(entry, slot, findings),
+            (Reading::Forgotten, Some(entry)) if !slot.unit().is_dropped => {
+                self.keep(entry, slot, Vec::new())
+            }
+            (nothing, _) => Ok(Revised::Nothing(nothing)),
+        }
+    }
+
+    fn first(&self, live: Draft, slot: Slot<'_>, revision: Option<Key>) -> Revised {
+        let files = FileState::of(slot, revision, &live.session);
+        // A file that is cut early can pass for another session.
+        let has_shrunk = files.sizes.iter().any(|(file, size)| self.sizes.get(file) > Some(size));
+        let is_cut = |it: &Finding| {
+            matches!(it.code, FindingCode::CutFile | FindingCode::UnfinishedLine | FindingCode::DamagedRecord)
+        };
+        if has_shrunk && live.session.findings.iter().any(is_cut) {
+            return Revised::Nothing(Reading::Nothing(live.session.findings));
+        }
+        Revised::To(Box::new(Revision::new(Marks::of(&live), live, files)))
+    }
+
+    fn again(&self, live: Draft, entry: &Entry, slot: Slot<'_>, revision: Option<Key>) -> Fallible<Revised> {
+        let files = FileState::of(slot, revision, &live.session);
+        let (live_marks, stored_marks) = (Marks::of(&live), self.contents.marks(entry)?);
+        let (lacks_what_it_gave, lacks_what_was_kept) = stored_marks.beyond(&live_marks);
+        let is_same_place = files.is_same_place(&entry.files);
+        let is_poorer = slot.unit().is_exported()
+            && (!is_same_place
+                || files.withheld > entry.files.withheld
+                || (files.has_cuts && !entry.files.has_cuts));
+        let facts = Facts {
+            files: files.since(&entry.files, slot),
+            is_more_damaged: files.damage > entry.files.damage,
+            is_poorer,
+            gives_more: !self.is_remade && live_marks.exceed(&stored_marks),
+            lacks_what_it_gave,
+            lacks_what_was_kept,
+            has_own_labels: self.keeps_costs
+                || entry.labels.is_none()
+                || entry.labels != labels(&live.session),
+        };
+        let follows_owners = self.relabels || files.corrects(&entry.files);
+        let decision = decide(facts);
+        let mut revision = match decision {
+            Decision::Keep => return self.keep(entry, slot, transient(&live.session.findings)),
+            Decision::Replace => Revision::new(live_marks, live, files),
+            Decision::Merge | Decision::Correct => {
+                let terms = Terms {
+                    is_same_place,
+                    has_other_keys: entry.spans.is_none(),
+                    is_first_poorer: is_poorer,
+                    keeps_second_owners: !follows_owners,
+                    corrected: if decision == Decision::Correct {
+                        stored_marks.given()
+                    } else {
+                        FxHashSet::default()
+                    },
+                };
+                match slot.less_forgotten(self.contents.draft(entry, &stored_marks)?) {
+                    Some(stored) => self.merged(live, stored, &terms, entry, files, slot),
+                    None => Revision::new(live_marks, live, files),
+                }
+            }
+        };
+        revision.is_correction =
+            (lacks_what_it_gave && decision != Decision::Merge && facts.files == FilesAre::Extended)
+                || (follows_owners && facts.has_own_labels);
+        Ok(Revised::To(Box::new(revision)))
+    }
+
+    fn merged(
+        &self,
+        mut live: Draft,
+        stored: Draft,
+        terms: &Terms,
+        entry: &Entry,
+        mut files: FileState,
+        slot: Slot<'_>,
+    ) -> Revision {
+        if !self.names_org && stored.session.org_id.is_some() {
+            live.session.org_id.clone_from(&stored.session.org_id);
+        }
+        if self.keeps_costs {
+            carry_costs(&stored.session, &mut live.session);
+        }
+        let is_provisional = !transient(&live.session.findings).is_empty();
+        let merged = merge(live, stored, terms);
+        let mut remarks = Vec::new();
+        if !merged.from_second.is_empty() {
+            files.include(&entry.files);
+            if terms.is_same_place && !terms.is_first_poorer {
+                remarks.push(slot.shrunken_source());
+            }
+        }
+        let marks = Marks::of(&merged.draft).keeping(|span| merged.from_second.contains(&span));
+        Revision { is_provisional, remarks, ..Revision::new(marks, merged.draft, files) }
+    }
+
+    /// The rows are still those of the files as they were, so that is the state that is remembered.
+    fn keep(&self, entry: &Entry, slot: Slot<'_>, mut remarks: Vec<Finding>) -> Fallible<Revised> {
+        let stored_marks = self.contents.marks(entry)?;
+        let Some(draft) = slot.less_forgotten(self.contents.draft(entry, &stored_marks)?) else {
+            return Ok(Revised::Nothing(Reading::Forgotten));
+        };
+        let given = stored_marks.given();
+        let marks = Marks::of(&draft).keeping(|span| !given.contains(&span));
+        let is_provisional = !transient(&remarks).is_empty();
+        if !slot.unit().is_gone() {
+            remarks.push(slot.shrunken_source());
+        }
+        Ok(Revised::To(Box::new(Revision {
+            is_provisional,
+            remarks,
+            ..Revision::new(marks, draft, entry.files.clone())
+        })))
+    }
+}
+
+impl Revision {
+    fn new(marks: Marks, draft: Draft, files: FileState) -> Self {
+        let is_provisional = !transient(&draft.session.findings).is_empty();
+        Self { draft, marks, files, is_correction: false, is_provisional, remarks: Vec::new() }
+    }
+}
+
+/// The findings whose cause may pass.
+fn transient(findings: &[Finding]) -> Vec<Finding> {
+    let may_pass =
+        |it: &&Finding| matches!(it.code, FindingCode::UnreadableFile | FindingCode::AdapterFailed);
+    findings.iter().filter(may_pass).cloned().collect()
+}
+
+/// Gives each call that is as it was the cost that it had.
+fn carry_costs(stored: &Session, live: &mut Session) {
+    let calls: FxHashMap<_, _> = stored.spans.iter().map(|span| (span.id, &span.kind)).collect();
+    for span in &mut live.spans {
+        if let (SpanKind::Llm(call), Some(SpanKind::Llm(was))) = (&mut span.kind, calls.get(&span.id))
+            && call.usage == was.usage
+        {
+            call.computed_cost_usd = was.computed_cost_usd;
+            call.priced_as.clone_from(&was.priced_as);
+        }
+    }
+    live.summary.price_table.clone_from(&stored.summary.price_table);
+}

@@ -1,0 +1,120 @@
+//! One session on its way through an update.
+
+use std::sync::Arc;
+
+use sessum_core::model::{KeyDigest, Session};
+use sessum_core::stages::{Finished, Reading, Slot, Stage, Taken};
+
+use super::contents::Contents;
+use super::entry::{Entry, labels};
+use super::marks::Marks;
+use super::revision::{Revised, Reviser, Revision};
+use super::survey::{Sighting, State};
+use crate::Fallible;
+use crate::store::{Change, Record};
+use crate::tables::SessionRows;
+
+pub(super) struct Update<'a> {
+    pub(super) contents: &'a Contents<'a>,
+    pub(super) reviser: Reviser<'a>,
+    /// One for each session of the plan.
+    pub(super) sightings: Vec<Sighting>,
+    pub(super) options: KeyDigest,
+}
+
+pub(super) enum Pending {
+    Current,
+    /// Its files are as they were. Whether its rows are depends on its older relatives.
+    Unchanged(Marks),
+    Revised(Revised),
+}
+
+/// With the files that the session was made from.
+type Output = Fallible<(Change, Vec<Arc<str>>)>;
+
+impl Stage for Update<'_> {
+    type Pending = Fallible<Pending>;
+    type Output = Output;
+
+    fn read(&self, slot: Slot<'_>) -> Fallible<Pending> {
+        let sighting = &self.sightings[slot.place];
+        Ok(match (sighting.state, self.entry(slot)) {
+            (State::Current, _) => Pending::Current,
+            (State::Unchanged, Some(entry)) if !slot.unit().is_dropped => {
+                Pending::Unchanged(self.contents.marks(entry)?)
+            }
+            _ => Pending::Revised(self.reviser.revise(slot, sighting.files)?),
+        })
+    }
+
+    fn keys(&self, pending: &Fallible<Pending>) -> (Vec<KeyDigest>, Vec<KeyDigest>) {
+        match pending {
+            Ok(Pending::Unchanged(marks)) => (marks.wanted(), marks.held()),
+            Ok(Pending::Revised(Revised::To(revision))) => (revision.marks.wanted(), revision.marks.held()),
+            _ => (Vec::new(), Vec::new()),
+        }
+    }
+
+    fn finish(&self, slot: Slot<'_>, pending: Fallible<Pending>, taken: Taken) -> Finished<Output> {
+        pending
+            .and_then(|pending| self.change(slot, pending, taken))
+            .unwrap_or_else(|error| Finished::Aside(Err(error)))
+    }
+}
+
+impl Update<'_> {
+    fn entry(&self, slot: Slot<'_>) -> Option<&Entry> {
+        self.contents.entries.get(&slot.unit().id())
+    }
+
+    fn change(&self, slot: Slot<'_>, pending: Pending, taken: Taken) -> Fallible<Finished<Output>> {
+        let is_current = |entry: &Entry| {
+            entry.inheritance == slot.inheritance(&taken)
+                && entry.kinship == slot.kinship(entry.parent.as_ref())
+        };
+        let revised = match pending {
+            Pending::Current => return Ok(Finished::Unchanged),
+            Pending::Unchanged(_) if self.entry(slot).is_some_and(is_current) => {
+                return Ok(Finished::Unchanged);
+            }
+            Pending::Unchanged(_) => self.reviser.revise(slot, self.sightings[slot.place].files)?,
+            Pending::Revised(revised) => revised,
+        };
+        Ok(match revised {
+            Revised::To(revision) => self.put(slot, *revision, taken)?,
+            Revised::Nothing(Reading::Nothing(findings)) => Finished::Nothing(findings),
+            Revised::Nothing(Reading::Forgotten) if slot.unit().is_stored => {
+                Finished::Aside(Ok((Change::Remove(slot.unit().id()), Vec::new())))
+            }
+            Revised::Nothing(Reading::Forgotten) => Finished::Forgotten,
+            Revised::Nothing(_) => Finished::Filtered,
+        })
+    }
+
+    fn put(&self, slot: Slot<'_>, revision: Revision, taken: Taken) -> Fallible<Finished<Output>> {
+        let Revision { draft, marks, files, is_correction, is_provisional, remarks } = revision;
+        let session = &draft.session;
+        let mut parent = session.parent.clone();
+        if let Some(parent) = &mut parent {
+            parent.harness_session_id = slot.redact(&parent.harness_session_id);
+        }
+        let entry = Entry {
+            id: session.id,
+            harness: session.harness.clone(),
+            harness_session_id: slot.redact(&session.harness_session_id),
+            age: slot.unit().age(),
+            options: self.options,
+            revision: if is_provisional { None } else { self.sightings[slot.place].revision },
+            kinship: slot.kinship(parent.as_ref()),
+            inheritance: slot.inheritance(&taken),
+            parent,
+            files,
+            labels: labels(session),
+            spans: Some(marks.digest()),
+            corrections: self.entry(slot).map_or(0, |earlier| earlier.corrections) + u64::from(is_correction),
+        };
+        let record = Record { id: entry.id, entry: serde_json::to_string(&entry)?, marks: marks.to_bytes() };
+        let encode = |session: Session| Ok((Change::Put(record, SessionRows::of(&session)), session.sources));
+        Ok(slot.finish(draft, taken, remarks, encode))
+    }
+}

@@ -1,0 +1,182 @@
+//! Comparing what was found with what an archive has, before anything is read.
+
+use std::path::Path;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use sessum_core::Key;
+use sessum_core::discovery::Candidate;
+use sessum_core::files::Files;
+use sessum_core::model::{KeyDigest, SessionId};
+use sessum_core::stages::{Forgotten, Staged, Tombstone, Unit};
+
+use super::entry::Entry;
+use super::file_state::digest;
+use crate::memory::{Memory, Shards};
+
+type Entries = FxHashMap<SessionId, Entry>;
+
+/// What is known of one session of the plan.
+pub(super) struct Sighting {
+    pub(super) state: State,
+    /// That of its files, if it has any.
+    pub(super) files: Option<Key>,
+    /// The same with their owners, and the limits that they are read under.
+    pub(super) revision: Option<KeyDigest>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum State {
+    /// Neither it nor a relative has changed.
+    Current,
+    /// It has not, but a relative has.
+    Unchanged,
+    Changed,
+}
+
+/// Adds the sessions that only the archive has to the plan, and to `memory` what the plan decides.
+pub(super) fn plan(run: &mut Staged, entries: &Entries, memory: &mut Memory) {
+    let found: FxHashSet<_> = run.units().iter().map(Unit::id).collect();
+    let mut absorbed = absorbed(run, entries, &found);
+    for (&id, tombstone) in &run.forgotten().0 {
+        if tombstone.is_erasure() {
+            memory.forgotten.add(id, tombstone.clone());
+        } else if entries.contains_key(&id) && !found.contains(&id) {
+            absorbed.insert(id);
+        }
+    }
+    memory.forgotten.0.retain(|id, tombstone| tombstone.is_erasure() || !found.contains(id));
+    for &id in &absorbed {
+        memory.forgotten.add(id, Tombstone::default());
+    }
+
+    let shard = run.shard();
+    if let Some(shard) = shard.filter(|shard| shard.count() != memory.shards.count) {
+        memory.shards = Shards { count: shard.count(), ..Shards::default() };
+    }
+    let known_shards = &memory.shards.by_link;
+    run.replan(memory.forgotten.clone(), |units, files| {
+        add_stored(units, entries, files);
+        for unit in units {
+            unit.is_stored = entries.contains_key(&unit.id());
+            unit.is_dropped = absorbed.contains(&unit.id());
+            unit.shard = match shard {
+                Some(shard) if known_shards.is_empty() && unit.is_stored => Some(shard.number()),
+                _ => unit.links.iter().filter_map(|link| known_shards.get(link)).min().copied(),
+            };
+        }
+    });
+    for unit in run.units() {
+        let Some(number) = unit.shard else { continue };
+        for &link in &unit.links {
+            memory.shards.by_link.entry(link).or_insert(number);
+        }
+    }
+}
+
+/// One for each unit of the plan. `earlier` is what the archive had forgotten before this run.
+pub(super) fn sight(
+    run: &Staged,
+    entries: &Entries,
+    options: KeyDigest,
+    earlier: &Forgotten,
+) -> Vec<Sighting> {
+    let limits = Key::new(format!("{:?}", run.files().limits()));
+    let forgotten = run.forgotten();
+    let is_news = |id: &SessionId| forgotten.0.get(id) != earlier.0.get(id);
+    let bereaved: FxHashSet<_> =
+        forgotten.0.iter().filter(|(id, _)| is_news(id)).flat_map(|(_, it)| &it.links).collect();
+    let looks = run.survey(|slot| {
+        let unit = slot.unit();
+        let files = slot.revision();
+        let revision = files.map(|files| files.with(slot.labels()).with(limits).digest());
+        let entry = entries.get(&unit.id()).filter(|entry| {
+            entry.options == options && (unit.is_gone() || (revision.is_some() && entry.revision == revision))
+        });
+        let is_in_place = entry.is_some_and(|entry| entry.kinship == slot.kinship(entry.parent.as_ref()));
+        let state = if entry.is_some() && !is_news(&unit.id()) { State::Unchanged } else { State::Changed };
+        let is_at_rest = if unit.is_dropped { !unit.is_stored } else { unit.is_skipped || is_in_place };
+        (Sighting { state, files, revision }, is_at_rest && !(unit.is_stored && state == State::Changed))
+    });
+
+    let mut looks = looks.into_iter();
+    let mut sightings = Vec::with_capacity(looks.len());
+    for family in run.units().chunk_by(|a, b| a.family == b.family) {
+        let members: Vec<_> = looks.by_ref().take(family.len()).collect();
+        let is_at_rest = members.iter().all(|(_, is_at_rest)| *is_at_rest);
+        // The copies that the relatives of a forgotten session hold may now count.
+        let has_lost_member = family.iter().flat_map(|unit| &unit.links).any(|link| bereaved.contains(link));
+        for (mut sighting, _) in members {
+            if has_lost_member {
+                sighting.state = State::Changed;
+            } else if is_at_rest && sighting.state == State::Unchanged {
+                sighting.state = State::Current;
+            }
+            sightings.push(sighting);
+        }
+    }
+    sightings
+}
+
+/// The stored sessions that each file belongs to.
+struct Holders<'a>(FxHashMap<KeyDigest, Vec<&'a Entry>>);
+
+impl<'a> Holders<'a> {
+    fn of(entries: &'a Entries) -> Self {
+        let mut holders = FxHashMap::<_, Vec<_>>::default();
+        for entry in entries.values().filter(|entry| entry.files.has_own_files()) {
+            for &file in entry.files.sizes.keys() {
+                holders.entry(file).or_default().push(entry);
+            }
+        }
+        Self(holders)
+    }
+
+    fn get(&self, path: &Path) -> &[&'a Entry] {
+        self.0.get(&digest(path)).map_or(&[], Vec::as_slice)
+    }
+}
+
+/// The stored sessions whose files are now all read as another or as parts of it: an orphaned sub-agent, say, whose
+/// session has arrived, or a session whose first words were edited.
+fn absorbed(run: &Staged, entries: &Entries, found: &FxHashSet<SessionId>) -> FxHashSet<SessionId> {
+    let holders = Holders::of(entries);
+    let mut absorbed = FxHashSet::default();
+    for unit in run.units() {
+        for copy in &unit.copies {
+            for entry in copy.files().iter().flat_map(|file| holders.get(file)) {
+                if found.contains(&entry.id) || absorbed.contains(&entry.id) {
+                    continue;
+                }
+                let is_part = copy.files().len() > 1 && entry.files.is_part_of(copy, unit, run.files());
+                let may_be_edited =
+                    !entries.contains_key(&unit.id()) && entry.files.sizes.len() == copy.files().len();
+                if is_part || (may_be_edited && run.is_edit_of(unit, &entry.harness_session_id, entry.age)) {
+                    absorbed.insert(entry.id);
+                }
+            }
+        }
+    }
+    absorbed
+}
+
+fn add_stored(units: &mut Vec<Unit>, entries: &Entries, files: &Files) {
+    // What is left of a session that is being deleted, or a translation of one that has been, is not news.
+    let holders = Holders::of(entries);
+    let is_left_over =
+        |copy: &Candidate| holders.get(copy.path()).iter().any(|it| it.files.has_left(copy, files));
+    units.retain(|unit| {
+        let is_translation = unit.original().is_some_and(|original| entries.contains_key(&original));
+        entries.contains_key(&unit.id()) || !(is_translation || unit.copies.iter().all(is_left_over))
+    });
+
+    let mut gone: FxHashMap<_, _> = entries.iter().collect();
+    for unit in units.iter_mut() {
+        let Some(entry) = gone.remove(&unit.id()) else { continue };
+        // A file that is cut may no longer say who its relatives are.
+        unit.former_links = entry.files.links.iter().filter(|it| !unit.links.contains(it)).copied().collect();
+        unit.remember_age(entry.age);
+    }
+    let mut gone: Vec<_> = gone.into_values().collect();
+    gone.sort_by_key(|entry| entry.id);
+    units.extend(gone.into_iter().map(Entry::unit));
+}

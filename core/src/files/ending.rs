@@ -1,0 +1,18 @@
+//! Telling a file that was added to from one that was written anew.
+
+use std::path::Path;
+
+use super::Files;
+use crate::Key;
+
+const ENDING_BYTES: u64 = 4096;
+
+impl Files {
+    /// A key of the last stored bytes before `size`. It stays the same for as long as the file is only added to.
+    pub fn ending(&self, path: &Path, size: u64) -> Option<Key> {
+        self.admit(path).ok()?;
+        let all = self.store.bytes(path).ok().filter(|all| all.len() >= size)?;
+        let bytes = all.slice(size.saturating_sub(ENDING_BYTES)..size).to_vec().ok()?;
+        Some(Key(xxhash_rust::xxh3::xxh3_128(&bytes)))
+    }
+}

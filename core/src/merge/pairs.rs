@@ -1,0 +1,134 @@
+//! Telling which spans of two versions are the same record.
+
+use std::collections::VecDeque;
+use std::hash::Hash;
+
+use rustc_hash::FxHashMap;
+
+use super::{Item, Terms, Version, is_total, tokens};
+use crate::model::{Span, SpanKind};
+
+/// For each span of each version, the place of its twin in the other.
+pub(super) struct Pairs {
+    pub(super) of_first: Vec<Option<usize>>,
+    pub(super) of_second: Vec<Option<usize>>,
+}
+
+/// How many spans with one name are tried for a twin, so that no input takes quadratic time.
+const MOST_TRIES: usize = 64;
+
+impl Pairs {
+    pub(super) fn find(first: &Version, second: &Version, terms: &Terms) -> Self {
+        let mut pairs =
+            Self { of_first: vec![None; first.items.len()], of_second: vec![None; second.items.len()] };
+        let versions = [first, second];
+        pairs.pair_by(versions, |item| Some((item.span.thread_id, item.claim?.key?)), |_, _| true);
+        pairs.pair_by(versions, |item| Some(item.span.id), |a, b| !are_different_calls(a, b));
+
+        // An adapter makes up for a lost record from others, under another key.
+        let is_damaged = first.session.has_lost_records() || second.session.has_lost_records();
+        let moment = |item: &Item| Some((item.span.thread_id, sort(&item.span), item.span.time()?));
+        if terms.has_other_keys || is_damaged {
+            pairs.pair_by(versions, moment, |a, b| may_be_one(&a.span, &b.span));
+        }
+        let bill = |item: &Item| {
+            let tokens = tokens(&item.span);
+            (tokens > 0 && !is_total(&item.span)).then_some((item.span.thread_id?, tokens))
+        };
+        pairs
+            .pair_by(versions, bill, |a, b| response_id(&a.span).is_some() != response_id(&b.span).is_some());
+
+        // Some keys are made of a record's words, and so change when it is edited.
+        if terms.is_same_place {
+            let has_gone_on = first.session.ended_at != second.session.ended_at;
+            let place = |item: &Item| {
+                let Span { thread_id, source, .. } = &item.span;
+                if item.span.time().is_none() && has_gone_on {
+                    return None;
+                }
+                Some((*thread_id, sort(&item.span), item.span.time(), source.as_ref()?.record?))
+            };
+            pairs.pair_by(versions, place, |a, b| may_be_one(&a.span, &b.span));
+        }
+        pairs
+    }
+
+    /// Pairs, in their order, the spans that are left, have the same `name`, and `fit`.
+    fn pair_by<N: Hash + Eq>(
+        &mut self,
+        [first, second]: [&Version; 2],
+        name: impl Fn(&Item) -> Option<N>,
+        fit: impl Fn(&Item, &Item) -> bool,
+    ) {
+        let mut waiting = FxHashMap::<N, VecDeque<usize>>::default();
+        for (place, item) in second.items.iter().enumerate() {
+            if self.of_second[place].is_none()
+                && let Some(name) = name(item)
+            {
+                waiting.entry(name).or_default().push_back(place);
+            }
+        }
+        for (place, item) in first.items.iter().enumerate() {
+            if self.of_first[place].is_some() {
+                continue;
+            }
+            let Some(named) = name(item).and_then(|name| waiting.get_mut(&name)) else { continue };
+            let found = named.iter().take(MOST_TRIES).position(|&other| fit(item, &second.items[other]));
+            if let Some(twin) = found.and_then(|at| named.remove(at)) {
+                self.join(place, twin);
+            }
+        }
+    }
+
+    /// A turn is named after its prompt, so two that are left are one if they begin with twins.
+    pub(super) fn pair_turns(&mut self, first: &Version, second: &Version) {
+        let is_lone_root = |version: &Version, twins: &[Option<usize>], place: usize| {
+            version.items[place].parent.is_none() && twins[place].is_none()
+        };
+        for place in 1..first.items.len() {
+            let Some(twin @ 1..) = self.of_first[place] else { continue };
+            if is_lone_root(first, &self.of_first, place - 1)
+                && is_lone_root(second, &self.of_second, twin - 1)
+            {
+                self.join(place - 1, twin - 1);
+            }
+        }
+    }
+
+    fn join(&mut self, first: usize, second: usize) {
+        self.of_first[first] = Some(second);
+        self.of_second[second] = Some(first);
+    }
+}
+
+/// An id may only count the calls of a turn, so that the next call of each copy has the same.
+fn are_different_calls(a: &Item, b: &Item) -> bool {
+    let key = |item: &Item| item.claim.and_then(|claim| claim.key);
+    let is_billed = |item: &Item| tokens(&item.span) > 0 && key(item).is_some();
+    is_billed(a)
+        && is_billed(b)
+        && key(a) != key(b)
+        && a.span.time() != b.span.time()
+        && a.span.ended_at != b.span.ended_at
+}
+
+/// Whether nothing but their keys tells them apart.
+pub(super) fn may_be_one(a: &Span, b: &Span) -> bool {
+    let has_same_id = match (response_id(a), response_id(b)) {
+        (Some(a), Some(b)) => a == b,
+        _ => true,
+    };
+    has_same_id && (tokens(a) == tokens(b) || tokens(a) == 0 || tokens(b) == 0)
+}
+
+fn response_id(span: &Span) -> Option<&str> {
+    match &span.kind {
+        SpanKind::Llm(call) => call.response_id.as_deref(),
+        _ => None,
+    }
+}
+
+/// Spans of different sorts are never twins.
+pub(super) fn sort(span: &Span) -> (&'static str, bool, bool) {
+    (span.kind.name(), span.is_exchange(), is_total(span))
+}

@@ -1,0 +1,189 @@
+//! Sessions that an archive was told to forget, or has dropped. What is read beside it, or fed from it, follows.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
+
+use crate::Key;
+use crate::builder::{Claim, Draft};
+use crate::discovery::Candidate;
+use crate::model::{KeyDigest, Session, SessionId, Span, SpanKind};
+
+/// All that is left of a session: digests. It is stored as JSON, so members can only be added.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Tombstone {
+    /// The whole session is forgotten. With neither this nor `people`, it has only turned out to be a part of
+    /// another, and may come again.
+    pub is_whole: bool,
+    /// The people whose share of it is forgotten.
+    pub people: BTreeSet<KeyDigest>,
+    /// Its links, which still join its relatives.
+    pub links: BTreeSet<KeyDigest>,
+    /// The keys that it owned and that relatives have copies of. Those now count.
+    pub keys: BTreeSet<KeyDigest>,
+    /// The paths of its own files.
+    pub files: BTreeSet<KeyDigest>,
+}
+
+/// The tombstones that a run knows.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Forgotten(pub BTreeMap<SessionId, Tombstone>);
+
+impl Tombstone {
+    /// Whether someone asked for it.
+    pub fn is_erasure(&self) -> bool {
+        self.is_whole || !self.people.is_empty()
+    }
+}
+
+impl Forgotten {
+    /// What the adapter of the archive at `path` reports, so that a run knows these.
+    pub fn candidates(self, path: &Path) -> impl Iterator<Item = Candidate> {
+        self.0.into_iter().map(move |(id, tombstone)| {
+            let mut grave = Candidate::exported(id, String::new(), String::new(), None, path).with_bytes(0);
+            grave.tombstone = Some(Box::new(tombstone));
+            grave
+        })
+    }
+
+    /// Adds to what is known of a session.
+    pub fn add(&mut self, id: SessionId, tombstone: Tombstone) {
+        let Tombstone { is_whole, people, links, keys, files } = tombstone;
+        let known = self.0.entry(id).or_default();
+        known.is_whole |= is_whole;
+        known.people.extend(people);
+        known.links.extend(links);
+        known.keys.extend(keys);
+        known.files.extend(files);
+    }
+
+    /// Whether nothing of the session may be kept.
+    pub fn bars(&self, id: SessionId) -> bool {
+        self.0.get(&id).is_some_and(|tombstone| tombstone.is_whole)
+    }
+}
+
+/// [`Forgotten`], as reading needs it.
+#[derive(Default)]
+pub(super) struct Eraser {
+    pub(super) forgotten: Forgotten,
+    released: FxHashSet<KeyDigest>,
+    /// The number of files of the session that each file was one of.
+    files: FxHashMap<KeyDigest, usize>,
+}
+
+impl Eraser {
+    pub(super) fn new(forgotten: Forgotten) -> Self {
+        let mut eraser = Self::default();
+        for tombstone in forgotten.0.values().filter(|tombstone| tombstone.is_erasure()) {
+            eraser.released.extend(&tombstone.keys);
+            eraser.files.extend(tombstone.files.iter().map(|&file| (file, tombstone.files.len())));
+        }
+        Self { forgotten, ..eraser }
+    }
+
+    /// Whether it is a forgotten session, a translation of one, or what is left of one's files.
+    pub(super) fn bars(&self, copy: &Candidate) -> bool {
+        if self.forgotten.0.is_empty() {
+            return false;
+        }
+        let original = copy.translates.and_then(|original| self.forgotten.0.get(&original));
+        let is_left_over = |path: &PathBuf| {
+            self.files.get(&Key::of_path(path).digest()).is_some_and(|&files| files > copy.files().len())
+        };
+        self.forgotten.bars(copy.id)
+            || original.is_some_and(Tombstone::is_erasure)
+            || (!self.forgotten.0.contains_key(&copy.id) && copy.files().iter().all(is_left_over))
+    }
+
+    /// Takes out the share of forgotten people, and lets the copies of forgotten records count. `None` if nothing
+    /// is left.
+    pub(super) fn apply(&self, mut draft: Draft) -> Option<Draft> {
+        if !self.released.is_empty() {
+            self.release(&mut draft);
+        }
+        match self.forgotten.0.get(&draft.session.id) {
+            Some(tombstone) if !tombstone.people.is_empty() => without(draft, &tombstone.people),
+            _ => Some(draft),
+        }
+    }
+
+    /// A span with a claim needs nothing, since settling finds its key free.
+    fn release(&self, draft: &mut Draft) {
+        let claimed: FxHashSet<_> = draft.claims.iter().map(|claim| claim.span).collect();
+        for (place, span) in draft.session.spans.iter_mut().enumerate() {
+            let is_released =
+                [span.key, span.copy_of].iter().flatten().any(|key| self.released.contains(key));
+            if span.inherited && is_released && !claimed.contains(&place) {
+                span.inherited = false;
+                draft.claims.push(Claim { span: place, key: span.key, copy_of: span.copy_of });
+            }
+        }
+    }
+}
+
+/// A span without an owner goes too: it may be from the same person's files, read without saying whose they are.
+fn without(draft: Draft, people: &BTreeSet<KeyDigest>) -> Option<Draft> {
+    let Draft { mut session, parents, claims, held_keys } = draft;
+    let owner = |span: &Span| span.auth_subject.clone().or(session.auth_subject.clone());
+    let mut owners: Vec<_> = session.spans.iter().map(owner).collect();
+    for owner in &mut owners {
+        owner.take_if(|name| people.contains(&Key::new(&*name).digest()));
+    }
+    if owners.iter().all(Option::is_some) {
+        return Some(Draft { session, parents, claims, held_keys });
+    }
+    // A turn or run stays for what is left in it.
+    let mut holders: Vec<Option<usize>> = Vec::new();
+    for parent in parents {
+        let is_agent = |place: usize| matches!(session.spans[place].kind, SpanKind::Agent(_));
+        holders.push(parent.and_then(|parent| if is_agent(parent) { Some(parent) } else { holders[parent] }));
+    }
+    for place in (0..owners.len()).rev() {
+        if let Some(holder) = holders[place].filter(|&holder| owners[holder].is_none()) {
+            owners[holder] = owners[place].clone();
+        }
+    }
+
+    let ids: Vec<_> = session.spans.iter().map(|span| span.id).collect();
+    let kept: FxHashSet<_> =
+        ids.iter().zip(&owners).filter(|(_, it)| it.is_some()).map(|(id, _)| *id).collect();
+    let subject = owners.iter().flatten().next()?.clone();
+    let mut places = vec![None; ids.len()];
+    let mut spans = Vec::new();
+    for (place, mut span) in std::mem::take(&mut session.spans).into_iter().enumerate() {
+        let Some(owner) = owners[place].take() else { continue };
+        if span.parent_id.is_some_and(|parent| !kept.contains(&parent)) {
+            span.parent_id = holders[place].map(|holder| ids[holder]);
+        }
+        span.auth_subject = (owner != subject).then_some(owner);
+        places[place] = Some(spans.len());
+        spans.push(span);
+    }
+    if !spans.iter().any(Span::is_exchange) {
+        return None;
+    }
+    let claims = claims.into_iter().filter_map(|claim| Some(Claim { span: places[claim.span]?, ..claim }));
+    Some(Draft::new(bare(session, spans, subject), claims.collect(), held_keys))
+}
+
+/// The session's own fields may be from the copy of a forgotten person, so only those that name it stay.
+fn bare(session: Session, spans: Vec<Span>, subject: String) -> Session {
+    let sources: BTreeSet<_> =
+        spans.iter().filter_map(|span| Some(span.source.as_ref()?.file.clone())).collect();
+    Session {
+        auth_subject: Some(subject),
+        sources: sources.into_iter().collect(),
+        spans,
+        title: None,
+        cwd: None,
+        git: None,
+        findings: Vec::new(),
+        kept_records: 0,
+        native: None,
+        ..session
+    }
+}
