@@ -174,22 +174,22 @@ def check_second_load(sessum: Sessum) -> None:
     expect(state() == before, "the second load changed a table")
 
 
-def check_postgres_guards(sessum: Sessum) -> None:
+def check_postgres_guards(sessum: Sessum, truth: list[int]) -> None:
     def load(script: bytes) -> subprocess.CompletedProcess[bytes]:
         return subprocess.run(["psql", "-X", "--quiet"], input=script, capture_output=True, check=False)
 
-    before, script = state(), sessum.output("convert", "histories", "--content", "none", "--to", "postgres")
+    before, script = state(), sessum.output("convert", "histories", "--content", "none", "--remake", "--to", "postgres")
     load(script[: len(script) // 2])
     expect(state() == before, "a script that was cut short changed a table")
-    psql("comment on table sessions is 'sessum tables, version 2'")
+    psql("comment on table sessions is 'sessum tables, version 999'")
     expect(b"later release" in load(script).stderr and state() == before, "later tables were not refused")
     psql("comment on table sessions is null; create schema shop; create table shop.sessions (id int)")
     expect(b"not one that sessum made" in load(b"SET search_path = shop;" + script).stderr, "another's table was taken")
     fork = sqlite3.connect("history.db").execute(
         "select sources ->> 0 from sessions where harness = 'pi' and parent_relation = 'fork' and parent_id is not null"
     )
-    alone = sessum.output("convert", fork.fetchone()[0], "--to", "postgres")
-    expect(b"count twice" in load(alone).stderr, "a fork without its original gave no warning")
+    expect(not load(sessum.output("convert", fork.fetchone()[0], "--to", "postgres")).stderr, "a fork did not load")
+    check_rows(psql, truth)
 
 
 def checks(sessum: Sessum, truth: list[int]) -> Iterator[tuple[str, Callable[[], object]]]:
@@ -203,7 +203,7 @@ def checks(sessum: Sessum, truth: list[int]) -> Iterator[tuple[str, Callable[[],
     yield "PostgreSQL", partial(check_rows, psql, truth)
     yield "queries in DuckDB", lambda: check_queries(in_duckdb(sessum, "views"))
     yield "queries in PostgreSQL", partial(check_queries, psql)
-    yield "PostgreSQL's guards", partial(check_postgres_guards, sessum)
+    yield "PostgreSQL's guards", partial(check_postgres_guards, sessum, truth)
 
 
 def main() -> None:

@@ -77,7 +77,7 @@ DO $$ BEGIN
   END IF;
 END $$;
 CREATE TABLE IF NOT EXISTS sessum_privacy (flag text PRIMARY KEY);
-CREATE TABLE IF NOT EXISTS sessum_forgotten (id text, mark text, PRIMARY KEY (id, mark));
+CREATE TABLE IF NOT EXISTS sessum_forgotten (id text, mark text, keys text[], PRIMARY KEY (id, mark));
 "
     );
     script += &load(run, target);

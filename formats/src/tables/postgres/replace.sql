@@ -2,7 +2,7 @@
 CREATE TEMP TABLE sessum_erased ON COMMIT DROP AS
   SELECT * FROM sessum_tombstones t
   WHERE mark IS NULL OR NOT EXISTS (SELECT FROM sessum_forgotten f WHERE f.id = t.id AND f.mark = t.mark);
-INSERT INTO sessum_forgotten SELECT id, mark FROM sessum_erased WHERE mark IS NOT NULL;
+INSERT INTO sessum_forgotten SELECT id, mark, keys FROM sessum_erased WHERE mark IS NOT NULL;
 DELETE FROM sessum_new_sessions
   WHERE id IN (SELECT id FROM sessum_forgotten) AND id NOT IN (SELECT id FROM sessum_tombstones);
 DELETE FROM sessum_new_spans WHERE session_id NOT IN (SELECT id FROM sessum_new_sessions)
@@ -78,6 +78,11 @@ DO $$ DECLARE this sessum_load := (SELECT l FROM sessum_load l); BEGIN
   DELETE FROM sessum_privacy;
   INSERT INTO sessum_privacy SELECT unnest(this.privacy);
 END $$;
+
+-- The names that sessum gives to models, for counting sessions again.
+CREATE TEMP TABLE sessum_models ON COMMIT DROP AS
+  SELECT DISTINCT jsonb_array_elements(models::jsonb) ->> 'model' AS known
+  FROM (SELECT models FROM sessions UNION SELECT models FROM sessum_new_sessions) spend;
 
 -- The rows of a file that gave no session go when it has given one.
 DELETE FROM findings WHERE session_id IN (SELECT id FROM sessum_new_sessions UNION SELECT session_id FROM sessum_new_findings);

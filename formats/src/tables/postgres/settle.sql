@@ -21,8 +21,8 @@ WITH freed AS (
     cost_usd = (inherited_usage::jsonb ->> 'cost_usd')::float8,
     recorded_cost_usd = (inherited_usage::jsonb ->> 'recorded_cost_usd')::float8,
     computed_cost_usd = (inherited_usage::jsonb ->> 'computed_cost_usd')::float8
-  WHERE inherited AND session_id NOT IN (SELECT id FROM sessum_new_sessions)
-    AND (key IN (SELECT unnest(keys) FROM sessum_erased) OR copy_of IN (SELECT unnest(keys) FROM sessum_erased))
+  WHERE inherited AND (EXISTS (TABLE sessum_erased) OR session_id IN (SELECT id FROM sessum_new_sessions))
+    AND (key IN (SELECT unnest(keys) FROM sessum_forgotten) OR copy_of IN (SELECT unnest(keys) FROM sessum_forgotten))
   RETURNING session_id
 ) INSERT INTO sessum_changed SELECT DISTINCT session_id FROM freed;
 UPDATE sessum_kin SET is_fresh = true WHERE id IN (TABLE sessum_changed);
@@ -63,9 +63,8 @@ CREATE TEMP TABLE sessum_own ON COMMIT DROP AS
     cache_read_tokens, cache_write_tokens, output_tokens, reasoning_tokens, cache_write_1h_tokens,
     cost_usd IS NULL AND num_nonnulls(fresh_input_tokens, cache_read_tokens, cache_write_tokens, output_tokens) > 0 AS is_unpriced,
     coalesce((
-      SELECT known ->> 'model' FROM sessions s, jsonb_array_elements(s.models::jsonb) known
-      WHERE s.id = session_id AND strpos(translate(lower(spans.model), '._', '--'), translate(known ->> 'model', '._', '--')) > 0
-      ORDER BY length(known ->> 'model') DESC LIMIT 1), model) AS model
+      SELECT known FROM sessum_models WHERE strpos(translate(lower(model), '._', '--'), translate(known, '._', '--')) > 0
+      ORDER BY length(known) DESC LIMIT 1), model) AS model
   FROM spans WHERE session_id IN (TABLE sessum_changed) AND NOT inherited;
 CREATE INDEX ON sessum_own (session_id);
 UPDATE sessions s SET
