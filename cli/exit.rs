@@ -13,6 +13,8 @@ pub(crate) enum Verdict {
     Done,
     /// A named path held no session, something was not valid, or `--strict` met an error.
     Failed,
+    /// Sound input went unread, for a reason that has been said.
+    Incomplete,
 }
 
 /// Every destination is safe against a sudden end, so only temporary files are left to see to.
@@ -32,6 +34,7 @@ pub(crate) fn conclude(result: anyhow::Result<Verdict>) -> ExitCode {
     match result {
         Ok(Verdict::Done) => ExitCode::SUCCESS,
         Ok(Verdict::Failed) => ExitCode::from(1),
+        Ok(Verdict::Incomplete) => ExitCode::from(2),
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
             terminal::say(&format!("sessum: {error:#}"));

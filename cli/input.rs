@@ -20,7 +20,7 @@ use crate::limit_flags::LimitFlags;
 use crate::moment::{self, Dates, Edge};
 use crate::plugins::PluginArgs;
 use crate::privacy_flags::PrivacyFlags;
-use crate::{pipes, tally};
+use crate::{pipes, tally, terminal};
 
 #[derive(Args)]
 pub(crate) struct Input {
@@ -190,6 +190,10 @@ impl Input {
 
     /// Gives the verdict, and says why if it is bad or nothing was found.
     pub(crate) fn judge(&self, report: &Report) -> Verdict {
+        if let Some(failure) = &report.temporary_failure {
+            terminal::say(&format!("sessum: {failure}"));
+            return Verdict::Incomplete;
+        }
         let is_barren = tally::barren_paths(report, &self.plugins.harnesses());
         if self.paths.is_empty() && !self.run.quiet {
             tally::default_locations_if_nothing(report);

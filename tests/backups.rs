@@ -4,7 +4,7 @@ use std::io::{Cursor, Write};
 
 use crate::sandbox::{Sandbox, chat, contents_below, log};
 
-type Members = Vec<(String, Vec<u8>)>;
+pub(crate) type Members = Vec<(String, Vec<u8>)>;
 
 /// Names go in as they are, even those that the crate would refuse.
 fn tar(members: &Members) -> Vec<u8> {
@@ -21,23 +21,41 @@ fn tar(members: &Members) -> Vec<u8> {
     tar.into_inner().unwrap()
 }
 
-fn every_kind(members: &Members) -> [(&'static str, Vec<u8>); 4] {
+pub(crate) fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    gzip.write_all(bytes).unwrap();
+    gzip.finish().unwrap()
+}
+
+fn xz(bytes: &[u8]) -> Vec<u8> {
+    let mut xz = lzma_rust2::XzWriter::new(Vec::new(), lzma_rust2::XzOptions::with_preset(0)).unwrap();
+    xz.write_all(bytes).unwrap();
+    xz.finish().unwrap()
+}
+
+fn bzip2(bytes: &[u8]) -> Vec<u8> {
+    let mut bzip2 = bzip2::write::BzEncoder::new(Vec::new(), bzip2::Compression::fast());
+    bzip2.write_all(bytes).unwrap();
+    bzip2.finish().unwrap()
+}
+
+pub(crate) fn every_kind(members: &Members) -> [(&'static str, Vec<u8>); 6] {
     let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
     for (name, bytes) in members {
         zip.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
         zip.write_all(bytes).unwrap();
     }
-    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-    gzip.write_all(&tar(members)).unwrap();
     [
         ("b.tar", tar(members)),
-        ("b.tar.gz", gzip.finish().unwrap()),
+        ("b.tar.gz", gzip(&tar(members))),
+        ("b.tar.xz", xz(&tar(members))),
+        ("b.tbz2", bzip2(&tar(members))),
         ("b.tar.zst", zstd::encode_all(tar(members).as_slice(), 1).unwrap()),
         ("b.ZIP", zip.finish().unwrap().into_inner()),
     ]
 }
 
-fn members<const N: usize>(members: [(&str, String); N]) -> Members {
+pub(crate) fn members<const N: usize>(members: [(&str, String); N]) -> Members {
     members.map(|(name, text)| (name.to_owned(), text.into_bytes())).into()
 }
 
@@ -101,4 +119,130 @@ fn a_backup_that_is_cut_or_grows_too_much_gives_what_came_before() {
         run.expect(1, &[], "[unreadable-file]");
         assert!(!run.stderr.contains("canary"), "{}", run.stderr);
     }
+}
+
+#[test]
+fn a_backup_on_the_way_is_read_and_is_its_persons_home() {
+    let bobs = members([("bob/.claude/projects/p/b.jsonl", log("b", 0..2))]);
+    for (name, bytes) in every_kind(&bobs) {
+        let sandbox = Sandbox::new();
+        sandbox.write("homes/ann/a.json", chat(1, "Ready?")).write(&format!("homes/bo{name}"), &bytes);
+        let run = sandbox.run(&["convert", "homes", "--strict"]);
+        run.expect(0, &["a", "b"], "");
+        assert!(!run.stderr.contains("passed over"), "{}", run.stderr);
+        let sessions = sandbox.convert(&["homes", "--auth-subject-from", "homes"]);
+        assert_eq!([&sessions[0]["auth_subject"], &sessions[1]["auth_subject"]], ["ann", "bob"], "{name}");
+
+        sandbox.write("outer", tar(&vec![(format!("homes/{name}"), bytes)]));
+        sandbox.run(&["convert", "outer"]).expect(0, &["b"], "");
+    }
+}
+
+#[test]
+fn a_backup_beside_a_harnesss_folder_of_histories_is_read_and_no_other_in_its_root() {
+    let sandbox = Sandbox::new();
+    let backup = |id: &str| gzip(&tar(&members([("p/it.jsonl", log(id, 0..2))])));
+    sandbox.write("home/.claude/projects/p/a.jsonl", log("a", 0..2));
+    sandbox.write("home/.claude/projects-march.tgz", backup("b")).write("home/.claude/keys.tgz", backup("c"));
+    sandbox.run(&["convert", "home"]).expect(0, &["a", "b"], "");
+}
+
+#[test]
+fn unrelated_archives_are_not_unpacked_and_those_not_seen_whole_are_named_in_one_line() {
+    let sandbox = Sandbox::new();
+    let code = members([("package.json", r#"{"name": "x"}"#.to_owned()), ("a.c", "int a;".repeat(50_000))]);
+    for (name, bytes) in every_kind(&code) {
+        sandbox.write(&format!("in/{name}"), bytes);
+    }
+    sandbox.write("in/a.json", chat(1, "Ready?"));
+    let without_room =
+        |arguments| sandbox.finish(sandbox.command(arguments).env("TMPDIR", sandbox.path("absent")));
+    let run = without_room(&["convert", "in", "--strict"]);
+    run.expect(0, &["a"], "");
+    assert_eq!(run.stderr.lines().count(), 1, "{}", run.stderr);
+
+    let late = members([("film.mp4", "0".repeat(40 << 20)), ("z.json", chat(2, "Late?"))]);
+    sandbox.write("in/late.tar.zst", zstd::encode_all(tar(&late).as_slice(), 1).unwrap());
+    let said = "passed over in/late.tar.zst: its first 32 MiB hold no history; name it as a PATH";
+    without_room(&["convert", "in", "--strict"]).expect(0, &["a"], said);
+    without_room(&["convert", "in", "in/late.tar.zst"]).expect(0, &["a", "z"], "");
+
+    sandbox
+        .write("in/c.7z", "")
+        .write("in/d.jsonl.lz4", "")
+        .write("in/e.tar.br", "")
+        .write("in/f.css.br", "");
+    let said = "passed over in/c.7z, in/d.jsonl.lz4, in/e.tar.br and 1 more; `sessum check` says why";
+    sandbox.run(&["convert", "in", "--strict"]).expect(0, &["a"], said);
+    assert!(sandbox.succeed("check in").contains("compressed with Brotli"));
+}
+
+#[test]
+fn every_compression_of_a_file_is_read_or_named() {
+    let sandbox = Sandbox::new();
+    let mut long = zstd::Encoder::new(Vec::new(), 1).unwrap();
+    long.window_log(30).unwrap();
+    long.write_all(log("c", 0..2).as_bytes()).unwrap();
+    sandbox
+        .write("in/a.jsonl.xz", xz(log("a", 0..2).as_bytes()))
+        .write("in/c.jsonl.zst", long.finish().unwrap());
+    sandbox.write("in/b.jsonl.bz2", bzip2(log("b", 0..2).as_bytes()));
+    assert_eq!(sandbox.convert(&["in", "--strict"]).len(), 3);
+
+    sandbox.succeed("convert in -o all.db");
+    let database = std::fs::read(sandbox.path("all.db")).unwrap();
+    sandbox.write("all.db.gz", gzip(&database)).write("all.tar", tar(&vec![("all.db".to_owned(), database)]));
+    for name in ["all.db.gz", "all.tar"] {
+        assert_eq!(sandbox.convert(&[name]).len(), 3, "{name}");
+    }
+
+    for (name, start, compression) in [
+        ("x.7z", &b"7z\xbc\xaf\x27\x1c"[..], "7z"),
+        ("x.rar", b"Rar!\x1a\x07", "RAR"),
+        ("x.tar", b"\x04\x22\x4d\x18", "lz4"),
+    ] {
+        let said = format!("{name}: it is compressed with {compression}, which sessum does not read");
+        sandbox.write(name, start).run(&["convert", name]).expect(1, &[], &said);
+    }
+}
+
+#[test]
+fn without_temporary_space_the_run_fails_and_earlier_output_stays() {
+    let sandbox = Sandbox::new();
+    let long = log("a", 0..2).replace("Aye.", &"Long. ".repeat(20_000));
+    sandbox.write("in/b.tgz", gzip(&tar(&members([("a.jsonl", long)])))).write("c.json", chat(1, "Ready?"));
+    sandbox.succeed("convert in -o a.jsonl.zst");
+    sandbox.succeed("convert in -o a.db");
+    sandbox.write("a.db.gz", gzip(&std::fs::read(sandbox.path("a.db")).unwrap()));
+    sandbox.succeed("convert in c.json -o all.jsonl");
+    let before = std::fs::read(sandbox.path("all.jsonl")).unwrap();
+    for path in ["in", "in/b.tgz", "a.jsonl.zst", "a.db.gz"] {
+        let mut command = sandbox.command(&["convert", path, "c.json", "-o", "all.jsonl"]);
+        let run = sandbox.finish(command.env("TMPDIR", sandbox.path("absent")));
+        run.expect(2, &[], "cannot write in the folder for temporary files, absent");
+        assert!(std::fs::read(sandbox.path("all.jsonl")).unwrap() == before, "{path}");
+    }
+}
+
+#[test]
+fn a_later_run_does_not_unpack_an_unchanged_backup_again() {
+    use sessum::files::{Files, Unpacked};
+
+    let (sandbox, unpacked) = (Sandbox::new(), Unpacked::default());
+    let save = |id: &str| {
+        sandbox.write("in/b.tgz", gzip(&tar(&members([("it.jsonl", log(id, 0..2))]))));
+        let file = std::fs::File::options().write(true).open(sandbox.path("in/b.tgz")).unwrap();
+        file.set_modified(std::time::UNIX_EPOCH).unwrap();
+    };
+    // Under a limit of one byte, only what is remembered can be read.
+    let read = |decompressed_bytes| {
+        let mut limits = sessum::files::Limits::default();
+        limits.decompressed_bytes = decompressed_bytes;
+        let files = Files::on_disk().with_limits(limits).remembering(&unpacked);
+        sessum::Reader::new().files(files).discover([sandbox.path("in")]).unwrap().collect().0.len()
+    };
+    save("a");
+    assert_eq!([read(None), read(Some(1)), read(Some(1))], [1, 1, 1]);
+    save("another");
+    assert_eq!(read(Some(1)), 0);
 }

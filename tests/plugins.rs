@@ -234,3 +234,15 @@ fn a_plugin_is_never_given_a_credential_store() {
     assert_eq!(names(&run.lines()), ["a"]);
     assert!(!run.stdout.contains("canary") && run.stderr.contains("credential-file"), "{}", run.stderr);
 }
+
+#[test]
+fn a_copy_that_cannot_be_written_fails_the_run_and_earlier_output_stays() {
+    let sandbox = plays(&[("a", "")]);
+    sandbox.write("plays/b.json", crate::sandbox::chat(1, "Ready?")).write("all.jsonl", "earlier");
+    for output in ["all.jsonl", "all.db"] {
+        let mut command = command(&sandbox, &["convert", "plays", "--plugin", SCRIPTED, "-o", output]);
+        let run = sandbox.finish(command.env("TMPDIR", sandbox.path("absent")));
+        run.expect(2, &[], "cannot write in the folder for temporary files");
+    }
+    assert_eq!(fs::read_to_string(sandbox.path("all.jsonl")).unwrap(), "earlier");
+}

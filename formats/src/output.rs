@@ -140,6 +140,9 @@ impl Output {
     /// # Errors
     /// As [`commit`](Self::commit).
     pub fn commit_unless_empty(self, report: Report) -> Result<Exported, Error> {
+        if let Some(failure) = &report.temporary_failure {
+            return Err(Error::Write { target: self.name, source: io::Error::other(failure.clone()) });
+        }
         let is_spared = self.replacement.as_ref().is_some_and(|(_, place)| {
             let is_empty = self.is_empty || report.sessions() == 0;
             !replaces_forgotten(&report) && (report.found_nothing() || (is_empty && place.exists()))

@@ -1,6 +1,7 @@
 //! Which files make up a session. The paths inside the files are those of the machine that wrote them, and
 //! are never followed.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -173,7 +174,16 @@ pub(super) fn sessions_in(files: &Files, folder: &Path, entries: &[Entry]) -> Ve
         sessions.iter().enumerate().map(|(place, found)| (ids::token(&found.files.id), place)).collect();
     let owner = sessions.iter().position(|found| found.owns_folder);
     let only = (sessions.len() == 1).then_some(0);
-    for (path, head) in others {
+    others.retain(|(path, head)| {
+        let is_its_copy = |lead: &Found| {
+            lead.files
+                .history
+                .as_ref()
+                .is_some_and(|own| is_same_history(files, (own, &lead.head), (path, head)))
+        };
+        head.is_child() || !sessions.iter().any(is_its_copy)
+    });
+    for (path, head) in without_copies(files, others) {
         let root = head.root().map_or(only, |root| places.get(&ids::token(&root)).copied());
         match root.or(owner) {
             Some(root) => sessions[root].files.children.push(path.to_owned()),
@@ -182,6 +192,38 @@ pub(super) fn sessions_in(files: &Files, folder: &Path, entries: &[Entry]) -> Ve
         }
     }
     sessions
+}
+
+/// Of a child's history and its copies under other names, such as a sync tool leaves, only the longest stays.
+fn without_copies<'a>(files: &Files, histories: Vec<(&'a Path, Head)>) -> Vec<(&'a Path, Head)> {
+    let rank = |path: &Path| (files.size(path), Reverse(history_stem(path).len()));
+    let mut kept: Vec<(&Path, Head)> = Vec::new();
+    for history in histories {
+        match kept
+            .iter_mut()
+            .find(|known| is_same_history(files, (known.0, &known.1), (history.0, &history.1)))
+        {
+            Some(known) if rank(history.0) > rank(known.0) => *known = history,
+            Some(_) => {}
+            None => kept.push(history),
+        }
+    }
+    kept
+}
+
+fn is_same_history(files: &Files, (path, head): (&Path, &Head), (other_path, other): (&Path, &Head)) -> bool {
+    fn ids(head: &Head) -> Option<(&String, &String)> {
+        Some((head.session_id.as_ref()?, head.messages().first()?.id.as_ref()?))
+    }
+    if ids(head).is_some() || ids(other).is_some() {
+        return ids(head) == ids(other);
+    }
+    // The oldest have no ids.
+    let (stem, other_stem) = (history_stem(path), history_stem(other_path));
+    let text = |path| files.head(path, files.limits().record_bytes).ok();
+    (stem.contains(&other_stem) || other_stem.contains(&stem))
+        && files.size(path) == files.size(other_path)
+        && text(path) == text(other_path)
 }
 
 struct Listing<'a> {

@@ -1,9 +1,8 @@
 //! Where a rollout begins, in a file that several were joined into.
 
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 use sessum_core::discovery::{Seam, Seams};
-use sessum_core::json::RawJson;
+use sessum_core::json::{Members, RawJson};
 use sessum_core::model::Timestamp;
 
 /// A fork and a sub-agent hold copies of their ancestors' headers, which begin nothing.
@@ -31,17 +30,13 @@ struct Header {
     timestamp: Option<Timestamp>,
 }
 
-/// The first line of the oldest rollouts.
-#[derive(Deserialize)]
-struct Bare {
-    #[serde(rename = "type")]
-    kind: Option<IgnoredAny>,
-    #[serde(rename = "id")]
-    _id: String,
-    #[serde(rename = "timestamp")]
-    _timestamp: IgnoredAny,
-    #[serde(rename = "instructions")]
-    _instructions: RawJson,
+/// Whether a record is the first line of one of the oldest rollouts.
+fn is_bare_header(record: &RawJson) -> bool {
+    let has = |members: &Members, name| members.get(name).is_some();
+    record.as_str().contains("\"instructions\"")
+        && record.parse::<Members>().is_some_and(|it| {
+            !has(&it, "type") && has(&it, "id") && has(&it, "timestamp") && has(&it, "instructions")
+        })
 }
 
 impl Headers {
@@ -71,9 +66,7 @@ impl Seams for Headers {
             *self = Self { own: Some(line), copied: Vec::new(), follows_header: true };
             return Seam::Start;
         }
-        if record.as_str().contains("\"instructions\"")
-            && record.parse::<Bare>().is_some_and(|it| it.kind.is_none())
-        {
+        if is_bare_header(record) {
             *self = Self::default();
             return Seam::Start;
         }

@@ -132,7 +132,9 @@ impl Adapter for Plugin {
 
     fn read(&self, candidate: &Candidate, session: &mut SessionBuilder<'_>) {
         let answer = Copies::make(candidate.files(), self.description.syntax, session)
-            .map_err(|error| format!("cannot be given a temporary copy: {error}"))
+            .map_err(|error| {
+                format!("has no copy to read: {}", session.files().note_temporary_failure(&error))
+            })
             .and_then(|copies| {
                 let (id, content) = (candidate.harness_session_id(), session.keeps_content());
                 self.pool.ask(&Request::Read(Read { id, files: &copies.files, content }))

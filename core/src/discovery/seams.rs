@@ -29,6 +29,8 @@ pub enum Seam {
     StartOf(String),
     /// The file that it is in has this path after all.
     Rename(String),
+    /// The files at the first of each pair of paths, whether they come before or after, belong at the second.
+    Move(Vec<(String, String)>),
 }
 
 /// Asks all adapters about each record, since one file may hold the histories of several harnesses.
@@ -38,14 +40,15 @@ pub(super) struct Seamster<'a> {
     seams: Vec<Option<Box<dyn Seams>>>,
     /// The path of each piece, and the offset at which it begins.
     pieces: Vec<(String, u64)>,
-    /// The line and the offset of the first of the leads that came last.
-    lead: Option<(u64, u64)>,
+    moves: FxHashMap<String, String>,
+    /// Whose leads came last, with the line and the offset of the first.
+    lead: Option<(usize, (u64, u64))>,
 }
 
 impl<'a> Seamster<'a> {
     pub(super) fn new(adapters: &'a [&'static dyn Adapter]) -> Self {
         let seams = adapters.iter().map(|adapter| adapter.seams()).collect();
-        Self { adapters, seams, pieces: Vec::new(), lead: None }
+        Self { adapters, seams, pieces: Vec::new(), moves: FxHashMap::default(), lead: None }
     }
 
     fn start(&mut self, finder: usize, path: Option<String>, (line, offset): (u64, u64)) {
@@ -61,17 +64,24 @@ impl<'a> Seamster<'a> {
 
 impl Cutter for Seamster<'_> {
     fn see(&mut self, record: &RawJson, line: u64, offset: u64) {
-        let place = self.lead.take().unwrap_or((line, offset));
+        let lead = self.lead.take();
         for number in 0..self.seams.len() {
+            let place = match lead {
+                Some((finder, place)) if finder == number => place,
+                _ => (line, offset),
+            };
             match self.seams[number].as_mut().map_or(Seam::None, |seams| seams.see(record)) {
                 Seam::None => continue,
-                Seam::Lead => self.lead = Some(place),
+                Seam::Lead => self.lead = Some((number, place)),
                 Seam::Start => self.start(number, None, place),
                 Seam::StartOf(path) => self.start(number, below(path), place),
                 Seam::Rename(path) => {
                     if let (Some(piece), Some(path)) = (self.pieces.last_mut(), below(path)) {
                         piece.0 = path;
                     }
+                }
+                Seam::Move(moves) => {
+                    self.moves.extend(moves.into_iter().filter_map(|(from, to)| Some((from, below(to)?))));
                 }
             }
             return;
@@ -82,6 +92,7 @@ impl Cutter for Seamster<'_> {
         let mut parts = FxHashMap::<_, Vec<_>>::default();
         let ends = self.pieces.iter().skip(1).map(|(_, start)| *start).chain([length]);
         for ((path, start), end) in self.pieces.iter().zip(ends) {
+            let path = self.moves.get(path).unwrap_or(path);
             parts.entry(path.clone()).or_default().push(*start..end.max(*start));
         }
         parts.into_iter().collect()

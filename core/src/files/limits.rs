@@ -76,6 +76,10 @@ impl<R: Read> Read for Capped<R> {
         if self.stream.limit() == 0 && self.stream.get_mut().read(&mut [0])? > 0 {
             return Err(io::Error::other(Overgrown(self.limit)));
         }
-        self.stream.read(buffer)
+        // Each decoder has its own words for this.
+        self.stream.read(buffer).map_err(|error| match error.kind() {
+            io::ErrorKind::UnexpectedEof => io::Error::new(error.kind(), "its compressed data is cut short"),
+            _ => error,
+        })
     }
 }

@@ -16,10 +16,11 @@ pub(super) struct Spool(Mutex<HashMap<u64, Bytes>>);
 
 impl Spool {
     pub(super) fn put(&self, offset: u64, record: &[u8], temporary: &Temporary) -> io::Result<()> {
-        if !self.records().contains_key(&offset) {
-            let kept = temporary.put(zstd::bulk::compress(record, COMPRESSION_LEVEL)?)?;
-            self.records().insert(offset, kept);
+        if self.records().contains_key(&offset) {
+            return Ok(());
         }
+        let kept = temporary.put(zstd::bulk::compress(record, COMPRESSION_LEVEL)?)?;
+        self.records().insert(offset, kept);
         Ok(())
     }
 

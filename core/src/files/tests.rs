@@ -212,3 +212,43 @@ fn an_edit_that_keeps_size_and_time_is_another_revision() {
     save("XXXXX");
     assert_ne!(revision(), before);
 }
+
+#[test]
+fn damage_in_an_indented_file_costs_one_record_and_lines_may_follow() {
+    let record = |said: &str| format!("{{\n  \"said\": {said},\n  \"more\": [\n    {{\n    }}\n  ]\n}}\n");
+    for damaged in [record("\"torn"), record("}}"), record("[{")] {
+        let text = [record(r#""a\"}{""#), damaged, record("\"b\""), "{\"said\":\"c\"}\n".to_owned()].concat();
+        let (said, findings) = read_lines(&holding(text));
+        assert_eq!(said, [(1, "a\"}{".to_owned()), (3, "b".to_owned()), (4, "c".to_owned())]);
+        assert_eq!(places(&findings), [(FindingCode::DamagedRecord, Some(2))]);
+    }
+}
+
+#[test]
+fn a_long_line_is_measured_and_then_read_or_passed_over() {
+    const MIB: usize = 1 << 20;
+    let frame = |text: &str| zstd::encode_all(text.as_bytes(), 1).unwrap();
+    let line = |megabytes| {
+        [frame("{\"said\":\"a\""), frame(&" ".repeat(MIB)).repeat(megabytes), frame("}\n")].concat()
+    };
+    let limits = Limits { record_bytes: 70 * MIB, ..Limits::default() };
+    let files = holding([line(71), line(65), line(0)].concat()).with_limits(limits);
+    let (said, findings) = read_lines(&files);
+    assert_eq!(said, [(2, "a".to_owned()), (3, "a".to_owned())]);
+    assert_eq!(places(&findings), [(FindingCode::LimitExceeded, Some(1))]);
+
+    let mut lines = Vec::new();
+    let findings = files.index(Path::new(PATH), |_: Said, excerpt| {
+        lines.push(excerpt.line());
+        std::ops::ControlFlow::Continue(())
+    });
+    assert_eq!((lines, places(&findings)), (vec![2, 3], vec![(FindingCode::LimitExceeded, Some(1))]));
+    let document = |megabytes| holding(line(megabytes)).with_limits(limits).document::<Said>(Path::new(PATH));
+    assert_eq!((document(65).value.is_some(), document(71).value.is_some()), (true, false));
+}
+
+#[test]
+fn memory_that_cannot_be_had_is_an_error() {
+    let refusal = super::scout::make_room(&mut Vec::new(), usize::MAX / 8);
+    assert!(matches!(refusal, Err(FileError::NoMemory(_))));
+}

@@ -207,6 +207,7 @@ impl Ending {
             .iter_mut()
             .for_each(|finding| run.reader.privacy.protect_finding(finding));
         report.is_redacted = run.reader.privacy.redactor.is_some();
+        report.temporary_failure = run.reader.files.temporary_failure().map(str::to_owned);
         Ok(report)
     }
 }

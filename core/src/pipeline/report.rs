@@ -20,6 +20,9 @@ const EXAMPLES: usize = 10;
 pub struct Report {
     /// The sessions that were handed over, by harness.
     pub harnesses: BTreeMap<String, HarnessTally>,
+    /// Why the folder for temporary files failed while sessions were read. Sound ones may then be missing, so the
+    /// result must not take the place of an earlier one.
+    pub temporary_failure: Option<String>,
     /// How many sessions the filter left out.
     pub filtered: u64,
     /// How many sessions an incremental destination had already, so that they were not handed over.

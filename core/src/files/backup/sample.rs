@@ -15,8 +15,9 @@ const BUDGET_BYTES: u64 = 32 << 20;
 /// What a member costs even if it is empty.
 const MEMBER_BYTES: u64 = 512;
 
-/// How much is read of a member whose name suggests a history, and of any other.
-const LONG_HEAD_BYTES: u64 = 64 << 10;
+/// How much is read of a member whose name or start suggests a history, which must take in a long first record,
+/// and of any other.
+const LONG_HEAD_BYTES: u64 = 2 << 20;
 const SHORT_HEAD_BYTES: u64 = 2 << 10;
 
 /// What a look into a backup showed.
@@ -75,7 +76,6 @@ impl Sample {
         members.files.admit(members.root)?;
         let backup = members.files.store.bytes(members.root)?;
         Ok(members.visit(|path, content| {
-            let length = if is_promising(&path) { LONG_HEAD_BYTES } else { SHORT_HEAD_BYTES };
             let mut head = Vec::new();
             match content {
                 _ if backup_stem(&path).is_some() => {
@@ -83,8 +83,10 @@ impl Sample {
                         Some("it holds other archives; name it as a PATH to search those".to_owned());
                 }
                 _ if stays_packed(&path) => {}
-                Content::Stored(range) => head = backup.slice(range).slice(0..length).to_vec()?,
-                Content::Stream(stream) => drop(stream.take(length).read_to_end(&mut head)?),
+                Content::Stored(range) => {
+                    head = head_of(&mut backup.slice(range).reader(), is_promising(&path))?
+                }
+                Content::Stream(stream) => head = head_of(stream, is_promising(&path))?,
                 Content::SameAs(_) => return Ok(()),
                 Content::Unreadable(error) => return Err(error),
             }
@@ -93,4 +95,13 @@ impl Sample {
             if self.spent > BUDGET_BYTES { Err(io::Error::other(Overgrown(BUDGET_BYTES))) } else { Ok(()) }
         })?)
     }
+}
+
+fn head_of(member: &mut dyn Read, is_promising: bool) -> io::Result<Vec<u8>> {
+    let mut head = Vec::new();
+    member.take(SHORT_HEAD_BYTES).read_to_end(&mut head)?;
+    if is_promising || matches!(head.trim_ascii_start(), [b'{' | b'[', ..]) {
+        member.take(LONG_HEAD_BYTES - SHORT_HEAD_BYTES).read_to_end(&mut head)?;
+    }
+    Ok(head)
 }

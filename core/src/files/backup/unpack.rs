@@ -106,7 +106,8 @@ impl Unpacking<'_> {
             Content::Stream(stream) => {
                 let start = self.keeper.len();
                 let added = self.keeper.add(Capped::after(start, stream, self.members.most_bytes));
-                self.mount.add(path.clone(), Place::Unpacked([start..self.keeper.len()].into()));
+                let range = start..self.keeper.len();
+                self.mount.add(path.clone(), Place::Unpacked([range].into()));
                 match added {
                     Err(error) if self.costs_one_member(&error) => {
                         self.findings.push(FileError::from(error).to_finding(&path));
