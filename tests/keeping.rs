@@ -49,6 +49,24 @@ fn copies_that_went_on_apart_are_merged_and_the_last_to_go_on_is_the_conversatio
 }
 
 #[test]
+fn a_call_is_of_the_person_whose_file_has_it_where_an_adapter_joins_homes() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .copy("fixtures/codex/nested-agents", "homes/amy")
+        .copy("fixtures/codex/nested-agents", "homes/zed");
+    let youngest = files_below(&sandbox.path("homes/amy")).pop().unwrap();
+    fs::remove_file(&youngest).unwrap();
+    let sessions = sandbox.convert(&["homes", "--auth-subject-from", "homes"]);
+    let name = youngest.file_name().unwrap().to_str().unwrap();
+    let mut calls = sessions[0]["spans"].as_array().unwrap().clone();
+    calls.retain(|span| span["kind"] == "llm");
+    assert!(sessions[0]["auth_subject"] == "amy" && calls.iter().any(|span| span["auth_subject"] == "zed"));
+    for call in calls {
+        assert_eq!(call["auth_subject"] == "zed", call["source"]["file"].as_str().unwrap().ends_with(name));
+    }
+}
+
+#[test]
 fn a_restore_an_undo_or_another_machine_loses_no_call() {
     let steps: [(&str, &[u64], &str); 7] = [
         ("laptop", &[1, 2, 3], "1 2 3"),

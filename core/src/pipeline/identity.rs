@@ -65,10 +65,39 @@ impl Owners {
         Ok(Self { identity, homes, known: KnownOwners::default() })
     }
 
+    fn goes_by_path(&self) -> bool {
+        !self.homes.is_empty() || self.known != KnownOwners::default()
+    }
+
+    /// An adapter may put a session together from the files of several homes. Each span is then of the person whose
+    /// file it was read in. `paths_to` gives the paths by which a file was reached.
+    pub(super) fn label_spans<'a>(
+        &self,
+        session: &mut Session,
+        files: &'a [PathBuf],
+        paths_to: impl Fn(&'a PathBuf) -> Vec<&'a Path>,
+    ) {
+        if files.len() == 1 || !self.goes_by_path() {
+            return;
+        }
+        let mut others = BTreeMap::new();
+        for file in files {
+            let mut alone = Session::default();
+            self.label(&mut alone, || paths_to(file));
+            if alone.auth_subject != session.auth_subject {
+                others.insert(file.to_string_lossy(), alone.auth_subject);
+            }
+        }
+        for span in &mut session.spans {
+            if let Some(person) = span.source.as_ref().and_then(|source| others.get(&*source.file)) {
+                span.auth_subject.clone_from(person);
+            }
+        }
+    }
+
     /// Labels one copy of a session. `paths` gives the paths by which it was reached.
     pub(super) fn label<'a>(&self, session: &mut Session, paths: impl FnOnce() -> Vec<&'a Path>) {
-        let goes_by_path = !self.homes.is_empty() || self.known != KnownOwners::default();
-        let paths = if goes_by_path { paths() } else { Vec::new() };
+        let paths = if self.goes_by_path() { paths() } else { Vec::new() };
         let folders = || paths.iter().flat_map(|path| path.ancestors());
         let Identity { org_id, auth_subject, .. } = &self.identity;
         let KnownOwners { homes, subjects, orgs } = &self.known;

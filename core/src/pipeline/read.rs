@@ -84,6 +84,10 @@ impl Run {
         let mut draft = guarded(adapter, copy.path(), build).map_err(|finding| vec![finding])?;
         if draft.session.spans.iter().any(Span::is_exchange) {
             self.owners.label(&mut draft.session, || self.locations.paths_to(copy.files()));
+            if !copy.is_exported() {
+                self.owners
+                    .label_spans(&mut draft.session, copy.files(), |file| self.locations.paths_to([file]));
+            }
             return Ok(draft);
         }
         let mut findings = draft.session.findings;
