@@ -58,3 +58,26 @@ fn one_sessions_file_gives_that_session() {
         (vec![1], Some("Net the currants"))
     );
 }
+
+/// Two forks that a script ran side by side share their history, and made their own calls in one millisecond.
+#[test]
+fn calls_of_one_millisecond_all_count_also_in_an_export() {
+    let sandbox = Sandbox::new();
+    sandbox.copy("fixtures/opencode/subagents-and-fork", "data");
+    let database = rusqlite::Connection::open(sandbox.path("data/opencode.db")).unwrap();
+    database
+        .execute_batch(
+            "insert into session select 'ses_t', parent_id, directory, title, version, revert, time_created + 1
+                from session where id = 'ses_f';
+            insert into message select id || 't', 'ses_t', time_created, data from message where session_id = 'ses_f';
+            insert into part select id || 't', message_id || 't', 'ses_t', data from part where session_id = 'ses_f';",
+        )
+        .unwrap();
+    sandbox.run(&["convert", "data", "-o", "all.jsonl"]);
+    sandbox.run(&["convert", "data", "-o", "all.db"]);
+    for input in ["data", "all.jsonl", "all.db"] {
+        let sessions = sandbox.convert(&[input]);
+        assert_eq!(counts(&sessions, "llm_calls"), [3, 1, 1, 1], "{input}");
+        assert_eq!(counts(&sessions, "prompts"), [1, 1, 1, 0], "{input}");
+    }
+}

@@ -86,8 +86,17 @@ pub(super) fn read_thread(
         reading.undone_part = undone_here.and_then(|revert| revert.part.as_deref());
         reading.session.set_abandoned(is_undone || (undone_here.is_some() && reading.undone_part.is_none()));
         is_undone |= undone_here.is_some();
-        let is_copy = entry.message.time.created.is_some() && entry.message.time.created < stored.created;
-        reading.session.set_copy_of(subagent_original.filter(|_| is_copy && !reading.is_subagent));
+        if let (Some(written), Some(begun), false) =
+            (entry.message.time.created, stored.created, reading.is_subagent)
+        {
+            // Only a message that is older than its session is a fork's copy.
+            let is_copy = written < begun;
+            reading.session.set_original(!is_copy);
+            reading.session.set_copy_of(if is_copy { subagent_original } else { None });
+        } else {
+            reading.session.set_original(false);
+            reading.session.set_copy_of(None);
+        }
         reading.marks.insert(&entry.id, reading.session.mark());
         entry.source.enter(reading.session);
         match entry.message.role.as_str() {
@@ -100,6 +109,7 @@ pub(super) fn read_thread(
         }
     }
     reading.session.set_abandoned(false);
+    reading.session.set_original(false);
     reading.session.set_copy_of(None);
 }
 

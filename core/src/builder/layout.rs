@@ -116,6 +116,9 @@ impl SessionBuilder<'_> {
             let key = numbered(Some(entry.thread), key);
             let name = entry.known_as.map_or(key, |name| numbered(Some(entry.thread), name.with("known as")));
             entry.span.id = span_id(thread_keys[entry.thread].with(name));
+            if entry.is_original && survives_copying {
+                entry.copy_of = Some(key);
+            }
             keys.push((key, survives_copying));
         }
         keys.into_iter().map(|(key, survives_copying)| survives_copying.then_some(key)).collect()

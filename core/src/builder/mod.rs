@@ -79,6 +79,7 @@ struct Position {
     inherited: bool,
     abandoned: bool,
     copy_of: Option<Key>,
+    is_original: bool,
 }
 
 /// A span before it has its ids and its place.
@@ -89,6 +90,7 @@ struct Entry {
     /// What its id is made from, if not its key.
     known_as: Option<Key>,
     copy_of: Option<Key>,
+    is_original: bool,
     /// For a tool call, the entry of the model call that asked for it.
     asked_by: Option<usize>,
     mid_turn: bool,
@@ -241,6 +243,12 @@ impl<'a> SessionBuilder<'a> {
         self.position.copy_of = original;
     }
 
+    /// The spans that follow are no copies, whatever their keys, which still tell the copies of them: for keys that
+    /// unrelated records can share, such as a time.
+    pub fn set_original(&mut self, is_original: bool) {
+        self.position.is_original = is_original;
+    }
+
     /// Declares this session the original that others name in [`set_copy_of`](Self::set_copy_of).
     pub fn hold(&mut self, original: Key) {
         self.held_keys.push(original.digest());
@@ -285,6 +293,7 @@ impl<'a> SessionBuilder<'a> {
             key: None,
             known_as: None,
             copy_of,
+            is_original: self.position.is_original,
             asked_by: None,
             mid_turn: false,
             native: Native::default(),

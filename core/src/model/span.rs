@@ -46,7 +46,8 @@ pub struct Span {
     /// session can have none, or copies of the record cannot be told.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key: Option<KeyDigest>,
-    /// The original that this is a lossy copy of. It is `inherited` if an older relative holds that.
+    /// The original that this is a lossy copy of. It is `inherited` if an older relative holds that. If this is
+    /// the span's own `key`, the span is known to be no copy.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub copy_of: Option<KeyDigest>,
     /// The person that it belongs to, where that is not the session's: it is only in their copy of the session.

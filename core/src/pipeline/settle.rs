@@ -80,6 +80,10 @@ impl Settler {
                     None
                 }
             }));
+            // A record that is its own original only shares its key by chance.
+            if claim.copy_of == claim.key {
+                continue;
+            }
             let span = &mut draft.session.spans[claim.span];
             span.inherited |= owner.is_some();
             if span.thread_id.is_none() && is_distinctive(&span.kind) {
