@@ -6,6 +6,7 @@ mod archive;
 mod archive_model;
 mod asf;
 mod backups;
+mod branches;
 mod chat;
 mod claude;
 mod cline_classic;

@@ -84,7 +84,8 @@ fn compare(case: &Path) -> Vec<Value> {
     findings.clone()
 }
 
-/// The session's own fields, then one line for each span, indented under its parent.
+/// The session's own fields, then one line for each span, indented under its parent. A span's branch is shown where it
+/// is not the session's.
 pub(crate) fn outline(mut session: Value, text: &mut String) {
     let fields = session.as_object_mut().unwrap();
     let spans = fields.shift_remove("spans").unwrap();
@@ -96,6 +97,7 @@ pub(crate) fn outline(mut session: Value, text: &mut String) {
             writeln!(text, "  {name}: {}", readable(name, value)).unwrap();
         }
     }
+    let usual_branch = fields.get("git").map(|git| &git["branch"]);
     let mut depths = HashMap::new();
     for span in spans.as_array().unwrap() {
         let depth = span["parent_id"].as_str().map_or(1, |parent| depths[parent] + 1);
@@ -103,7 +105,8 @@ pub(crate) fn outline(mut session: Value, text: &mut String) {
         depths.insert(id, depth);
         write!(text, "{}{kind} {id}", "  ".repeat(depth)).unwrap();
         for (name, value) in span.as_object().unwrap() {
-            if !HIDDEN_SPAN_FIELDS.contains(&name.as_str()) && *value != false {
+            let is_usual = *value == false || (name == "git_branch" && Some(value) == usual_branch);
+            if !HIDDEN_SPAN_FIELDS.contains(&name.as_str()) && !is_usual {
                 write!(text, " {name}={}", readable(name, value)).unwrap();
             }
         }

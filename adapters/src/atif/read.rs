@@ -45,6 +45,10 @@ pub(super) struct Place<'t> {
     pub(super) file: &'t Path,
     pub(super) identity: Key,
     pub(super) model: Option<&'t str>,
+    /// The agent's name.
+    pub(super) agent: &'t str,
+    /// The branch of a step that names none.
+    pub(super) git_branch: Option<String>,
     embedded: FxHashMap<&'t str, &'t Trajectory>,
 }
 
@@ -76,6 +80,16 @@ fn read_header(trajectory: &Trajectory, session: &mut SessionBuilder<'_>) {
     header.harness_variant = Some(agent.name.clone());
     header.harness_version = agent.version.clone().filter(|version| version != "unknown");
     (header.cwd, header.git_branch) = (fact("cwd", "cwds"), fact("git_branch", "git_branches"));
+}
+
+/// A list of several does not tell which step was on which.
+fn only_branch(trajectory: &Trajectory) -> Option<String> {
+    let extra: Members = any_of(&trajectory.agent.as_ref()?.rest, &["extra"])?;
+    match any_of::<Vec<String>>(&extra, &["git_branches"]).as_deref() {
+        Some([only]) => Some(only.clone()),
+        Some([_, ..]) => None,
+        _ => any_of(&extra, &["git_branch"]),
+    }
 }
 
 impl Run {
@@ -136,6 +150,8 @@ impl Reading<'_> {
             file,
             identity: trajectory.identity(),
             model: trajectory.agent.as_ref().and_then(|agent| agent.model_name.as_deref()),
+            agent: trajectory.agent.as_ref().map_or("", |agent| &agent.name),
+            git_branch: only_branch(trajectory),
             embedded: embedded.clone().filter_map(|child| Some((child.id()?, child))).collect(),
         };
         for step in trajectory.steps.iter() {

@@ -8,8 +8,9 @@ use sessum_core::{Key, SessionBuilder};
 
 use super::document::{Step, any_of, blocks};
 use super::read::{Place, Reading, Run};
-use super::tools;
+use super::{tools, user_steps};
 use crate::shared::terms::Terms;
+use crate::shared::unknown_usage;
 
 /// How Terminus 2 marked a compaction before v1.7 gave that a form.
 const SUMMARISED: &str = "Performed context summarization";
@@ -39,6 +40,8 @@ impl Reading<'_> {
         session.set_source(place.file, step.number);
         session.set_inherited(step.is_copied_context);
         session.set_abandoned(any_of(&step.extra, &["abandoned"]) == Some(true));
+        let branch: Option<String> = any_of(&step.extra, &["git_branch"]);
+        session.set_git_branch(branch.as_deref().or(place.git_branch.as_deref()));
         // Harbor's Claude Code converter puts the steps of sub-agents among the agent's own.
         let sidechain =
             (any_of(&step.extra, &["is_sidechain"]) == Some(true) && run.agent.is_none()).then(|| {
@@ -62,9 +65,10 @@ impl Reading<'_> {
                 starters = tools::read(step, call, stamp, session);
             }
             "system" if read_compaction(step, stamp, run, session) => purpose = Purpose::Compaction,
-            source @ ("user" | "system") => {
+            "user" | "system" => {
+                let (content, is_by_harness) = user_steps::read(step, place.agent);
                 let origin = match thread {
-                    _ if source == "system" || is_handoff => Origin::Harness,
+                    _ if is_handoff || is_by_harness => Origin::Harness,
                     Some(_) => Origin::Agent,
                     None => Origin::Person,
                 };
@@ -73,7 +77,7 @@ impl Reading<'_> {
                 let prompt = prompt.mid_turn(step.is_copied_context && run.has_begun);
                 let observed =
                     observed(step).map(|block| block.as_text().cloned().map_or(block, Block::context));
-                let prompt = prompt.content(blocks(step.message.as_ref()).chain(observed));
+                let prompt = prompt.content(content.into_iter().chain(observed));
                 step.results()
                     .iter()
                     .fold(prompt, |prompt, it| prompt.native(&it.extra))
@@ -143,6 +147,7 @@ fn read_call(
     }
     .handle();
     if let Some(metrics) = metrics {
+        unknown_usage::note(Some(metrics.usage()), &metrics.rest, session);
         // A sum over several calls is not the reply's own usage, and must not be priced as one request.
         let billed = if count > 1 {
             session.llm().key(stamp.key.with("sum")).aggregate().at(stamp.time).model(model)

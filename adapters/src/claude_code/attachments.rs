@@ -5,9 +5,10 @@ use sessum_core::json::{RawJson, Record};
 use sessum_core::model::{Block, Media, Origin};
 use sessum_core::{Key, SessionBuilder, Text};
 
-use super::line::{Attachment, Line};
+use super::line::{Attachment, Line, first_text};
 use super::prompts::Speech;
 use super::read::Reading;
+use super::threads::MAIN;
 use crate::shared::anthropic::{self, Content};
 use crate::shared::members::member;
 
@@ -64,8 +65,17 @@ impl Reading {
         members.extend(line.rest.clone());
         let is_marked = member::<Text>(&members, "commandMode").is_some_and(|mode| mode != "prompt")
             || member(&members, "isMeta") == Some(true);
-        let speech =
-            Speech { line, content: content.as_ref(), members: &members, is_marked, is_mid_turn: true };
+        let speech = Speech {
+            line,
+            content: content.as_ref(),
+            members: &members,
+            is_marked,
+            is_mid_turn: true,
+            is_note: false,
+        };
+        if thread == MAIN {
+            self.queue.see_attachment(first_text(content.as_ref()), session);
+        }
         self.read_speech(&speech, thread, session);
     }
 

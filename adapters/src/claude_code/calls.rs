@@ -3,41 +3,58 @@
 use rustc_hash::FxHashMap;
 use sessum_core::builder::SpanRef;
 use sessum_core::json::{Record, TextOr};
-use sessum_core::model::{Block, Event, Llm, Purpose, StopReason, Timestamp, Usage, Usd};
-use sessum_core::{Key, SessionBuilder};
+use sessum_core::model::{Block, Event, Llm, StopReason, Timestamp, Usage, Usd};
+use sessum_core::{Key, SessionBuilder, Text};
 
+use super::call_ids::{CallIds, Reply};
+use super::iterations;
 use super::line::{Counts, Line, Message};
 use super::read::Reading;
+use super::threads::MAIN;
 use crate::shared::anthropic;
 use crate::shared::members::member;
 use crate::shared::terms::Terms;
 
 /// Blocks that have no neutral form, besides the results of the provider's own tools.
-const OPAQUE_BLOCKS: &[&str] = &["redacted_thinking", "server_tool_use", "mcp_tool_use"];
+const OPAQUE_BLOCKS: &[&str] =
+    &["redacted_thinking", "server_tool_use", "mcp_tool_use", "fallback", "compaction"];
 
 #[derive(Default)]
 pub(super) struct Calls {
-    /// By message id.
-    by_id: FxHashMap<Key, Call>,
-    /// The message ids of sub-agents' calls, by [`child_key`].
+    pub(super) ids: CallIds,
+    /// By the names that `ids` gives.
+    by_name: FxHashMap<Key, Call>,
+    /// The names of sub-agents' calls, by [`child_key`].
     by_counts: FxHashMap<Key, Key>,
+    /// Whether the session is marked as a fork.
+    pub(super) may_be_copies: bool,
 }
 
 pub(super) struct Call {
     pub(super) span: SpanRef<Llm>,
     thread: usize,
+    key: Option<Key>,
+    told_by: Option<Key>,
     pub(super) usage: Option<Usage>,
     pub(super) has_text: bool,
-    advisors: Vec<SpanRef<Llm>>,
+    /// The further calls inside its response.
+    iterations: FxHashMap<Key, SpanRef<Llm>>,
 }
 
 impl Calls {
-    pub(super) fn contains(&self, id: Key) -> bool {
-        self.by_id.contains_key(&id)
+    pub(super) fn with_counts(&mut self, key: Key) -> Option<&mut Call> {
+        self.by_name.get_mut(self.by_counts.get(&key)?)
     }
 
-    pub(super) fn with_counts(&mut self, key: Key) -> Option<&mut Call> {
-        self.by_id.get_mut(self.by_counts.get(&key)?)
+    /// A second call has come with `id`. So another session that has it is no sign that the first is a copy.
+    fn doubt_first(&self, id: Key, session: &mut SessionBuilder<'_>) {
+        if let Some(first) = self.by_name.get(&id)
+            && first.told_by.is_none()
+            && first.thread == MAIN
+            && !self.may_be_copies
+        {
+            session.edit(first.span).original(true);
+        }
     }
 }
 
@@ -60,26 +77,47 @@ impl Reading {
         if message.is_synthetic() {
             return read_synthetic(line, message, session);
         }
-        let name = line.call_key();
-        let id = name.unwrap_or_else(|| Key::new(thread).with(self.calls.by_id.len()));
+        let reply = Reply::of(line, message);
+        let run = &mut self.threads[thread];
         // An agent that inherits the context starts with its parent's records, under new uuids.
-        let is_first_copy = std::mem::take(&mut self.threads[thread].awaits_copy);
-        if is_first_copy || self.calls.by_id.get(&id).is_some_and(|call| call.thread != thread) {
+        if std::mem::take(&mut run.awaits_copy) {
             self.tools.pass_over(message, thread);
             return session.count_repeats(1);
         }
-
-        let (run, model) = (&mut self.threads[thread], message.model.as_ref());
-        (run.awaits_summary, run.has_call) = (false, true);
-        let call = self.calls.by_id.entry(id).or_insert_with(|| {
-            if run.key.is_some() {
-                run.model = model.map(ToString::to_string);
+        let key = reply.map(|reply| self.calls.ids.name(reply, thread, run.heard));
+        let name = key.unwrap_or_else(|| Key::new(thread).with(self.calls.by_name.len()));
+        match (self.calls.by_name.get(&name), reply) {
+            (Some(call), _) if call.thread != thread => {
+                self.tools.pass_over(message, thread);
+                return session.count_repeats(1);
             }
-            let span = session.llm().key(name).started_at(line.timestamp).model(model.map(|it| it.as_str()));
-            let span = span.response_id(message.id.as_ref().map(|id| id.as_str())).handle();
-            Call { span, thread, usage: None, has_text: false, advisors: Vec::new() }
+            (None, Some(reply)) if reply.id != name => self.calls.doubt_first(reply.id, session),
+            _ => {}
+        }
+
+        run.awaits_summary = false;
+        run.has_call = true;
+        let model = message.model.as_ref().map(Text::as_str);
+        let call = self.calls.by_name.entry(name).or_insert_with(|| {
+            let told_by = reply.and_then(|reply| reply.told_by(name));
+            if run.key.is_some() {
+                run.model = model.as_deref().map(str::to_owned);
+            }
+            let span = session.llm().key(key).started_at(line.timestamp).model(model.as_deref());
+            // A sub-agent's call is told by its thread and its counts.
+            let span = if run.key.is_none() { span.told_by(told_by) } else { span };
+            let span = span.response_id(message.id.as_ref().map(Text::as_str)).handle();
+            Call {
+                span,
+                thread,
+                key,
+                told_by,
+                usage: None,
+                has_text: false,
+                iterations: FxHashMap::default(),
+            }
         });
-        let mut span = session
+        let span = session
             .edit(call.span)
             .ended_at(line.timestamp)
             .stop_reason(message.stop_reason.as_ref().map(|reason| StopReason::from_native(&reason.as_str())))
@@ -87,14 +125,16 @@ impl Reading {
             .native(&line.rest)
             .native(&message.rest);
         if let Some(counts) = &message.usage {
-            span = Terms::of(&counts.rest).report(span).native(&counts.rest);
+            let span = Terms::of(&counts.rest).report(span).native(&counts.rest);
+            let span = span.model(iterations::fallback_model(counts));
             if let Some(usage) = counts.usage() {
                 let key = run.key.map(|thread| child_key(thread, &usage));
-                self.calls.by_counts.extend(key.map(|key| (key, id)));
+                self.calls.by_counts.extend(key.map(|key| (key, name)));
                 call.usage = Some(usage);
                 span.key(key).usage(usage);
             }
-            read_advisors(counts, name, line.timestamp, &mut call.advisors, session);
+            counts.note_unknown(session);
+            call.read_iterations(counts, model.as_deref(), line.timestamp, session);
         }
 
         let span = call.span;
@@ -130,22 +170,20 @@ fn read_synthetic(line: &Record<Line>, message: &Message, session: &mut SessionB
     }
 }
 
-/// `spans` are those that earlier records of the call gave.
-fn read_advisors(
-    counts: &Counts,
-    call: Option<Key>,
-    time: Option<Timestamp>,
-    spans: &mut Vec<SpanRef<Llm>>,
-    session: &mut SessionBuilder<'_>,
-) {
-    for (place, advisor) in counts.advisors().enumerate() {
-        if place == spans.len() {
-            let key = call.map(|call| call.with("advisor").with(place));
-            spans.push(session.llm().key(key).purpose(Purpose::Other).at(time).handle());
+impl Call {
+    fn read_iterations(
+        &mut self,
+        counts: &Counts,
+        model: Option<&str>,
+        time: Option<Timestamp>,
+        session: &mut SessionBuilder<'_>,
+    ) {
+        for iteration in iterations::further(counts, model, session) {
+            let span = *self.iterations.entry(iteration.key(Key::new("iteration"))).or_insert_with(|| {
+                let span = session.llm().key(self.key.map(|call| iteration.key(call)));
+                span.told_by(self.told_by.map(|call| iteration.key(call))).at(time).handle()
+            });
+            iteration.report(session.edit(span));
         }
-        // The region holds for the whole request; the speed and the searches are those of the model that asked.
-        let region = member::<String>(&counts.rest, "inference_geo");
-        let span = session.edit(spans[place]).model(advisor.model.as_deref());
-        span.usage(advisor.usage()).region(region.as_deref());
     }
 }

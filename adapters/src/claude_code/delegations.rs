@@ -28,6 +28,7 @@ struct Delegation {
     tool: SpanRef<Tool>,
     call_id: String,
     input: Input,
+    lacks_call: bool,
     thread: Option<usize>,
     outcome: Option<Outcome>,
     agent_id: Option<String>,
@@ -59,16 +60,28 @@ struct LastCall {
     content: Option<RawJson>,
     time: Option<Timestamp>,
     source: (PathBuf, u64),
+    git_branch: Option<String>,
 }
 
 impl Delegations {
     /// Returns the number by which to [`answer`](Self::answer) it.
     pub(super) fn add(&mut self, tool: SpanRef<Tool>, call_id: &str, input: Option<&RawJson>) -> usize {
-        let (mut input, number) =
-            (input.and_then(RawJson::parse::<Input>).unwrap_or_default(), self.all.len());
+        // A result that is written before its call has been added without the input.
+        let number = match self.by_call_id.get(&Key::new(call_id)) {
+            Some(&early) if self.all[early].lacks_call && input.is_some() => early,
+            _ => self.all.len(),
+        };
+        let lacks_call = input.is_none();
+        let mut input = input.and_then(RawJson::parse::<Input>).unwrap_or_default();
         if let Some(prompt) = &mut input.prompt {
             prompt.detach();
             self.by_task.entry(Key::new(&*prompt)).or_default().push_back(number);
+        }
+        if let Some(delegation) = self.all.get_mut(number) {
+            delegation.tool = tool;
+            delegation.input = input;
+            delegation.lacks_call = lacks_call;
+            return number;
         }
         self.by_call_id.insert(Key::new(call_id), number);
         let call_id = call_id.to_owned();
@@ -76,6 +89,7 @@ impl Delegations {
             tool,
             call_id,
             input,
+            lacks_call,
             thread: None,
             outcome: None,
             agent_id: None,
@@ -100,6 +114,7 @@ impl Delegations {
             content: report.content,
             time: line.timestamp,
             source: (path.to_owned(), line.number),
+            git_branch: line.git_branch.as_ref().map(ToString::to_string),
         });
     }
 
@@ -143,8 +158,11 @@ impl Reading {
 
         for delegation in std::mem::take(&mut self.delegations.all) {
             let Delegation { tool, call_id, input, thread, agent_id, last_call, .. } = delegation;
-            if let Some(LastCall { source: (path, number), .. }) = &last_call {
+            if let Some(LastCall { source: (path, number), git_branch, .. }) = &last_call {
                 session.set_source(path, *number);
+                if git_branch.is_some() {
+                    session.set_git_branch(git_branch.as_deref());
+                }
             }
             let id = agent_id.as_ref().unwrap_or(&call_id);
             let Some(thread) = thread.or_else(|| last_call.is_some().then(|| self.threads.open(id, session)))

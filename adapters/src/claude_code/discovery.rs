@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use rustc_hash::FxHashSet;
 use sessum_core::Key;
 use sessum_core::discovery::{Candidate, FileHead, Folder};
 use sessum_core::files::{Entry, FileError, Files};
@@ -22,7 +21,7 @@ const SIGNS: &[&str] =
     &["\"parentUuid\"", "\"leafUuid\"", "\"queue-operation\"", "\"file-history-snapshot\""];
 
 /// What discovery tells reading about a candidate's files.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Layout {
     pub(super) main: Main,
     /// The files of agents, other than the main one.
@@ -53,14 +52,14 @@ impl AgentFile {
 }
 
 /// What the candidate's first file is.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) enum Main {
     Session {
         /// For a fork, its source and when it began.
         fork: Option<(String, Option<Timestamp>)>,
     },
     /// A sub-agent whose session is absent.
-    Subagent { session_id: String },
+    Subagent { session_id: String, file: AgentFile },
     /// One of the `agents`: of this session, only calls that the harness made for itself are left.
     #[default]
     Absent,
@@ -146,18 +145,6 @@ pub(super) fn scan_file(head: &FileHead<'_>) -> Option<Candidate> {
     Some(session.into_candidate())
 }
 
-/// Drops the agents that were taken for orphans because they were named, while their session was found too.
-pub(super) fn without_adopted(mut candidates: Vec<Candidate>) -> Vec<Candidate> {
-    let session = |candidate: &Candidate| {
-        candidate.data::<Layout>().is_some_and(|layout| matches!(layout.main, Main::Session { .. }))
-    };
-    let sessions = candidates.iter().filter(|candidate| session(candidate));
-    let adopted: FxHashSet<_> =
-        sessions.flat_map(|candidate| candidate.files().iter().skip(1).cloned()).collect();
-    candidates.retain(|candidate| !adopted.contains(candidate.path()));
-    candidates
-}
-
 /// A session whose main file was found.
 struct Found {
     id: String,
@@ -225,7 +212,8 @@ fn orphan_candidates(orphans: Vec<(&Path, Owner)>) -> Vec<Candidate> {
             let links = project_link(path).into_iter().chain([session_link(&session_id)]);
             let candidate = Candidate::new(&id, Key::new(&session_id).with(&id), path).with_links(links);
             candidates.push(
-                candidate.with_data(Layout { main: Main::Subagent { session_id }, ..Layout::default() }),
+                candidate
+                    .with_data(Layout { main: Main::Subagent { session_id, file }, ..Layout::default() }),
             );
         } else {
             let is_model_calls = agent_id.is_some_and(|id| id == "model-calls");
@@ -254,7 +242,7 @@ fn is_agent_file(entry: &Entry) -> bool {
 }
 
 /// The original then gives the records, and a copy only those that it lacks.
-fn put_copies_last(agents: &mut [AgentFile]) {
+pub(super) fn put_copies_last(agents: &mut [AgentFile]) {
     agents.sort_by_cached_key(|agent| agent.id != agent_id_of(&agent.path));
 }
 
@@ -270,16 +258,16 @@ fn session_link(id: &str) -> Key {
 }
 
 /// A fork that bears no mark is still in the folder of its source.
-fn project_link(file: &Path) -> Option<Key> {
-    let mut folders = file.ancestors().skip(1);
-    let project = folders
-        .clone()
-        .find(|folder| folder.ends_with("subagents"))
-        .and_then(|folder| folder.ancestors().nth(2));
-    Some(
-        Key::new("claude-code project")
-            .with(&*project.or_else(|| folders.next())?.file_name()?.to_string_lossy()),
-    )
+pub(super) fn project_link(file: &Path) -> Option<Key> {
+    Some(Key::new("claude-code project").with(&*project_of(file)?.file_name()?.to_string_lossy()))
+}
+
+/// The project's folder that a transcript is in.
+pub(super) fn project_of(file: &Path) -> Option<&Path> {
+    match file.ancestors().skip(1).find(|folder| folder.ends_with("subagents")) {
+        Some(subagents) => subagents.ancestors().nth(2).or(file.parent()),
+        None => file.parent(),
+    }
 }
 
 fn is_uuid(name: &str) -> bool {

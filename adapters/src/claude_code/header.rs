@@ -10,7 +10,7 @@ use crate::shared::members::member;
 pub(super) struct Header {
     /// The first, since a shell command may leave the project's folder.
     cwd: Option<Text>,
-    version: Option<Text>,
+    pub(super) version: Option<Text>,
     branch: Option<Text>,
     /// The last `userType`, `entrypoint` and `slug`.
     labels: [Option<RawJson>; 3],

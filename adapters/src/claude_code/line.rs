@@ -5,10 +5,11 @@ use serde::de::IgnoredAny;
 use sessum_core::builder::SpanMut;
 use sessum_core::json::{Members, RawJson, Record, TextOr};
 use sessum_core::model::{Timestamp, Usage};
-use sessum_core::{Key, Text};
+use sessum_core::{Key, SessionBuilder, Text};
 
 use crate::shared::anthropic::{Content, Part};
 use crate::shared::members::member;
+use crate::shared::unknown_usage;
 
 /// The model of a message that the harness wrote itself.
 pub(super) const SYNTHETIC: &str = "<synthetic>";
@@ -77,9 +78,9 @@ pub(super) struct Counts {
     cache_creation: Option<CacheCreation>,
     output_tokens_details: Option<OutputDetails>,
     #[serde(default)]
-    iterations: Vec<Counts>,
+    pub(super) iterations: Vec<Counts>,
     #[serde(rename = "type")]
-    kind: Option<Text>,
+    pub(super) kind: Option<Text>,
     pub(super) model: Option<String>,
     #[serde(default, rename = "*")]
     pub(super) rest: Members,
@@ -135,7 +136,14 @@ impl Line {
         self.parent_uuid.clone().or_else(|| member(&self.rest, "logicalParentUuid")).map(Key::new)
     }
 
-    /// What names the model call that an `assistant` record is a part of.
+    /// Makes its branch that of the spans that follow, if it names one.
+    pub(super) fn report_branch(&self, session: &mut SessionBuilder<'_>) {
+        if let Some(branch) = &self.git_branch {
+            session.set_git_branch(Some(&branch.as_str()));
+        }
+    }
+
+    /// What names the model call that an `assistant` record is a part of, unless a relay uses it again.
     pub(super) fn call_key(&self) -> Option<Key> {
         let id = self.message()?.id.clone().filter(|id| !id.is_empty());
         id.or_else(|| member(&self.rest, "requestId")).map(Key::new).or(self.key())
@@ -175,11 +183,9 @@ impl Counts {
         (usage.total() > 0).then_some(usage)
     }
 
-    /// The calls that the provider made to another model on the way. They are not in the counts.
-    pub(super) fn advisors(&self) -> impl Iterator<Item = &Counts> {
-        self.iterations
-            .iter()
-            .filter(|step| step.kind.as_ref().is_some_and(|kind| *kind == "advisor_message"))
+    /// Returns whether it has counts that [`usage`](Self::usage) lacks.
+    pub(super) fn note_unknown(&self, session: &mut SessionBuilder<'_>) -> bool {
+        unknown_usage::note(self.usage(), &self.rest, session)
     }
 }
 
@@ -188,6 +194,13 @@ impl Progress {
     pub(super) fn wrapped(&self) -> Option<(&Text, &Record<Line>)> {
         self.agent_id.as_ref().zip(not_text(self.message.as_ref()))
     }
+}
+
+/// Whether `version` is known, and older than `release`.
+pub(super) fn is_before(version: Option<&Text>, release: [u64; 3]) -> bool {
+    let Some(version) = version else { return false };
+    let numbers: Vec<u64> = version.as_str().split('.').map_while(|part| part.parse().ok()).collect();
+    !numbers.is_empty() && numbers[..] < release[..]
 }
 
 /// The string that `content` is, or its first text block.

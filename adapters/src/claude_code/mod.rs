@@ -1,14 +1,20 @@
 //! Claude Code: one append-only file of JSON Lines a session, and more for its sub-agents.
 
 mod attachments;
+mod background;
+mod call_ids;
 mod calls;
 mod delegations;
 mod discovery;
 mod header;
+mod iterations;
 mod line;
 mod opening;
+mod orphans;
 mod prompts;
+mod queue;
 mod read;
+mod remarks;
 mod rewinds;
 mod seams;
 mod side_calls;
@@ -69,7 +75,7 @@ impl Adapter for ClaudeCode {
     }
 
     fn assemble(&self, candidates: Vec<Candidate>) -> Vec<Candidate> {
-        discovery::without_adopted(candidates)
+        orphans::adopt(candidates)
     }
 
     fn revision(&self, candidate: &Candidate, files: &Files) -> Key {

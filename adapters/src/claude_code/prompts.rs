@@ -7,39 +7,17 @@ use sessum_core::json::{Members, Record, TextOr};
 use sessum_core::model::{Block, Event, FindingCode, Origin};
 use sessum_core::{Key, SessionBuilder, Text};
 
-use super::line::{Line, Message};
+use super::line::{Line, Message, first_text, is_before};
 use super::read::Reading;
+use super::remarks;
+use super::threads::MAIN;
 use crate::shared::anthropic::{self, Content};
+use crate::shared::claude_wording::{self, PLAN_HEADING, Speaker};
 use crate::shared::members::member;
 use crate::shared::tagged;
 
-/// What editors and the harness put in front of the person's words.
-const CONTEXT_TAGS: &[&str] = &["system-reminder", "ide_opened_file", "ide_selection"];
-
-/// Who a text is from, by how it starts. In old files nothing else tells.
-const OPENINGS: &[(&str, Speaker)] = &[
-    ("<command-message>", Speaker::CustomCommand),
-    ("<command-name>", Speaker::Event(Event::COMMAND)),
-    ("<local-command-", Speaker::Event(Event::COMMAND)),
-    ("<bash-input>", Speaker::Event(Event::COMMAND)),
-    ("<bash-stdout>", Speaker::Event(Event::COMMAND)),
-    ("<bash-stderr>", Speaker::Event(Event::COMMAND)),
-    ("<user-memory-input>", Speaker::Event(Event::COMMAND)),
-    ("[Request interrupted by user", Speaker::Event(Event::INTERRUPT)),
-    ("<task-notification>", Speaker::Harness),
-    ("<teammate-message", Speaker::Harness),
-    ("<user-prompt-submit-hook>", Speaker::Harness),
-];
-
-#[derive(Clone, Copy, PartialEq)]
-enum Speaker {
-    /// The person, or in a sub-agent's thread the agent that started it.
-    User,
-    /// The same, through a command that expands to a prompt.
-    CustomCommand,
-    Harness,
-    Event(&'static str),
-}
+/// The first release that marks an approved plan.
+const MARKS_PLANS: [u64; 3] = [2, 1, 20];
 
 #[derive(Deserialize)]
 struct Sender {
@@ -55,6 +33,8 @@ pub(super) struct Speech<'l> {
     /// Whether a mark says that the harness wrote it.
     pub(super) is_marked: bool,
     pub(super) is_mid_turn: bool,
+    /// Whether it is beside a tool's result, where the person's note on an approval goes.
+    pub(super) is_note: bool,
 }
 
 impl Reading {
@@ -72,6 +52,7 @@ impl Reading {
         }
         self.threads[thread].awaits_copy = false;
         let has_results = message.has_results();
+        self.threads[thread].heard.results += u64::from(has_results);
         if has_results && message.parts().iter().all(|part| part.kind == "tool_result") {
             return false;
         }
@@ -81,15 +62,28 @@ impl Reading {
             session.event(Event::COMPACTION).key(boundary.or(line.key())).at(line.timestamp);
             session.note(FindingCode::Inferred, "a compaction is known only by its summary");
         }
-        let is_marked = has_results || line.is_meta || line.is_compact_summary || line.plan_content.is_some();
+        let words = first_text(message.content.as_ref());
+        let plan = words.filter(|words| words.starts_with(PLAN_HEADING));
+        let is_plan =
+            line.plan_content.is_some() || (plan.is_some() && is_before(line.version.as_ref(), MARKS_PLANS));
         let speech = Speech {
             line,
             content: message.content.as_ref(),
             members: &line.rest,
-            is_marked,
-            is_mid_turn: false,
+            is_marked: line.is_meta || line.is_compact_summary || is_plan,
+            is_mid_turn: has_results,
+            is_note: has_results,
         };
-        self.read_speech(&speech, thread, session)
+        let opens_turn = self.read_speech(&speech, thread, session);
+        if let Some(plan) = plan
+            && is_plan
+        {
+            remarks::read_plan_feedback(line, plan, session);
+        }
+        if thread == MAIN && !has_results {
+            self.queue.see_message(words, opens_turn, session);
+        }
+        opens_turn
     }
 
     /// Returns whether it opened a turn.
@@ -101,8 +95,8 @@ impl Reading {
     ) -> bool {
         let (line, mut blocks) = (speech.line, blocks(speech.content));
         let words = blocks.iter().find_map(Block::as_text).cloned().unwrap_or_default();
-        if words.starts_with("<task-notification>") {
-            self.tools.read_notification(&words.as_str(), thread, session);
+        if claude_wording::is_notification(&words) {
+            self.background.read_notification(&words, thread, &self.tools);
         }
         let run = &mut self.threads[thread];
         let awaits_task = run.key.is_some() && run.task.is_none() && !run.has_call;
@@ -128,6 +122,7 @@ impl Reading {
             }
             (Speaker::Harness, _) => Origin::Harness,
             (_, None) => Origin::Person,
+            _ if speech.is_note && !awaits_task => Origin::Person,
             (_, Some(thread_key)) => {
                 if awaits_task {
                     run.task = Some(Key::new(blocks.iter().find_map(Block::as_text).unwrap_or(&words)));
@@ -138,7 +133,9 @@ impl Reading {
         };
         let prompt = session.prompt(origin).key(key).at(line.timestamp).mid_turn(speech.is_mid_turn);
         line.keep_message(prompt.content(blocks).native(speech.members));
-        origin != Origin::Harness && !speech.is_mid_turn
+        let opens_turn = origin != Origin::Harness && !speech.is_mid_turn;
+        run.heard.prompts += u64::from(opens_turn);
+        opens_turn
     }
 }
 
@@ -148,29 +145,23 @@ pub(super) fn task_key(thread: Key) -> Key {
 }
 
 fn speaker(speech: &Speech<'_>, words: &Text, blocks: &[Block]) -> Speaker {
-    let head = words.head(32);
-    let by_words = OPENINGS.iter().find(|(start, _)| head.starts_with(start)).map(|&(_, speaker)| speaker);
     let is_relayed = member::<Sender>(speech.members, "origin").is_some_and(|sender| sender.kind != "human");
     let is_only_context = blocks.iter().all(|block| matches!(block, Block::Context(_)));
-    match by_words {
-        Some(Speaker::Event(name)) if name == Event::INTERRUPT || !speech.is_marked => Speaker::Event(name),
-        _ if speech.is_marked || is_relayed || is_only_context => Speaker::Harness,
-        Some(speaker) => speaker,
-        None => Speaker::User,
+    // Some tools put their images and documents beside their results.
+    let is_marked = speech.is_marked || (speech.is_note && words.is_empty());
+    match claude_wording::speaker(words) {
+        Speaker::Event(name) if name == Event::INTERRUPT || !(is_marked || speech.is_note) => {
+            Speaker::Event(name)
+        }
+        Speaker::Event(_) => Speaker::Harness,
+        _ if is_marked || is_relayed || is_only_context => Speaker::Harness,
+        speaker => speaker,
     }
 }
 
 /// The content without results, and with the wrappers in it told from the words.
-fn blocks(content: Option<&Content>) -> Vec<Block> {
-    let split = |text: &Text| {
-        let head = text.head(64);
-        let tag = head.trim_start().strip_prefix('<').unwrap_or_default();
-        if CONTEXT_TAGS.iter().any(|known| tag.starts_with(known)) {
-            tagged::split_context(text, CONTEXT_TAGS)
-        } else {
-            vec![Block::text(text.clone())]
-        }
-    };
+pub(super) fn blocks(content: Option<&Content>) -> Vec<Block> {
+    let split = |text: &Text| claude_wording::split_context(Block::text(text.clone()));
     match content {
         Some(TextOr::Text(text)) => split(text),
         Some(TextOr::Other(parts)) => parts

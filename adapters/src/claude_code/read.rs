@@ -9,12 +9,14 @@ use sessum_core::model::{Finding, FindingCode, Relation};
 use sessum_core::{Key, SessionBuilder};
 
 use super::HARNESS;
+use super::background::Background;
 use super::calls::Calls;
 use super::delegations::Delegations;
 use super::discovery::{Layout, Main};
 use super::header::Header;
 use super::line::Line;
 use super::opening::Role;
+use super::queue::Queue;
 use super::rewinds::Rewinds;
 use super::side_calls::SideCalls;
 use super::subagents::Subagents;
@@ -71,6 +73,8 @@ pub(super) struct Reading {
     pub(super) delegations: Delegations,
     pub(super) calls: Calls,
     pub(super) tools: Tools,
+    pub(super) background: Background,
+    pub(super) queue: Queue,
     pub(super) side_calls: SideCalls,
     pub(super) rewinds: Rewinds,
     /// The thread of each record so far.
@@ -94,10 +98,11 @@ pub(super) fn read(candidate: &Candidate, session: &mut SessionBuilder<'_>) {
             if let Some((source, began)) = fork {
                 session.set_parent(Relation::Fork, HARNESS, source);
                 session.header().started_at = *began;
+                reading.calls.may_be_copies = true;
             }
             reading.read_file(candidate.path(), None, session);
         }
-        Main::Subagent { session_id } => {
+        Main::Subagent { session_id, .. } => {
             session.set_parent(Relation::Subagent, HARNESS, session_id);
             reading.threads.promote(candidate.harness_session_id());
             reading.read_file(candidate.path(), Some(MAIN), session);
@@ -107,11 +112,13 @@ pub(super) fn read(candidate: &Candidate, session: &mut SessionBuilder<'_>) {
         }
     }
     session.enter(None);
+    std::mem::take(&mut reading.queue).finish(reading.header.version.as_ref(), candidate.path(), session);
     reading.rewinds.abandon(session);
     reading.report_side_calls(None, session);
 
     subagents().for_each(|agent| reading.read_subagent(agent, session));
     reading.finish_subagents(session);
+    reading.background.finish(session);
     layout.unlisted.iter().for_each(|finding| session.add_finding(finding.clone()));
     for path in &layout.unread {
         session.add_finding(
@@ -150,6 +157,7 @@ impl Reading {
             {
                 session.set_source(path, line.number);
             }
+            self.queue.advance(&line, path, session);
             let mark = session.mark();
             let opens_turn = self.read_record(&line, MAIN, path, session);
             self.rewinds.push(&line, Some(key), opens_turn, mark);
@@ -169,6 +177,7 @@ impl Reading {
             return false;
         }
         session.enter(self.threads[thread].agent);
+        line.report_branch(session);
         self.threads[thread].context_start.get_or_insert(session.mark());
         match (&*line.kind.as_str(), line.message()) {
             ("user", Some(message)) => return self.read_user(line, message, thread, path, session),
@@ -178,6 +187,7 @@ impl Reading {
                 session.keep_record(&line.raw);
             }
             ("attachment", _) => self.read_attachment(line, thread, session),
+            ("queue-operation", _) if thread == MAIN => self.read_queue_operation(line, session),
             ("system", _) => self.read_system(line, thread, session),
             ("progress", _) => self.read_progress(line, path, session),
             ("custom-title" | "ai-title" | "summary", _) => self.header.read_title(line, session),

@@ -11,8 +11,11 @@ use sessum_core::json::{Members, RawJson, Record};
 use sessum_core::model::{Purpose, StopReason, Timestamp, Usage};
 use sessum_core::{Key, SessionBuilder};
 
+use super::call_ids::{self, CallIds, Heard};
+use super::iterations::{self, Iteration};
 use super::line::{Attachment, Counts, Line, Message};
 use super::read::{Reading, is_known_type};
+use super::threads::MAIN;
 use crate::shared::anthropic::{self, Content};
 use crate::shared::members::member;
 use crate::shared::terms::Terms;
@@ -26,12 +29,18 @@ pub(super) struct SideCalls {
     chains: FxHashMap<Key, Key>,
     last_sent: Option<Key>,
     seen: FxHashSet<Key>,
+    ids: CallIds,
+    heard: Heard,
 }
 
 type Place = (Option<Timestamp>, usize);
 
 struct SideCall {
     key: Key,
+    /// Its first record, if it is a reply.
+    first: Option<call_ids::Reply>,
+    git_branch: Option<String>,
+    iterations: Vec<Iteration>,
     source: (PathBuf, u64),
     purpose: Purpose,
     ended_at: Option<Timestamp>,
@@ -79,14 +88,18 @@ impl SideCalls {
         }
         let chain = line.parent().and_then(|parent| self.chains.get(&parent).copied());
         self.chains.extend(line.key().zip(chain));
+        self.heard.prompts += u64::from(line.kind == "user");
         match (line.message(), line.attachment.as_ref().filter(|attachment| attachment.kind == "model_call"))
         {
             (_, Some(attachment)) => self.add_model_call(line, attachment, chain, path, session),
             (Some(message), _) if line.kind == "assistant" && !message.is_synthetic() => {
-                match chain.or(line.call_key()).and_then(|key| self.call(key, line, path, compacts)) {
-                    Some(call) => call.add_reply(line, message, session.keeps_content()),
-                    None => session.count_repeats(1),
-                }
+                let reply = if chain.is_none() { call_ids::Reply::of(line, message) } else { None };
+                let key = chain.or(reply.map(|reply| self.ids.name(reply, MAIN, self.heard)));
+                let Some(call) = key.and_then(|key| self.call(key, line, path, compacts)) else {
+                    return session.count_repeats(1);
+                };
+                call.first = call.first.or(reply);
+                call.add_reply(line, message, session);
             }
             // Such an agent runs no tools: it starts from a copy of the conversation.
             (Some(message), _) if message.has_results() => session.count_repeats(1),
@@ -113,7 +126,7 @@ impl SideCalls {
         let Some(call) = self.call(key, line, path, compacts) else { return session.count_repeats(1) };
         call.model = sent.and_then(|sent| sent.model).or(call.model.take());
         if let Some(came) = member::<Came>(&attachment.rest, "came") {
-            call.bill(came.usage.as_ref());
+            call.bill(came.usage.as_ref(), session);
             call.stop_reason = came.stop_reason.as_deref().map(StopReason::from_native);
         }
         call.keep(&attachment.rest);
@@ -126,6 +139,9 @@ impl SideCalls {
         if place.1 == number {
             let call = SideCall {
                 key,
+                first: None,
+                git_branch: line.git_branch.as_ref().map(ToString::to_string),
+                iterations: Vec::new(),
                 source: (path.to_owned(), line.number),
                 purpose: if compacts { Purpose::Compaction } else { Purpose::Other },
                 ended_at: None,
@@ -146,13 +162,13 @@ impl SideCalls {
 }
 
 impl SideCall {
-    fn add_reply(&mut self, line: &Record<Line>, message: &Message, keeps_content: bool) {
+    fn add_reply(&mut self, line: &Record<Line>, message: &Message, session: &mut SessionBuilder<'_>) {
         self.model = message.model.as_ref().map(ToString::to_string).or(self.model.take());
         self.response_id = message.id.as_ref().map(ToString::to_string);
         self.stop_reason =
             message.stop_reason.as_ref().map(|reason| StopReason::from_native(&reason.as_str()));
-        self.bill(message.usage.as_ref());
-        if keeps_content {
+        self.bill(message.usage.as_ref(), session);
+        if session.keeps_content() {
             let mut raw = line.raw.clone();
             raw.detach();
             self.lines.push(raw);
@@ -165,12 +181,14 @@ impl SideCall {
         }
     }
 
-    fn bill(&mut self, counts: Option<&Counts>) {
-        if let Some(counts) = counts
-            && let Some(usage) = counts.usage()
-        {
+    fn bill(&mut self, counts: Option<&Counts>, session: &mut SessionBuilder<'_>) {
+        let Some(counts) = counts else { return };
+        counts.note_unknown(session);
+        if let Some(usage) = counts.usage() {
             self.usage = Some(usage);
             self.terms = Terms::of(&counts.rest);
+            self.iterations = iterations::further(counts, self.model.as_deref(), session);
+            self.model = iterations::fallback_model(counts).map(str::to_owned).or(self.model.take());
         }
     }
 
@@ -207,17 +225,22 @@ impl Reading {
             self.side_calls.waiting.first_entry().filter(|next| time.is_none() || next.key().0 < time)
         {
             let ((started_at, _), call) = next.remove_entry();
-            if self.calls.contains(call.key) {
+            if call.first.is_some_and(|reply| self.calls.ids.original(&reply).is_some()) {
                 session.count_repeats(1);
                 continue;
             }
             reported = true;
             session.enter(None);
             session.set_source(&call.source.0, call.source.1);
+            if call.git_branch.is_some() {
+                session.set_git_branch(call.git_branch.as_deref());
+            }
+            let told_by = call.first.and_then(|reply| reply.told_by(call.key));
             let replies = call.lines.iter().filter_map(RawJson::parse::<Reply>);
             call.terms
                 .report(session.llm())
                 .key(call.key)
+                .told_by(told_by)
                 .purpose(call.purpose)
                 .started_at(started_at)
                 .ended_at(call.ended_at)
@@ -231,6 +254,10 @@ impl Reading {
                     }),
                 )
                 .native(&call.native);
+            for iteration in call.iterations {
+                iteration
+                    .report(session.llm().key(iteration.key(told_by.unwrap_or(call.key))).at(call.ended_at));
+            }
         }
         reported
     }

@@ -129,7 +129,7 @@ impl Reading {
         // The same block may have another uuid in the thread's own file.
         let says_nothing_new = line.message().is_some_and(|message| {
             let has_begun = if line.kind == "assistant" {
-                line.call_key().is_some_and(|call| self.calls.contains(call)) && message.has_tool_use()
+                line.call_key().is_some_and(|call| self.calls.ids.contains(call)) && message.has_tool_use()
             } else {
                 let task = first_text(message.content.as_ref()).map(Key::new);
                 message.has_results() || (task.is_some() && task == self.threads[thread].task)
@@ -159,6 +159,7 @@ impl Reading {
                     wrapped.filter(|(_, it)| it.key().is_some_and(|key| lacking.contains(&key)))
                 {
                     session.set_source(&path, line.number);
+                    line.report_branch(session);
                     let thread = self.threads.open(&id.as_str(), session);
                     self.read_wrapped(wrapped, thread, &path, session);
                 }

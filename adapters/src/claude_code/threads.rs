@@ -7,6 +7,8 @@ use sessum_core::builder::{Mark, SpanRef};
 use sessum_core::model::{Agent, Prompt};
 use sessum_core::{Key, SessionBuilder};
 
+use super::call_ids::Heard;
+
 pub(super) const MAIN: usize = 0;
 
 pub(super) struct Threads {
@@ -22,6 +24,7 @@ pub(super) struct Thread {
     /// The digest of a sub-agent's task, once that has been read.
     pub(super) task: Option<Key>,
     pub(super) has_call: bool,
+    pub(super) heard: Heard,
     /// That of a sub-agent's latest call.
     pub(super) model: Option<String>,
     /// The digest of its latest system prompt, and that prompt.

@@ -12,10 +12,10 @@ use sessum_core::{Key, SessionBuilder, Text};
 
 use super::line::{Line, Message, first_text};
 use super::read::Reading;
+use super::remarks;
 use super::threads::MAIN;
 use crate::shared::anthropic::{self, Part};
 use crate::shared::members::member;
-use crate::shared::tagged;
 
 const DENIALS: &[&str] = &["user-rejected", "permission-rule", "automode-blocked"];
 
@@ -36,9 +36,20 @@ struct Own {
     span: SpanRef<Tool>,
     asked_by: SpanRef<Llm>,
     is_shell: bool,
+    purpose: Use,
     /// Its place among the calls that may start a sub-agent.
     delegation: Option<usize>,
     outcome: Option<Outcome>,
+}
+
+/// What a result may say beyond its own call.
+#[derive(Clone, Copy, PartialEq)]
+enum Use {
+    /// How a task in the background ended.
+    Poll,
+    /// What the person answered.
+    Question,
+    Other,
 }
 
 #[derive(Deserialize)]
@@ -70,14 +81,11 @@ impl Tools {
         })
     }
 
-    /// A task in the background answers its call at once. How it ended comes later, in a notification.
-    pub(super) fn read_notification(&self, text: &str, thread: usize, session: &mut SessionBuilder<'_>) {
-        let failed =
-            tagged::inside(text, "tool-use-id").filter(|_| tagged::inside(text, "status") == Some("failed"));
-        let call = failed
-            .and_then(|id| [thread, MAIN].iter().find_map(|&thread| self.0.get(&(thread, Key::new(id)))));
-        if let Some(State::Own(call)) = call {
-            session.edit(call.span).outcome(Outcome::Error);
+    /// The call `id` of `thread`, or else of the main thread.
+    pub(super) fn find(&self, id: &str, thread: usize) -> Option<SpanRef<Tool>> {
+        match [thread, MAIN].iter().find_map(|&thread| self.0.get(&(thread, Key::new(id))))? {
+            State::Own(call) => Some(call.span),
+            State::Copy => None,
         }
     }
 }
@@ -111,7 +119,13 @@ impl Reading {
         let Some((place, id)) = place.zip(part.id.as_ref()) else { return };
         let delegation =
             matches!(name, "Task" | "Agent" | "Skill").then(|| self.delegations.add(span, id, input));
-        self.tools.0.insert(place, State::Own(Own { span, asked_by, is_shell, delegation, outcome: None }));
+        let purpose = match name {
+            "TaskOutput" | "BashOutput" => Use::Poll,
+            "AskUserQuestion" => Use::Question,
+            _ => Use::Other,
+        };
+        let call = Own { span, asked_by, is_shell, purpose, delegation, outcome: None };
+        self.tools.0.insert(place, State::Own(call));
     }
 
     pub(super) fn read_tool_result(
@@ -128,7 +142,10 @@ impl Reading {
             Some(State::Own(call)) => Some(call),
             None => None,
         };
-        let outcome = outcome(line, part, call.as_ref().is_some_and(|call| call.is_shell));
+        // A result that comes before its call may be any tool's.
+        let is_shell = call.as_ref().is_none_or(|call| call.is_shell);
+        let purpose = call.as_ref().map(|call| call.purpose);
+        let outcome = outcome(line, part, is_shell);
         let span = match call.as_deref() {
             // The real result of a call that a resume had given up on.
             Some(&Own { span, outcome: Some(Outcome::Unanswered), .. }) => {
@@ -153,6 +170,19 @@ impl Reading {
         };
         if let Some(delegation) = delegation {
             self.delegations.answer(delegation, line, outcome, path);
+        }
+        if let Some(result) = &line.tool_use_result {
+            if purpose == Some(Use::Poll) {
+                self.background.read_poll(result);
+            } else if is_shell {
+                self.background.read_start(result, span);
+            }
+            if purpose.is_none_or(|purpose| purpose == Use::Question) {
+                remarks::read_answers(line, result, session);
+            }
+        }
+        if outcome == Outcome::Refused {
+            remarks::read_refusal(line, part, session);
         }
     }
 }

@@ -51,6 +51,9 @@ pub(super) struct Common {
     pub(super) copy_of: Option<String>,
     /// It was rewound or branched away.
     pub(super) abandoned: Option<bool>,
+    /// The git branch that was checked out. It holds for later lines too, until one names another; an empty one
+    /// is unknown. In a `header` it is the session's, which spans have only if no other line names any.
+    pub(super) git_branch: Option<String>,
     /// The members of the record that have no field here.
     #[schemars(with = "Option<serde_json::Map<String, serde_json::Value>>")]
     pub(super) native: Option<Members>,
@@ -71,7 +74,7 @@ pub(super) enum Kind {
     Llm(Llm),
     /// A tool call that the latest model call of its thread asked for.
     ToolCall(ToolCall),
-    /// The result of a tool call of its thread.
+    /// The result of a tool call of its thread. It may come before the call.
     ToolResult(ToolResult),
     /// Anything else that happened.
     Event(Event),
@@ -158,8 +161,6 @@ pub(super) struct Header {
     pub(super) harness_variant: Option<String>,
     /// The harness's own word for the session's state.
     pub(super) harness_status: Option<String>,
-    /// The git branch.
-    pub(super) git_branch: Option<String>,
     /// The URL of the git remote.
     pub(super) git_remote: Option<String>,
     /// The session that it came from. Without this, one that inherits from another is taken for its fork.
@@ -211,7 +212,8 @@ pub(super) struct Llm {
     /// Why the reply ended, in the provider's or the harness's own word.
     pub(super) stop_reason: Option<String>,
     /// The tokens of this call alone.
-    pub(super) usage: Option<Usage>,
+    #[schemars(with = "Option<Usage>")]
+    pub(super) usage: Option<Record<Usage>>,
     /// The cost in US dollars, as the harness recorded it.
     pub(super) cost_usd: Option<Usd>,
     /// What the call was for, if not the conversation.

@@ -4,12 +4,13 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use sessum_core::builder::{SpanMut, SpanRef};
-use sessum_core::json::{Record, TextOr};
-use sessum_core::model::{self, Block, Category, FindingCode, Media, Origin, Outcome, StopReason};
+use sessum_core::json::{Members, Record, TextOr};
+use sessum_core::model::{self, Block, Category, FindingCode, Media, Origin, Outcome, StopReason, Usage};
 use sessum_core::{Key, SessionBuilder};
 
 use super::answer::Line;
 use super::reply::{self, Common, Header, Kind, Llm, ToolCall};
+use crate::shared::unknown_usage;
 
 pub(super) fn report(
     lines: impl Iterator<Item = Line>,
@@ -63,6 +64,9 @@ fn apply(
     session.set_inherited(common.inherited.unwrap_or_default());
     session.set_abandoned(common.abandoned.unwrap_or_default());
     session.set_copy_of(common.copy_of.as_ref().map(Key::new));
+    if common.git_branch.is_some() && !matches!(kind, Kind::Header(_)) {
+        session.set_git_branch(common.git_branch.as_deref());
+    }
     let thread = common.thread.as_ref().map(|id| session.subagent(id).handle());
     session.enter(thread);
     let key = common.key.as_ref().map(Key::new);
@@ -110,7 +114,7 @@ fn read_header(given: Header, common: &Common, harness: &str, session: &mut Sess
         (&mut header.harness_version, given.harness_version),
         (&mut header.harness_variant, given.harness_variant),
         (&mut header.harness_status, given.harness_status),
-        (&mut header.git_branch, given.git_branch),
+        (&mut header.git_branch, common.git_branch.clone()),
         (&mut header.git_remote, given.git_remote),
     ];
     for (field, value) in fields {
@@ -133,6 +137,9 @@ fn model_call<'b, 'a>(
     calls: &mut Calls,
     session: &'b mut SessionBuilder<'a>,
 ) -> SpanMut<'b, 'a, model::Llm> {
+    if let Some(usage) = &call.usage {
+        check_usage(usage, session);
+    }
     let name = common.key.clone().map(|key| (common.thread.clone(), key));
     let earlier =
         name.as_ref().filter(|_| call.continues == Some(true)).and_then(|name| calls.by_key.get(name));
@@ -153,8 +160,18 @@ fn model_call<'b, 'a>(
         .region(call.region.as_deref())
         .web_searches(call.web_searches)
         .stop_reason(call.stop_reason.as_deref().map(StopReason::from_native))
-        .usage(call.usage)
+        .usage(call.usage.map(|usage| usage.value))
         .recorded_cost(call.cost_usd)
+}
+
+/// A plugin may pass on its harness's names for the counts.
+fn check_usage(usage: &Record<Usage>, session: &mut SessionBuilder<'_>) {
+    let mut rest: Members = usage.raw.parse().unwrap_or_default();
+    rest.remove("fresh_input");
+    rest.remove("output");
+    if unknown_usage::note(Some(usage.value), &rest, session) {
+        session.keep_record(&usage.raw);
+    }
 }
 
 fn tool_call<'b, 'a>(

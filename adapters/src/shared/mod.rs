@@ -1,6 +1,7 @@
 //! What more than one harness has in common. Adapters use these, and never each other.
 
 pub(crate) mod anthropic;
+pub(crate) mod claude_wording;
 pub(crate) mod cline_storage;
 pub(crate) mod forest;
 pub(crate) mod lineage;
@@ -8,3 +9,4 @@ pub(crate) mod members;
 pub(crate) mod tagged;
 pub(crate) mod terms;
 pub(crate) mod threads;
+pub(crate) mod unknown_usage;

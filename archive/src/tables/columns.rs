@@ -168,6 +168,7 @@ pub(super) const SPANS: &[Column] = columns! {
     service_tier: Name? = "service_tier", |row| llm(row)?.service_tier.as_ref();
     region: Name? = "region", |row| llm(row)?.region.as_ref();
     web_searches: Integer? = "web_searches", |row| own_call(row)?.web_searches;
+    git_branch: Name? = "git_branch", |row| row.span().git_branch.as_ref();
 };
 
 pub(super) const FINDINGS: &[Column] = columns! {

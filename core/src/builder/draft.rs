@@ -31,6 +31,10 @@ impl Draft {
     /// Stored sessions can have been edited, and all that follows relies on a tree in reading order, so a span
     /// loses a parent that does not come before it.
     pub fn new(mut session: Session, claims: Vec<Claim>, held_keys: Vec<KeyDigest>) -> Self {
+        // Which spans it counts is open again.
+        if let Some(lineage) = &mut session.lineage {
+            session.started_at = lineage.own_start.take().or(session.started_at);
+        }
         let mut places = FxHashMap::default();
         let mut parents = Vec::with_capacity(session.spans.len());
         for (place, span) in session.spans.iter_mut().enumerate() {

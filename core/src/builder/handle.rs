@@ -72,6 +72,17 @@ impl<'b, 'a, K> SpanMut<'b, 'a, K> {
         self.change(|entry| entry.known_as = Some(name))
     }
 
+    /// What tells its copies, in place of its key, which then only makes its id: for a key that records of
+    /// other sessions may share. The tool calls of a model call follow it in this.
+    pub fn told_by(self, name: impl Into<Option<Key>>) -> Self {
+        self.change(|entry| set(&mut entry.told_by, name.into()))
+    }
+
+    /// Whether it is no copy whatever its key: [`SessionBuilder::set_original`] for this span alone.
+    pub fn original(self, is_original: bool) -> Self {
+        self.change(|entry| entry.is_original = is_original)
+    }
+
     /// The time of something that has no duration.
     pub fn at(self, time: impl Into<Option<Timestamp>>) -> Self {
         let time = time.into();

@@ -23,6 +23,7 @@ impl SessionBuilder<'_> {
         if let Some(session) = self.restored.take() {
             return self.finish_restored(*session, candidate);
         }
+        self.pair_early_results();
         let session_key = Key(candidate.id.0);
         let keys = self.assign_ids(session_key);
         self.name_replaced_spans();
@@ -76,6 +77,7 @@ impl SessionBuilder<'_> {
             }
         }
         claims.sort_by_key(|&(rank, _)| rank);
+        self.complete_branches(&mut tree.spans);
         let mut draft = Draft {
             held_keys: std::mem::take(&mut self.held_keys),
             session: self.into_session(candidate, tree.spans),
@@ -101,6 +103,8 @@ impl SessionBuilder<'_> {
             .map(|key| numbered(None, key.map_or(session_key, |key| session_key.with(key))))
             .collect();
         let mut keys: Vec<(Key, bool)> = Vec::with_capacity(self.entries.len());
+        let mut names: Vec<Option<Key>> = Vec::with_capacity(self.entries.len());
+        let mut claimed_keys = Vec::with_capacity(self.entries.len());
         for entry in &mut self.entries {
             let (key, survives_copying) = match (entry.key, &entry.span.kind, entry.asked_by) {
                 (Some(key), kind, _) => (key.with(kind.name()), true),
@@ -116,12 +120,24 @@ impl SessionBuilder<'_> {
             let key = numbered(Some(entry.thread), key);
             let name = entry.known_as.map_or(key, |name| numbered(Some(entry.thread), name.with("known as")));
             entry.span.id = span_id(thread_keys[entry.thread].with(name));
-            if entry.is_original && survives_copying {
-                entry.copy_of = Some(key);
-            }
             keys.push((key, survives_copying));
+
+            let told_by = match (entry.told_by, &entry.span.kind, entry.asked_by) {
+                (Some(name), kind, _) => Some(name.with(kind.name())),
+                (None, SpanKind::Tool(tool), Some(call)) => {
+                    names[call].map(|name| name.with(tool.call_id.as_deref().unwrap_or_default()))
+                }
+                _ => None,
+            };
+            let told_by = told_by.map(|name| numbered(Some(entry.thread), name));
+            names.push(told_by);
+            let claimed = if survives_copying { told_by.or(Some(key)) } else { told_by };
+            if entry.is_original && claimed.is_some() {
+                entry.copy_of = claimed;
+            }
+            claimed_keys.push(claimed);
         }
-        keys.into_iter().map(|(key, survives_copying)| survives_copying.then_some(key)).collect()
+        claimed_keys
     }
 
     /// For each thread, the entry of the tool call that started it. Links that go round in a circle are cut.

@@ -3,9 +3,11 @@
 //! An adapter says what happened, in reading order. The builder assigns ids, opens traces, pairs results
 //! with calls, hangs sub-agents under the calls that started them, and drops what the run does not need.
 
+mod branches;
 mod compaction;
 mod content;
 pub(crate) mod draft;
+mod early_results;
 mod handle;
 mod input;
 mod layout;
@@ -28,8 +30,8 @@ use self::pending::Pending;
 pub use self::session::Header;
 use crate::files::Files;
 use crate::model::{
-    Agent, Category, Event, FindingCode, Findings, KeyDigest, Llm, Origin, Outcome, Prompt, Session, Source,
-    Span, SpanId, SpanKind, Timestamp, Tool, TraceId,
+    Agent, Category, Event, Findings, KeyDigest, Llm, Origin, Outcome, Prompt, Session, Source, Span, SpanId,
+    SpanKind, Timestamp, Tool, TraceId,
 };
 use crate::{Detail, Key};
 
@@ -37,7 +39,7 @@ const MAIN_THREAD: usize = 0;
 
 /// Receives the records of one session.
 ///
-/// **Position.** A new span takes the builder's current source, thread and marks, which stay as they are
+/// **Position.** A new span takes the builder's current source, thread, branch and marks, which stay as they are
 /// until they are set again.
 ///
 /// **Keys.** Give every span a [`key`](SpanMut::key) that survives copying. Its id comes from that key,
@@ -54,6 +56,10 @@ pub struct SessionBuilder<'a> {
     threads: Vec<Thread>,
     thread_numbers: FxHashMap<Key, usize>,
     pending: Pending,
+    /// The entries of the results that no call waited for.
+    early_results: Vec<usize>,
+    /// Whether the adapter has told branches span by span.
+    tells_branches: bool,
     position: Position,
     sources: Vec<Arc<str>>,
     source_numbers: FxHashMap<Arc<str>, usize>,
@@ -76,6 +82,7 @@ pub struct SessionBuilder<'a> {
 struct Position {
     thread: usize,
     source: Option<Source>,
+    git_branch: Option<Arc<str>>,
     inherited: bool,
     abandoned: bool,
     copy_of: Option<Key>,
@@ -89,6 +96,8 @@ struct Entry {
     key: Option<Key>,
     /// What its id is made from, if not its key.
     known_as: Option<Key>,
+    /// What tells its copies, if not its key.
+    told_by: Option<Key>,
     copy_of: Option<Key>,
     is_original: bool,
     /// For a tool call, the entry of the model call that asked for it.
@@ -124,6 +133,8 @@ impl<'a> SessionBuilder<'a> {
             threads: vec![Thread::default()],
             thread_numbers: FxHashMap::default(),
             pending: Pending::default(),
+            early_results: Vec::new(),
+            tells_branches: false,
             position: Position::default(),
             sources: Vec::new(),
             source_numbers: FxHashMap::default(),
@@ -164,33 +175,21 @@ impl<'a> SessionBuilder<'a> {
         if let Some(call_id) = &call_id {
             self.pending.push((thread, Key::new(call_id)), call.index, index);
         }
-        let (name, outcome) = (name.into(), Outcome::Unanswered);
-        self.add::<Tool>(SpanKind::Tool(Tool {
-            name,
-            category,
-            call_id,
-            input: None,
-            command: None,
-            content: Vec::new(),
-            outcome,
-        }));
+        self.add_tool(name.into(), category, call_id);
         let entry = &mut self.entries[index];
         (entry.thread, entry.asked_by) = (thread, Some(call.index));
         SpanMut::new(self, index)
     }
 
     /// Reports the result of the current thread's tool call `call_id`, and returns that call for the
-    /// result's content and time. A result that no call waits for becomes an `orphan_result` event.
+    /// result's content and time. A result that no call waits for answers the next call with that id, unless
+    /// that gets another. Failing this, it becomes an `orphan_result` event.
     pub fn tool_result(&mut self, call_id: &str, outcome: Outcome) -> SpanMut<'_, 'a, Tool> {
-        let key = Key::new(call_id);
-        let waiting = self.pending.pop((self.position.thread, key));
+        let waiting = self.pending.pop((self.position.thread, Key::new(call_id)));
         let index = waiting.unwrap_or_else(|| {
-            self.note(FindingCode::OrphanResult, "a tool's result has no call before it");
-            self.event(Event::ORPHAN_RESULT)
-                .key(key)
-                .member("call_id", &crate::json::RawJson::of(call_id))
-                .handle()
-                .index
+            let index = self.add_tool(String::new(), Category::Other, Some(call_id.to_owned()));
+            self.early_results.push(index);
+            index
         });
         SpanMut::new(self, index).outcome(outcome)
     }
@@ -284,14 +283,24 @@ impl<'a> SessionBuilder<'a> {
         self.detail != Detail::Outline
     }
 
+    /// Returns its entry.
+    fn add_tool(&mut self, name: String, category: Category, call_id: Option<String>) -> usize {
+        let outcome = Outcome::Unanswered;
+        let tool = Tool { name, category, call_id, input: None, command: None, content: Vec::new(), outcome };
+        self.add::<Tool>(SpanKind::Tool(tool)).handle().index
+    }
+
     fn add<K>(&mut self, kind: SpanKind) -> SpanMut<'_, 'a, K> {
         let Position { thread, inherited, abandoned, copy_of, .. } = self.position;
-        let span = Span { inherited, abandoned, source: self.position.source.clone(), ..blank_span(kind) };
+        let source = self.position.source.clone();
+        let git_branch = self.position.git_branch.clone();
+        let span = Span { inherited, abandoned, source, git_branch, ..blank_span(kind) };
         self.entries.push(Entry {
             span,
             thread,
             key: None,
             known_as: None,
+            told_by: None,
             copy_of,
             is_original: self.position.is_original,
             asked_by: None,
@@ -317,6 +326,7 @@ fn blank_span(kind: SpanKind) -> Span {
         key: None,
         copy_of: None,
         auth_subject: None,
+        git_branch: None,
         source: None,
         native: None,
     }

@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::json::RawJson;
+use crate::json::{Members, RawJson};
 use crate::model::JsonText;
 use crate::{Key, Text};
 
@@ -45,6 +45,10 @@ impl Native {
         }
         self.0.push(':');
         value.push_compact(&mut self.0);
+    }
+
+    pub(super) fn into_members(self) -> Members {
+        Text::from(self.0 + "}").parse().unwrap_or_default()
     }
 
     pub(super) fn finish(self) -> Option<JsonText> {

@@ -24,11 +24,12 @@ pub struct Header {
     pub harness_variant: Option<String>,
     /// The harness's own word for the session's state.
     pub harness_status: Option<String>,
-    /// The git branch.
+    /// The git branch; the last, if it changed. See also [`SessionBuilder::set_git_branch`].
     pub git_branch: Option<String>,
     /// The URL of the git remote. The builder removes any user name and password.
     pub git_remote: Option<String>,
-    /// When the session began; by default, its earliest span.
+    /// When the session began; by default, its earliest span. It is moved back to any prompt or call
+    /// that the session counts.
     pub started_at: Option<Timestamp>,
     /// When it ended, if that is after its latest span.
     pub ended_at: Option<Timestamp>,

@@ -143,6 +143,8 @@ finding_codes! {
     UnfinishedLine = "unfinished-line", Warning;
     /// A member is of the wrong type, or given twice. It is kept in `native`, and its record was read.
     MistypedMember = "mistyped-member", Warning;
+    /// A call has token counts that the adapter cannot interpret, so the totals lack them. They are kept in `native`.
+    UnknownUsage = "unknown-usage", Warning;
     /// Bytes that are not UTF-8 were replaced by U+FFFD.
     InvalidEncoding = "invalid-encoding", Warning;
     /// Runs of NUL bytes, as a crash leaves them, were passed over.

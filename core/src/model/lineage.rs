@@ -18,4 +18,7 @@ pub struct Lineage {
     /// The originals that it holds, which a relative's spans may name in `copy_of`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub holds: Vec<KeyDigest>,
+    /// When the session itself began, if `started_at` is earlier because it counts older records.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub own_start: Option<Timestamp>,
 }

@@ -2,6 +2,8 @@
 //!
 //! Serde's own way with tagged enums would decode every text in a span.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Deserializer, de};
 
 use super::{
@@ -32,6 +34,7 @@ struct AnySpan {
     key: Option<KeyDigest>,
     copy_of: Option<KeyDigest>,
     auth_subject: Option<String>,
+    git_branch: Option<Arc<str>>,
     source: Option<Source>,
     native: Option<JsonText>,
 }
@@ -67,6 +70,7 @@ impl<'de> Deserialize<'de> for Span {
             key: span.key,
             copy_of: span.copy_of,
             auth_subject: span.auth_subject,
+            git_branch: span.git_branch,
             source: span.source,
             native: span.native,
         })

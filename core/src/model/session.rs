@@ -47,7 +47,8 @@ pub struct Session {
     /// The repository that was worked in.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub git: Option<Git>,
-    /// When the session began. Inherited spans can be older.
+    /// When the session began, or the first prompt or call that it counts if that is earlier. Inherited spans
+    /// can be older.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub started_at: Option<Timestamp>,
     /// The last time that the history records.

@@ -53,6 +53,10 @@ pub struct Span {
     /// The person that it belongs to, where that is not the session's: it is only in their copy of the session.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub auth_subject: Option<String>,
+    /// The git branch that was checked out; for an `agent` span, when it began. Where the harness records only
+    /// one for a session, every span has that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub git_branch: Option<Arc<str>>,
     /// Where it was read.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<Source>,

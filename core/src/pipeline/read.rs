@@ -104,7 +104,8 @@ pub(super) fn record_lineage(draft: &mut Draft, unit: &Unit) {
         return;
     }
     let holds = draft.held_keys.clone();
-    draft.session.lineage = Some(Lineage { age: unit.age(), links: unit.links_with_common(), holds });
+    draft.session.lineage =
+        Some(Lineage { age: unit.age(), links: unit.links_with_common(), holds, own_start: None });
     for claim in &draft.claims {
         let span = &mut draft.session.spans[claim.span];
         span.key = claim.key;

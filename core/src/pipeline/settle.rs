@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::plan::Plan;
 use crate::builder::Draft;
-use crate::model::{KeyDigest, Parent, Relation, SpanKind};
+use crate::model::{KeyDigest, Parent, Relation, Session, Span, SpanKind};
 
 /// The keys of the family at hand. Sessions must pass through in the plan's order.
 #[derive(Default)]
@@ -55,6 +55,7 @@ impl Settler {
         inherit_agents(draft);
 
         let session = &mut draft.session;
+        cover_own_spans(session);
         if let Some(parent) = &mut session.parent {
             // An export remembers a parent that is no longer among the histories.
             parent.id = parent.id.or_else(|| plan.find_parent(place, parent));
@@ -95,6 +96,19 @@ impl Settler {
         }
         source
     }
+}
+
+/// A fork whose source is gone counts what happened before it was made. [`Draft::new`] takes this back.
+fn cover_own_spans(session: &mut Session) {
+    let counted = session.spans.iter().filter(|span| !span.inherited && span.is_exchange());
+    let Some(first) = counted.filter_map(Span::time).min() else { return };
+    if session.started_at.is_some_and(|start| start <= first) {
+        return;
+    }
+    if let Some(lineage) = &mut session.lineage {
+        lineage.own_start = session.started_at;
+    }
+    session.started_at = Some(first);
 }
 
 /// A harness may say the same thing, under the same key, in sessions that have nothing to do with each other.

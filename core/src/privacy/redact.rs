@@ -53,7 +53,7 @@ impl Redaction<'_> {
         if let Some(Parent { harness_session_id, relation: _, id: _, harness: _ }) = parent {
             self.string(harness_session_id);
         }
-        sources.iter_mut().for_each(|path| self.path(path));
+        sources.iter_mut().for_each(|path| self.shared(path));
         self.summary(summary, spans);
         spans.iter_mut().for_each(|span| self.span(span));
         findings.iter_mut().for_each(|finding| self.finding(finding));
@@ -88,11 +88,12 @@ impl Redaction<'_> {
     #[rustfmt::skip]
     fn span(&mut self, span: &mut Span) {
         let Span {
-            kind, source, native,
+            kind, git_branch, source, native,
             id: _, trace_id: _, parent_id: _, seq: _, thread_id: _, started_at: _, ended_at: _, inherited: _,
             abandoned: _, key: _, copy_of: _, auth_subject: _,
         } = span;
-        source.iter_mut().for_each(|source| self.path(&mut source.file));
+        git_branch.iter_mut().for_each(|branch| self.shared(branch));
+        source.iter_mut().for_each(|source| self.shared(&mut source.file));
         native.iter_mut().for_each(|native| self.json(native));
         match kind {
             SpanKind::Agent(Agent { name, harness_thread_id }) => {
@@ -209,9 +210,9 @@ impl Redaction<'_> {
         }
     }
 
-    fn path(&mut self, path: &mut Arc<str>) {
-        if let Some(redacted) = self.replace(path) {
-            *path = redacted.into();
+    fn shared(&mut self, text: &mut Arc<str>) {
+        if let Some(redacted) = self.replace(text) {
+            *text = redacted.into();
         }
     }
 

@@ -18,6 +18,9 @@ pub(super) fn from_session(session: &mut Session, level: ContentLevel) {
 
 fn from_span(span: &mut Span, level: ContentLevel) {
     span.native = None;
+    if level == ContentLevel::None {
+        span.git_branch = None;
+    }
     match &mut span.kind {
         // Models name their sub-agents, and some harnesses make ids of those names.
         SpanKind::Agent(agent) if level == ContentLevel::None && span.thread_id.is_some() => {

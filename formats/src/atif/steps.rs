@@ -148,7 +148,10 @@ impl<'s, 'l> Steps<'s, 'l> {
             step_id: self.steps.len() + 1,
             timestamp: span.time(),
             is_copied_context: span.inherited,
-            extra: step.extra.with("abandoned", span.abandoned.then_some(true)),
+            extra: step
+                .extra
+                .with("abandoned", span.abandoned.then_some(true))
+                .with("git_branch", span.git_branch.as_deref()),
             ..step
         });
     }

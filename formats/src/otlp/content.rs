@@ -56,10 +56,10 @@ enum Part<'s> {
 
 impl<'s> Content<'s> {
     /// What `--content none` withholds of a session's header.
-    pub(super) fn add_header(&mut self, session: &Session, attributes: &mut Attributes) {
+    pub(super) fn add_header(&mut self, session: &Session, turn: &Span, attributes: &mut Attributes) {
         attributes.set(&["sessum.title"], session.title.as_deref().and_then(|title| self.whole(title)));
         if let Some(git) = &session.git {
-            attributes.set(&["vcs.ref.head.name"], git.branch.as_deref());
+            attributes.set(&["vcs.ref.head.name"], turn.git_branch.as_deref().or(git.branch.as_deref()));
             attributes.set(&["vcs.repository.url.full"], git.remote.as_deref());
         }
     }

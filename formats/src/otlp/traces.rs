@@ -73,7 +73,7 @@ pub(super) fn of(mut session: Session, wants_content: bool) -> Result<(Traces, L
         attributes.flag("sessum.time_inferred", interval.is_inferred);
         if parent.is_none() {
             describe_session(session, &mut attributes);
-            content.iter_mut().for_each(|content| content.add_header(session, &mut attributes));
+            content.iter_mut().for_each(|content| content.add_header(session, span, &mut attributes));
         }
         let error = error_type(span);
         attributes.set(&["error.type"], error);

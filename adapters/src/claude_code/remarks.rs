@@ -1,0 +1,113 @@
+//! What the person typed into one of the harness's dialogues. It is stored inside the harness's own text, which
+//! stays whole, and is a prompt as well.
+
+use std::collections::BTreeMap;
+
+use memchr::memmem;
+use serde::Deserialize;
+use sessum_core::json::RawJson;
+use sessum_core::model::{Block, Origin};
+use sessum_core::{SessionBuilder, Text};
+
+use super::line::{Line, first_text};
+use crate::shared::anthropic::Part;
+
+/// What ends the first line of a refusal that has words.
+const SAID: &str = "he user said:\n";
+
+/// What the harness puts in the person's mouth when they leave its questions.
+const STOCK_REMARKS: &[&str] = &[
+    "The user wants to clarify these questions.",
+    "The user has indicated they have provided enough answers",
+];
+
+const PLAN_FEEDBACK: &str = "\n\nUser feedback on this plan: ";
+
+/// Far more than a question has options.
+const MOST_CHOSEN: usize = 32;
+
+/// The `toolUseResult` of `AskUserQuestion`. Both maps are by the question's text.
+#[derive(Deserialize)]
+struct Answers {
+    questions: Vec<Question>,
+    answers: BTreeMap<String, String>,
+    #[serde(default)]
+    annotations: BTreeMap<String, Annotation>,
+}
+
+#[derive(Deserialize)]
+struct Question {
+    question: String,
+    #[serde(default)]
+    options: Vec<Choice>,
+    #[serde(default, rename = "multiSelect")]
+    takes_several: bool,
+}
+
+#[derive(Deserialize)]
+struct Choice {
+    label: String,
+}
+
+#[derive(Deserialize)]
+struct Annotation {
+    notes: Option<String>,
+}
+
+pub(super) fn read_refusal(line: &Line, result: &Part, session: &mut SessionBuilder<'_>) {
+    let Some(text) = first_text(result.content.as_ref()).map(Text::as_str) else { return };
+    if let Some((refusal, words)) = text.split_once(SAID)
+        && !refusal.contains('\n')
+        && !STOCK_REMARKS.iter().any(|stock| words.starts_with(stock))
+    {
+        let words = words.split_once("\n\n<system-reminder>").map_or(words, |(words, _)| words);
+        report(line, result.tool_use_id.as_deref().unwrap_or_default(), &[words], session);
+    }
+}
+
+/// An answer that was chosen from the model's options is not the person's words.
+pub(super) fn read_answers(line: &Line, result: &RawJson, session: &mut SessionBuilder<'_>) {
+    if memmem::find(result.as_str().as_bytes(), b"\"answers\"").is_none() {
+        return;
+    }
+    let Some(Answers { questions, answers, annotations }) = result.parse() else { return };
+    let mut words = Vec::new();
+    for question in &questions {
+        words.extend(answers.get(&question.question).map(|answer| question.typed_part(answer)));
+        words.extend(annotations.get(&question.question).and_then(|it| it.notes.as_deref()));
+    }
+    report(line, "answers", &words, session);
+}
+
+pub(super) fn read_plan_feedback(line: &Line, plan: &Text, session: &mut SessionBuilder<'_>) {
+    if let Some((_, words)) = plan.as_str().rsplit_once(PLAN_FEEDBACK) {
+        report(line, "feedback", &[words], session);
+    }
+}
+
+impl Question {
+    /// Several choices are joined by commas, with what was typed last.
+    fn typed_part<'t>(&self, mut answer: &'t str) -> &'t str {
+        for _ in 0..MOST_CHOSEN {
+            if self.options.iter().any(|option| option.label == answer) {
+                return "";
+            }
+            let after = |option: &Choice| answer.strip_prefix(&option.label)?.strip_prefix(", ");
+            match self.options.iter().find_map(after) {
+                Some(rest) if self.takes_several => answer = rest,
+                _ => break,
+            }
+        }
+        answer
+    }
+}
+
+/// `name` tells it from the record's other prompts.
+fn report(line: &Line, name: &str, words: &[&str], session: &mut SessionBuilder<'_>) {
+    if words.iter().all(|words| words.trim().is_empty()) {
+        return;
+    }
+    let key = line.key().map(|record| record.with("remark").with(name));
+    let prompt = session.prompt(Origin::Person).key(key).at(line.timestamp).mid_turn(true);
+    prompt.content(words.iter().map(|words| Block::text(words.trim())));
+}
