@@ -4,7 +4,9 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use sessum_core::json::{Members, RawJson, Record, TextOr};
 use sessum_core::model::{Block, Media, Timestamp, Usage, Usd};
-use sessum_core::{Key, Text};
+use sessum_core::{Key, SessionBuilder, Text};
+
+use crate::shared::unknown_usage;
 
 /// The first line.
 #[derive(Deserialize)]
@@ -103,6 +105,8 @@ pub(super) struct Counts<C = Cost> {
     cache_write1h: Option<u64>,
     reasoning: Option<u64>,
     pub(super) cost: Option<C>,
+    #[serde(default, rename = "*")]
+    rest: Members,
 }
 
 #[derive(Deserialize)]
@@ -150,6 +154,13 @@ impl<C> Counts<C> {
         let mut usage = Usage::new(self.input, self.cache_read, self.cache_write, self.output);
         (usage.reasoning, usage.cache_write_1h) = (self.reasoning, self.cache_write1h);
         (usage.total() > 0).then_some(usage)
+    }
+
+    /// Reports counts that [`usage`](Self::usage) lacks, and keeps them.
+    pub(super) fn note_unknown(&self, session: &mut SessionBuilder<'_>) {
+        if unknown_usage::note(self.usage(), &self.rest, session) {
+            session.keep_record(&self.rest.clone().into());
+        }
     }
 
     fn total(&self) -> u64 {

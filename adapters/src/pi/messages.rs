@@ -1,18 +1,26 @@
 //! From messages to spans, alike for the session and for the sub-agents whose messages lie in its results.
 
 use serde::Deserialize;
+use sessum_core::builder::SpanRef;
 use sessum_core::json::{Members, RawJson, Record};
-use sessum_core::model::{Block, Category, Event, Origin, Outcome, StopReason, Timestamp};
+use sessum_core::model::{Agent, Block, Category, Event, Origin, Outcome, StopReason, Timestamp};
 use sessum_core::{Key, SessionBuilder, Text};
 
 use super::entry::{Counts, Message, blocks, parts};
-use super::subagents::Subagent;
+use super::subagents::{Run, Subagent};
 use crate::shared::tagged;
 
 /// Whose messages are being read.
 #[derive(Clone, Copy)]
-pub(super) struct Thread {
-    pub(super) subagent: Option<Subagent>,
+pub(super) struct Thread<'r> {
+    /// `None` for the main thread.
+    pub(super) agent: Option<SpanRef<Agent>>,
+    /// Who wrote its `user` messages.
+    pub(super) user: Origin,
+    /// Set if its messages lie in a result.
+    pub(super) embedded: Option<Subagent>,
+    /// The session's sub-agents that have files.
+    pub(super) runs: &'r [Run],
 }
 
 #[derive(Deserialize)]
@@ -20,9 +28,7 @@ struct ShellArguments {
     command: Text,
 }
 
-impl Thread {
-    pub(super) const MAIN: Self = Self { subagent: None };
-
+impl Thread<'_> {
     /// `written` and `beside` are the time and the leftover members of its entry, if it is in one.
     pub(super) fn read_message(
         self,
@@ -32,13 +38,15 @@ impl Thread {
         session: &mut SessionBuilder<'_>,
     ) {
         let key =
-            message.key(written).map(|key| self.subagent.map_or(key, |subagent| key.with(subagent.key)));
+            message.key(written).map(|key| self.embedded.map_or(key, |subagent| key.with(subagent.key)));
         let (time, content) = (message.timestamp.or(written), message.content.as_ref());
+        if let Some(counts) = &message.usage {
+            counts.note_unknown(session);
+        }
         match &*message.role.as_str() {
             "user" => {
-                let origin = if self.subagent.is_some() { Origin::Agent } else { Origin::Person };
                 let prompt =
-                    session.prompt(origin).key(key).at(time).content(blocks(content).flat_map(as_typed));
+                    session.prompt(self.user).key(key).at(time).content(blocks(content).flat_map(as_typed));
                 prompt.native(&message.rest).native(beside);
             }
             "assistant" => read_reply(message, key, written, beside, session),

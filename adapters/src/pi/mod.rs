@@ -1,5 +1,6 @@
 //! pi: one append-only file of JSON Lines a session, whose entries form a tree.
 
+mod children;
 mod entry;
 mod messages;
 mod read;
@@ -12,6 +13,7 @@ use sessum_core::discovery::{Candidate, Environment, FileHead, Folder, Seams};
 use sessum_core::model::Timestamp;
 use sessum_core::{Adapter, AdapterRegistration, Key, SessionBuilder};
 
+use self::children::Layout;
 use self::entry::{Entry, Header};
 
 const HARNESS: &str = "pi";
@@ -72,21 +74,33 @@ impl Adapter for Pi {
         let identity = time.iter().fold(Key::new(id), |key, &time| key.with(time));
         let sessions = [Some(id), header.as_ref().and_then(Header::parent_id)].into_iter().flatten();
         let links = sessions.map(|id| Key::new("pi session").with(id)).chain(first_message);
-        Some(Candidate::new(id, identity, head.path()).with_age(time).with_links(links))
+        let layout = Layout::of(head.files(), head.path(), time);
+        let candidate = Candidate::new(id, identity, head.path()).with_age(time).with_links(links);
+        Some(candidate.with_files(layout.children.iter().map(|child| &child.path)).with_data(layout))
     }
 
     fn seams(&self) -> Option<Box<dyn Seams>> {
         Some(Box::new(seams::Headers))
     }
 
+    fn assemble(&self, candidates: Vec<Candidate>) -> Vec<Candidate> {
+        children::assemble(candidates)
+    }
+
     fn read(&self, candidate: &Candidate, session: &mut SessionBuilder<'_>) {
-        read::read(candidate.path(), session);
+        if let Some(layout) = candidate.data::<Layout>() {
+            read::read(candidate.path(), layout, session);
+        }
     }
 }
 
 /// The id and the time in a name such as `2026-03-01T09-30-00-123Z_ID.jsonl`, for when the header is damaged.
 fn named<'a>(head: &FileHead<'a>) -> Option<(&'a str, Option<Timestamp>)> {
-    let (time, id) = head.name().strip_suffix(".jsonl")?.split_once("Z_")?;
+    parse_name(head.name().strip_suffix(".jsonl")?)
+}
+
+fn parse_name(stem: &str) -> Option<(&str, Option<Timestamp>)> {
+    let (time, id) = stem.split_once("Z_")?;
     let (date, clock) = time.split_once('T')?;
     let time = Timestamp::parse(&format!("{date}T{}Z", clock.replacen('-', ":", 2).replace('-', ".")))?;
     Some((id, Some(time)))

@@ -9,8 +9,10 @@ use sessum_core::model::{Block, Event, FindingCode, Origin, Purpose, Relation, T
 use sessum_core::{Key, SessionBuilder, Text};
 
 use super::HARNESS;
+use super::children::Layout;
 use super::entry::{Counts, Entry, Header, blocks};
 use super::messages::Thread;
+use super::subagents::Run;
 use crate::shared::lineage::{Lineage, Link};
 
 const LATEST_FORMAT: u64 = 3;
@@ -21,12 +23,15 @@ const SPLIT_TURN: &str = "**Turn Context (split turn):**";
 /// What it puts in place of the first if there was nothing before that turn, and so makes no call for.
 const NO_HISTORY: &str = "No prior history.";
 
-#[derive(Default)]
-struct Reading {
+/// The reading of one file.
+struct Reading<'r> {
+    thread: Thread<'r>,
     lineage: Lineage,
     /// For each entry, what holds after it.
     states: Vec<State>,
     is_fork: bool,
+    /// For a sub-agent's file, when it was made.
+    began: Option<Timestamp>,
 }
 
 /// What an entry takes over from those on the path to it.
@@ -43,18 +48,45 @@ struct Model {
     id: Option<String>,
 }
 
-pub(super) fn read(path: &Path, session: &mut SessionBuilder<'_>) {
-    let mut reading = Reading::default();
-    session.lines::<Entry>(path, |session, entry| reading.read_entry(&entry, session));
-    let on_path = reading.lineage.path_to(reading.states.len().saturating_sub(1));
-    reading.lineage.abandon(session, |place| !on_path[place]);
+pub(super) fn read(path: &Path, layout: &Layout, session: &mut SessionBuilder<'_>) {
+    session.set_source(path, 0);
+    let runs = Run::open_all(&layout.children, session);
+    let user = if layout.orphan.is_some() { Origin::Agent } else { Origin::Person };
+    let main = Thread { agent: None, user, embedded: None, runs: &runs };
+    Reading::new(main, layout.orphan.as_ref().and(layout.age)).read_file(path, session);
+    if let Some(parent) = layout.orphan.as_ref().and_then(|orphan| orphan.parent.as_ref()) {
+        session.set_parent(Relation::Subagent, HARNESS, parent);
+    }
+    for run in &runs {
+        let thread = Thread { agent: Some(run.span), user: Origin::Agent, ..main };
+        // Copies of a file are one thread, and hold the same entries.
+        let mut reading = Reading::new(thread, run.age);
+        for path in &run.paths {
+            reading.read_file(path, session);
+        }
+    }
 }
 
-impl Reading {
+impl<'r> Reading<'r> {
+    fn new(thread: Thread<'r>, began: Option<Timestamp>) -> Self {
+        Self { thread, lineage: Lineage::default(), states: Vec::new(), is_fork: false, began }
+    }
+
+    fn read_file(&mut self, path: &Path, session: &mut SessionBuilder<'_>) {
+        session.enter(self.thread.agent);
+        session.lines::<Entry>(path, |session, entry| self.read_entry(&entry, session));
+        session.set_original(false);
+        let on_path = self.lineage.path_to(self.states.len().saturating_sub(1));
+        self.lineage.abandon(session, |place| !on_path[place]);
+    }
+
     fn read_entry(&mut self, entry: &Record<Entry>, session: &mut SessionBuilder<'_>) {
         let id = entry.id.as_ref().map(Key::new);
         // Files that were joined or merged hold entries twice.
-        if id.is_some_and(|id| self.lineage.place(id).is_some()) && entry.kind != "session" {
+        let is_known = id.is_some_and(|id| self.lineage.place(id).is_some()) && entry.kind != "session";
+        let is_second_header =
+            self.thread.agent.is_some() && entry.kind == "session" && !self.states.is_empty();
+        if is_known || is_second_header {
             return session.count_repeats(1);
         }
         let link = match &entry.parent_id {
@@ -69,7 +101,12 @@ impl Reading {
         if parent.is_none() {
             state.context_start = Some(session.mark());
         }
-        if place == 1 && !self.is_fork {
+        // Sub-agents that run side by side can say the same in one millisecond.
+        session.set_original(self.began.is_some() && entry.timestamp >= self.began);
+        if let Some(counts) = &entry.usage {
+            counts.note_unknown(session);
+        }
+        if place == 1 && !self.is_fork && self.thread.agent.is_none() {
             let header = session.header();
             header.started_at = Timestamp::earliest(header.started_at, entry.timestamp);
         }
@@ -83,7 +120,7 @@ impl Reading {
                 if message.role == "assistant" {
                     state.select(&message.provider, &message.model);
                 }
-                Thread::MAIN.read_message(message, entry.timestamp, &entry.rest, session);
+                self.thread.read_message(message, entry.timestamp, &entry.rest, session);
             }
             ("message", None) => {
                 session.note(FindingCode::MalformedRecord, "it has no usable `message`");
@@ -93,7 +130,7 @@ impl Reading {
                 state.select(&entry.provider, &entry.model_id);
                 session.keep_record(&entry.raw);
             }
-            ("session_info", _) => {
+            ("session_info", _) if self.thread.agent.is_none() => {
                 session.header().title = entry.rest.get("name").and_then(RawJson::parse);
                 session.keep_record(&entry.raw);
             }
@@ -115,9 +152,10 @@ impl Reading {
                     .recorded_cost(entry.usage.as_ref().and_then(Counts::cost))
                     .native(&entry.rest);
             }
-            ("session" | "thinking_level_change" | "label" | "context_edit" | "custom", _) => {
-                session.keep_record(&entry.raw)
-            }
+            (
+                "session" | "session_info" | "thinking_level_change" | "label" | "context_edit" | "custom",
+                _,
+            ) => session.keep_record(&entry.raw),
             (other, _) => session.unknown_record(other, &entry.raw),
         }
         self.states.push(state);
@@ -130,6 +168,10 @@ impl Reading {
                 FindingCode::UnknownVersion,
                 format!("the file's format is newer than {LATEST_FORMAT}"),
             );
+        }
+        if let Some(agent) = self.thread.agent {
+            session.edit(agent).member("header", line);
+            return;
         }
         if let Some(parent) = header.parent_id() {
             session.set_parent(Relation::Fork, HARNESS, parent);

@@ -1,29 +1,64 @@
-//! The `subagent` extension that pi ships. Its children have no files: they lie in its results' `details`.
+//! Sub-agents, which two extensions run with a tool that is named `subagent`.
+//!
+//! The children of the one that pi ships lie in its results' `details`. Those of `pi-subagents` have files, and
+//! its results only repeat their totals.
+
+use std::cell::Cell;
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use sessum_core::builder::SpanRef;
+use sessum_core::files::Files;
 use sessum_core::json::{Members, Record};
-use sessum_core::model::{Agent, Block, FindingCode, Origin, Tool, Usd};
+use sessum_core::model::{Agent, Block, FindingCode, Origin, Purpose, Timestamp, Tool, Usd};
 use sessum_core::{Key, SessionBuilder, Text};
 
-use super::entry::{Counts, Message};
+use super::children::{ChildFile, thread_id};
+use super::entry::{Counts, Entry, Message};
 use super::messages::Thread;
+use crate::shared::members::member;
 
 /// Each level is parsed on its own, so the parser's limit on depth does not bound them.
 const MAX_DEPTH: usize = 16;
 
+/// What `pi-subagents` stores in place of a task.
+const WITHHELD_TASK: &str = "[prompt redacted]";
+
+/// A sub-agent whose messages lie in a result.
 #[derive(Clone, Copy)]
 pub(super) struct Subagent {
     pub(super) key: Key,
-    span: SpanRef<Agent>,
     depth: usize,
 }
 
+/// A sub-agent that has a file.
+pub(super) struct Run {
+    id: String,
+    pub(super) span: SpanRef<Agent>,
+    /// The file and its copies.
+    pub(super) paths: Vec<PathBuf>,
+    pub(super) age: Option<Timestamp>,
+    /// Whether the file has calls of its own with their usage.
+    is_billed: bool,
+    /// Whether the call that started it has been found. Later calls wait for it or resume it.
+    is_linked: Cell<bool>,
+}
+
 #[derive(Deserialize)]
-struct Details {
+#[serde(rename_all = "camelCase")]
+pub(super) struct Details {
     results: Vec<Record<Child>>,
+    /// The runs in the background that the call waited for.
+    #[serde(default)]
+    completions: Vec<Record<Completion>>,
     #[serde(default, rename = "*")]
     rest: Members,
+}
+
+#[derive(Deserialize)]
+struct Completion {
+    #[serde(default)]
+    results: Vec<Record<Child>>,
 }
 
 #[derive(Deserialize)]
@@ -39,7 +74,71 @@ struct Child {
     rest: Members,
 }
 
-impl Thread {
+impl Run {
+    pub(super) fn open_all(files: &[ChildFile], session: &mut SessionBuilder<'_>) -> Vec<Self> {
+        let mut runs: Vec<Self> = Vec::new();
+        for file in files {
+            let is_billed = has_own_usage(session.files(), &file.path, file.age);
+            if is_billed {
+                session.hold(run_key(&file.id));
+            }
+            if let Some(run) = runs.iter_mut().find(|run| run.id == file.id) {
+                run.paths.push(file.path.clone());
+                run.is_billed |= is_billed;
+                continue;
+            }
+            runs.push(Self {
+                id: file.id.clone(),
+                span: session.subagent(&file.id).age(file.age).handle(),
+                paths: vec![file.path.clone()],
+                age: file.age,
+                is_billed,
+                is_linked: Cell::new(false),
+            });
+        }
+        runs
+    }
+
+    fn link(&self, tool: SpanRef<Tool>, session: &mut SessionBuilder<'_>) {
+        if !self.is_linked.replace(true) {
+            session.edit(self.span).started_by(tool);
+        }
+    }
+}
+
+/// A fork has its source's results but not the files that they name, so its totals are copies of this.
+fn run_key(id: &str) -> Key {
+    Key::new("pi run").with(id)
+}
+
+fn has_own_usage(files: &Files, path: &Path, began: Option<Timestamp>) -> bool {
+    files.lines::<Entry>(path).into_iter().flatten().any(|entry| {
+        entry.timestamp >= began && entry.message.as_ref().is_some_and(|message| is_billed(message))
+    })
+}
+
+fn is_billed(message: &Message) -> bool {
+    message.usage.as_ref().and_then(Counts::usage).is_some()
+}
+
+impl Details {
+    fn children(&self) -> impl Iterator<Item = &Record<Child>> {
+        self.results.iter().chain(self.completions.iter().flat_map(|completion| &completion.results))
+    }
+
+    /// Those of the children that have files.
+    pub(super) fn thread_ids(&self) -> impl Iterator<Item = String> {
+        self.children().filter_map(|child| child.thread_id())
+    }
+}
+
+impl Child {
+    fn thread_id(&self) -> Option<String> {
+        member::<String>(&self.rest, "sessionFile").map(|path| thread_id(&path))
+    }
+}
+
+impl Thread<'_> {
     /// Reads the sub-agents in a result's `details`, or else keeps those. Returns whether any had usage.
     pub(super) fn read_details(
         self,
@@ -48,8 +147,9 @@ impl Thread {
         session: &mut SessionBuilder<'_>,
     ) -> bool {
         let Some(raw) = &result.details else { return false };
-        let depth = self.subagent.map_or(0, |subagent| subagent.depth) + 1;
-        let mut is_wanted = result.tool_name.as_ref().is_some_and(|name| *name == "subagent");
+        let depth = self.embedded.map_or(0, |subagent| subagent.depth) + 1;
+        let name = result.tool_name.clone().unwrap_or_default();
+        let mut is_wanted = name.starts_with("subagent") || name == "bg_wait";
         if is_wanted && depth > MAX_DEPTH {
             session.note(
                 FindingCode::LimitExceeded,
@@ -62,49 +162,83 @@ impl Thread {
             return false;
         };
         session.edit(tool).native(&details.rest);
+        for completion in &details.completions {
+            session.edit(tool).member("completion", &completion.raw);
+        }
+        // A run in the background is named when it starts, and its files are in a folder of that name.
+        if let Some(id) = member::<String>(&details.rest, "asyncId") {
+            let is_its = |path: &PathBuf| path.iter().any(|folder| folder == id.as_str());
+            for run in self.runs.iter().filter(|run| run.paths.iter().any(is_its)) {
+                run.link(tool, session);
+            }
+        }
 
         let mut is_billed = false;
         let call_id = result.tool_call_id.as_deref().unwrap_or_default();
         let time = result.timestamp.map_or(0, |time| time.as_millis());
-        for (place, child) in details.results.iter().enumerate() {
-            let total = child.usage.as_ref().and_then(Counts::usage);
-            if child.messages.is_empty() && total.is_none() {
+        for (place, child) in details.children().enumerate() {
+            if let Some(counts) = &child.usage {
+                counts.note_unknown(session);
+            }
+            let file_id = child.thread_id();
+            if let Some(run) = self.runs.iter().find(|run| Some(&run.id) == file_id.as_ref()) {
+                run.link(tool, session);
+                session.edit(run.span).name(child.agent.as_deref()).native(&child.rest);
+                if run.is_billed {
+                    is_billed = true;
+                    continue;
+                }
+            }
+            // Some providers give every call the same id.
+            let id = format!("{call_id}/{time}/{place}");
+            let subagent = Subagent { key: Key::new(&id), depth };
+            if child.messages.is_empty() && child.usage.as_ref().and_then(Counts::usage).is_none() {
                 // It never ran, as when no agent has that name.
                 session.edit(tool).member("result", &child.raw);
                 continue;
             }
-            // Some providers give every call the same id.
-            let id = format!("{call_id}/{time}/{place}");
-            let span = session
-                .subagent(&id)
-                .name(child.agent.as_deref())
-                .started_by(tool)
-                .native(&child.rest)
-                .handle();
-            let subagent = Subagent { key: Key::new(&id), span, depth };
-            session.enter(Some(span));
-            if let Some(task) =
-                child.task.clone().filter(|_| child.messages.iter().all(|it| it.role != "user"))
-            {
-                session.prompt(Origin::Agent).key(subagent.key).block(Block::text(task));
-            }
-            for message in &child.messages {
-                Self { subagent: Some(subagent) }.read_message(message, None, &Members::default(), session);
-            }
-            let has_usage =
-                child.messages.iter().any(|it| it.usage.as_ref().and_then(Counts::usage).is_some());
-            if !has_usage && total.is_some() {
-                let call = session
-                    .llm()
-                    .key(subagent.key)
-                    .aggregate()
-                    .at(result.timestamp)
-                    .model(child.model.as_deref());
-                call.usage(total).recorded_cost(child.usage.as_ref().and_then(|counts| counts.cost));
-            }
-            is_billed |= has_usage || total.is_some();
-            session.enter(self.subagent.map(|parent| parent.span));
+            let agent = session.subagent(file_id.as_ref().unwrap_or(&id));
+            let span = agent.name(child.agent.as_deref()).started_by(tool).native(&child.rest).handle();
+            let thread = Self { agent: Some(span), user: Origin::Agent, embedded: Some(subagent), ..self };
+            session.enter(thread.agent);
+            session.set_copy_of(file_id.as_deref().map(run_key));
+            is_billed |= thread.read_child(child, subagent.key, result.timestamp, session);
+            session.set_copy_of(None);
+            session.enter(self.agent);
         }
         is_billed
+    }
+
+    /// Returns whether it had usage.
+    fn read_child(
+        self,
+        child: &Child,
+        key: Key,
+        time: Option<Timestamp>,
+        session: &mut SessionBuilder<'_>,
+    ) -> bool {
+        let has_file = child.thread_id().is_some();
+        if let Some(task) = &child.task
+            && *task != WITHHELD_TASK
+            && child.messages.iter().all(|message| message.role != "user")
+        {
+            session.prompt(Origin::Agent).key(key).block(Block::text(task.clone()));
+        }
+        for message in &child.messages {
+            self.read_message(message, None, &Members::default(), session);
+        }
+        if child.messages.iter().any(|message| is_billed(message)) {
+            return true;
+        }
+        let Some(total) = child.usage.as_ref().filter(|counts| counts.usage().is_some()) else {
+            return false;
+        };
+        let call = session.llm().key(key).aggregate().at(time).model(child.model.as_deref());
+        let call = call.usage(total.usage()).recorded_cost(total.cost);
+        // Another copy of the session, or an archive, may have the file and so these calls one by one.
+        if has_file {
+            call.purpose(Purpose::Conversation);
+        }
+        true
     }
 }

@@ -1,0 +1,165 @@
+//! Finding the sessions that the `pi-subagents` extension runs as sub-agents.
+//!
+//! Each has a file like any other, somewhere in a folder that is named after its parent's file. A setting can put it
+//! elsewhere, and then only the parent's tool result names it.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::Deserialize;
+use sessum_core::discovery::Candidate;
+use sessum_core::files::Files;
+use sessum_core::json::RawJson;
+use sessum_core::model::Timestamp;
+
+use super::entry::Header;
+use super::parse_name;
+use super::subagents::Details;
+
+/// The file of a child that does not start from its parent's conversation.
+const FRESH: &str = "session.jsonl";
+
+/// What discovery tells reading about a candidate.
+#[derive(Clone, Default)]
+pub(super) struct Layout {
+    pub(super) age: Option<Timestamp>,
+    pub(super) children: Vec<ChildFile>,
+    /// Set if its own file is a child's.
+    pub(super) orphan: Option<Orphan>,
+}
+
+#[derive(Clone)]
+pub(super) struct ChildFile {
+    pub(super) path: PathBuf,
+    /// As [`thread_id`] gives it.
+    pub(super) id: String,
+    pub(super) age: Option<Timestamp>,
+}
+
+#[derive(Clone)]
+pub(super) struct Orphan {
+    /// Its parent's id, if its folder tells.
+    pub(super) parent: Option<String>,
+    /// For looking for its parent.
+    files: Files,
+}
+
+#[derive(Deserialize)]
+struct Glance {
+    message: Option<GlanceAtMessage>,
+}
+
+#[derive(Deserialize)]
+struct GlanceAtMessage {
+    details: Option<RawJson>,
+}
+
+impl Layout {
+    pub(super) fn of(files: &Files, path: &Path, age: Option<Timestamp>) -> Self {
+        let orphan = is_child(path).then(|| Orphan { parent: parent_id(path), files: files.clone() });
+        Self { age, children: find(files, path), orphan }
+    }
+}
+
+/// What names a child in both the path of its file and the `sessionFile` of a result, which may be from any system.
+pub(super) fn thread_id(path: &str) -> String {
+    let mut upwards = path.rsplit(['/', '\\']);
+    let name = upwards.next().unwrap_or_default();
+    match (name.starts_with(FRESH), upwards.next(), upwards.next()) {
+        (true, Some(folder), Some(run)) => format!("{run}/{folder}"),
+        _ => stem(name).to_owned(),
+    }
+}
+
+/// The name may end in that of a compression.
+fn stem(name: &str) -> &str {
+    name.split_once(".jsonl").map_or(name, |(stem, _)| stem)
+}
+
+fn folders(path: &Path) -> impl Iterator<Item = &str> {
+    path.ancestors().skip(1).filter_map(Path::file_name).filter_map(OsStr::to_str)
+}
+
+fn is_child(path: &Path) -> bool {
+    let is_numbered = |folder: &str| folder.strip_prefix("run-").is_some_and(|it| it.parse::<u64>().is_ok());
+    let is_fresh = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(FRESH.as_bytes()));
+    let is_in_run = folders(path).take(2).any(|folder| folder == "forks" || folder.starts_with("async-"));
+    (is_fresh && folders(path).next().is_some_and(is_numbered)) || (is_in_run && parent_id(path).is_some())
+}
+
+fn parent_id(path: &Path) -> Option<String> {
+    folders(path).find_map(parse_name).map(|(id, _)| id.to_owned())
+}
+
+/// The children of the session in `path`, and theirs.
+fn find(files: &Files, path: &Path) -> Vec<ChildFile> {
+    let mut children = Vec::new();
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let mut waiting = vec![path.with_file_name(stem(&name))];
+    while let Some(folder) = waiting.pop() {
+        // Most sessions have no folder, and the walk reports one that cannot be listed.
+        for entry in files.list(&folder).unwrap_or_default() {
+            let path = entry.path();
+            if entry.is_folder() {
+                waiting.extend((!entry.is_link()).then(|| path.to_owned()));
+            } else if entry.name().ends_with(".jsonl") && is_child(path) {
+                let header = files.lines::<Header>(path).ok().and_then(|mut lines| lines.next());
+                children.push(ChildFile::new(path, header.and_then(|header| header.timestamp)));
+            }
+        }
+    }
+    children.sort_by(|a, b| (a.age, &a.path).cmp(&(b.age, &b.path)));
+    children
+}
+
+impl ChildFile {
+    fn new(path: &Path, age: Option<Timestamp>) -> Self {
+        Self { path: path.to_owned(), id: thread_id(&path.to_string_lossy()), age }
+    }
+}
+
+/// Leaves as sessions only those children that no session has.
+pub(super) fn assemble(mut candidates: Vec<Candidate>) -> Vec<Candidate> {
+    drop_adopted(&mut candidates);
+    let mut orphans = FxHashMap::<_, Vec<_>>::default();
+    let mut door = None;
+    for candidate in &candidates {
+        if let Some(Layout { age, children, orphan: Some(orphan) }) = candidate.data() {
+            let child = ChildFile::new(candidate.path(), *age);
+            let family = orphans.entry(child.id.clone()).or_default();
+            family.push(child);
+            family.extend_from_slice(children);
+            door = Some(orphan.files.clone());
+        }
+    }
+    let Some(files) = door else { return candidates };
+    let mut candidates = candidates.into_iter().map(|it| adopt_named(it, &orphans, &files)).collect();
+    drop_adopted(&mut candidates);
+    candidates
+}
+
+fn drop_adopted(candidates: &mut Vec<Candidate>) {
+    let adopted: FxHashSet<_> = candidates.iter().flat_map(|it| it.files().iter().skip(1).cloned()).collect();
+    candidates.retain(|candidate| !adopted.contains(candidate.path()));
+}
+
+/// Gives a session the orphans that its results name. This reads its whole file.
+fn adopt_named(session: Candidate, orphans: &FxHashMap<String, Vec<ChildFile>>, files: &Files) -> Candidate {
+    let Some(mut layout) = session.data::<Layout>().filter(|it| it.orphan.is_none()).cloned() else {
+        return session;
+    };
+    let known = layout.children.len();
+    let mut seen = FxHashSet::default();
+    for line in files.lines::<Glance>(session.path()).into_iter().flatten() {
+        let details = line.value.message.and_then(|message| message.details?.parse::<Details>());
+        for id in details.iter().flat_map(Details::thread_ids) {
+            if let Some(family) = orphans.get(&id)
+                && seen.insert(id)
+            {
+                layout.children.extend_from_slice(family);
+            }
+        }
+    }
+    session.with_files(layout.children[known..].iter().map(|child| &child.path)).with_data(layout)
+}
