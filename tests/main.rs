@@ -11,6 +11,7 @@ mod chat;
 mod claude;
 mod cline_classic;
 mod cline_sdk;
+mod codex;
 mod command_line;
 mod conformance;
 mod destinations;

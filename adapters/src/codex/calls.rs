@@ -2,18 +2,21 @@
 //! bill or, in early files, after it.
 
 use sessum_core::builder::SpanRef;
-use sessum_core::json::Members;
-use sessum_core::model::{Llm, Purpose, Timestamp};
+use sessum_core::json::{Members, RawJson};
+use sessum_core::model::{FindingCode, Llm, Purpose, Timestamp};
 use sessum_core::{Key, SessionBuilder};
 
-use super::line::{TokenInfo, Tokens, UsageRecord};
+use super::line::UsageRecord;
+use super::reviews::Reviews;
+use super::tokens::{self, Growth, TokenInfo, Tokens, Totals};
+use crate::shared::unknown_usage;
 
 /// Where in its thread a record is.
 #[derive(Clone, Copy)]
 pub(super) struct Place {
     pub(super) turn: Key,
     pub(super) time: Option<Timestamp>,
-    /// Whether it is in a sub-agent's copy of its parent's history, which is thinned.
+    /// Whether it is in a copy that lacks bills: an import, or a sub-agent's of its parent's history.
     pub(super) in_copy: bool,
     /// Whether it is in any fork's copy.
     pub(super) is_before_fork: bool,
@@ -24,11 +27,11 @@ pub(super) struct Calls {
     pub(super) model: Option<String>,
     pub(super) provider: Option<String>,
     pub(super) service_tier: Option<String>,
+    pub(super) purpose: Purpose,
+    pub(super) in_review: bool,
     /// The latest call, until something ends it.
     latest: Option<Call>,
-    /// The running totals, as the latest `token_count` and `token_usage_record` give them.
-    counted_total: Option<Key>,
-    recorded_total: Option<Key>,
+    totals: Totals,
     /// Whether the turn has had a `token_usage_record`, after which no `token_count` is a bill.
     turn_has_records: bool,
     /// Whether a `token_count` can only be that of the history which the file continues.
@@ -48,6 +51,8 @@ impl Calls {
     pub(super) fn begin_rollout(&mut self, has_base: bool) {
         self.begin_turn();
         self.may_repeat_base = has_base;
+        self.in_review = false;
+        self.totals.begin_rollout(has_base);
     }
 
     pub(super) fn begin_turn(&mut self) {
@@ -107,36 +112,55 @@ impl Calls {
         session: &mut SessionBuilder<'_>,
     ) {
         let UsageRecord { response_id, model, usage, thread_token_usage, mut rest } = record;
-        (self.turn_has_records, self.recorded_total) = (true, thread_token_usage.map(Tokens::key));
-        let usage = usage.unwrap_or_default();
+        self.turn_has_records = true;
+        self.totals.record(thread_token_usage);
+        rest.remove("turn_token_usage");
+        match &usage {
+            Some(counts) if tokens::note_unknown(counts, &[], session) => {
+                rest.push("usage", counts.raw.clone())
+            }
+            Some(_) => {}
+            None => _ = unknown_usage::note(None, &rest, session),
+        }
+        let usage = usage.map(|counts| counts.value).unwrap_or_default();
         // Some proxies give every response the same id.
         let key = match response_id.as_deref().filter(|id| !id.is_empty()) {
             Some(id) => Key::new(id).with(usage.key()),
             None => place.turn.with(thread_token_usage.unwrap_or_default().key()).with(usage.key()),
         };
-        rest.remove("turn_token_usage");
         let call = self.bill(key, usage, place, session);
         session.edit(call).response_id(response_id).model(model).native(&rest);
         self.end_reply();
     }
 
+    /// `rest` has the event's other members, and `raw` is its line.
     pub(super) fn token_count(
         &mut self,
-        info: Option<TokenInfo>,
-        rest: &Members,
+        info: &TokenInfo,
+        (rest, raw): (&Members, &RawJson),
+        reviews: Option<&Reviews>,
         place: Place,
         session: &mut SessionBuilder<'_>,
     ) {
-        let Some(info) = info else { return session.count_repeats(1) };
-        let last = info.last_token_usage.unwrap_or_default();
-        let total = info.total_token_usage.unwrap_or(last).key();
-        let is_new = self.counted_total.replace(total) != Some(total) && self.recorded_total != Some(total);
-        let repeats_base = std::mem::take(&mut self.may_repeat_base);
-        if !is_new || repeats_base || self.turn_has_records || last.usage().total() == 0 {
-            return session.count_repeats(1);
+        let is_unknown = !self.turn_has_records && info.note_unknown(rest, session);
+        let growth = self.totals.count(info, self.in_review);
+        let repeats_base = info.total().is_stated() && std::mem::take(&mut self.may_repeat_base);
+        let is_forwarded =
+            self.in_review && reviews.is_some_and(|reviews| reviews.has_counts(info.key(), session.files()));
+        if is_unknown {
+            session.keep_record(raw);
         }
-        self.recorded_total = None;
-        let call = self.bill(place.turn.with(total).with(last.key()), last, place, session);
+        let is_bill = !repeats_base && !is_forwarded && !self.turn_has_records;
+        let last = match growth {
+            Growth::Call(last) if is_bill => last,
+            Growth::Unknown if is_bill => {
+                session
+                    .note(FindingCode::UnknownUsage, "a call has only a total, which began in another file");
+                Tokens::default()
+            }
+            _ => return session.count_repeats(usize::from(!is_unknown)),
+        };
+        let call = self.bill(place.turn.with(info.total().key()).with(last.key()), last, place, session);
         session.edit(call).native(&info.rest).native(rest);
     }
 
@@ -162,6 +186,7 @@ impl Calls {
             .known_as(place.turn)
             .key(place.turn.with("no bill"))
             .inherited(place.in_copy)
+            .purpose(self.purpose)
             .model(self.model.as_deref())
             .provider(self.provider.as_deref())
             .service_tier(self.service_tier.as_deref())

@@ -7,7 +7,7 @@ use sessum_core::{SessionBuilder, Text};
 
 use super::line::Event;
 use super::thread::ThreadReader;
-use super::{toolbox, tools};
+use super::{prompts, reviews, toolbox, tools};
 use crate::shared::members::member;
 
 /// The types of event, and of the item in an `item_completed`, that only repeat another record.
@@ -50,15 +50,11 @@ const TOOL_ENDS: &[&str] = &[
 
 /// Those that have no place in the model.
 const KEPT: &[&str] = &[
-    "entered_review_mode",
-    "exited_review_mode",
     "undo_completed",
     "thread_goal_updated",
     "guardian_assessment",
     "dynamic_tool_call_request",
     "sub_agent_activity",
-    "EnteredReviewMode",
-    "ExitedReviewMode",
     "Plan",
 ];
 
@@ -73,28 +69,29 @@ struct Settings {
     service_tier: Option<String>,
 }
 
-/// Whether `event` shows that the message before it was typed.
-pub(super) fn is_user_event(event: &Event) -> bool {
-    match &event.item {
-        Some(item) => item.kind == "UserMessage",
-        // Early versions have the event for their own messages too, and tell them by `kind`.
-        None => {
-            event.kind == "user_message" && member::<Text>(&event.rest, "kind").is_none_or(|it| it == "plain")
-        }
-    }
-}
-
 impl ThreadReader<'_> {
     /// `raw` is the whole line.
     pub(super) fn read_event(&mut self, event: Event, raw: &RawJson, session: &mut SessionBuilder<'_>) {
+        let is_typed = prompts::is_user_event(&event);
         let Event { kind, info, mut rest, .. } = match event.item {
             Some(item) if event.kind == "item_completed" => *item,
             _ => event,
         };
         match kind.as_str() {
-            "token_count" => self.calls.token_count(info, &rest, self.place(), session),
+            "token_count" => {
+                let reviews = self.rollout.reviews.as_deref();
+                self.calls.token_count(
+                    &info.unwrap_or_default(),
+                    (&rest, raw),
+                    reviews,
+                    self.place(),
+                    session,
+                );
+            }
             "task_started" | "turn_started" => {
-                self.name_turn(member::<String>(&rest, "turn_id").as_deref());
+                self.name_turn(member::<String>(&rest, "turn_id").as_deref(), session);
+                self.prompts.note_reply();
+                self.awaits_verdict = false;
                 (self.turn.is_running, self.turn.has_prompt) = (true, false);
                 self.calls.begin_turn();
                 self.tools.begin_turn();
@@ -107,6 +104,7 @@ impl ThreadReader<'_> {
                     Some(failure) => self.report(Named::API_ERROR, Some(failure.message), &rest, session),
                     None => keep(&kind, rest, raw, session),
                 }
+                self.set_import(false, session);
             }
             "turn_aborted" => {
                 self.turn.is_running = false;
@@ -123,8 +121,8 @@ impl ThreadReader<'_> {
                 );
             }
             "thread_rolled_back" => {
-                let kept = self.live_prompts.len().saturating_sub(member(&rest, "num_turns").unwrap_or(0));
-                self.live_prompts.drain(kept..).take(1).for_each(|first| session.abandon_since(first));
+                let kept = self.prompts.live.len().saturating_sub(member(&rest, "num_turns").unwrap_or(0));
+                self.prompts.live.drain(kept..).take(1).for_each(|first| session.abandon_since(first));
                 self.calls.end();
                 session.keep_record(raw);
             }
@@ -143,10 +141,22 @@ impl ThreadReader<'_> {
                 }
                 session.keep_record(raw);
             }
-            // Its message is not the line before it. What is kept leaves out the bytes of its images.
+            // What is kept leaves out the bytes of its images.
             "user_message" | "UserMessage" => {
-                ["images", "audio", "content"].iter().for_each(|name| drop(rest.remove(name)));
-                keep(&kind, rest, raw, session);
+                if !(is_typed && self.read_user_event(&rest, session)) {
+                    ["images", "audio", "content"].iter().for_each(|name| drop(rest.remove(name)));
+                    keep(&kind, rest, raw, session);
+                }
+            }
+            kind if reviews::is_start(kind) => {
+                self.calls.end();
+                self.calls.in_review = true;
+                session.keep_record(raw);
+            }
+            "exited_review_mode" | "ExitedReviewMode" => {
+                self.calls.in_review = false;
+                self.awaits_verdict = true;
+                session.keep_record(raw);
             }
             kind if REPEATS.contains(&kind) => session.count_repeats(1),
             kind if TOOL_ENDS.contains(&kind) => {
@@ -177,7 +187,10 @@ impl ThreadReader<'_> {
         session: &mut SessionBuilder<'_>,
     ) {
         let event = session.event(name).key(self.turn.key.with(name)).at(self.now);
-        event.inherited(self.in_copy && name == Named::INTERRUPT).content(text.map(Block::text)).native(rest);
+        event
+            .inherited(self.turn.is_import || (self.in_copy && name == Named::INTERRUPT))
+            .content(text.map(Block::text))
+            .native(rest);
     }
 }
 

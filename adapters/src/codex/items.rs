@@ -1,17 +1,15 @@
 //! `response_item`s: the conversation as the model sees it.
 
 use serde::Deserialize;
+use sessum_core::SessionBuilder;
 use sessum_core::json::RawJson;
-use sessum_core::model::{Block, Origin, Purpose};
-use sessum_core::{Key, SessionBuilder};
+use sessum_core::model::{Block, Event, Origin, Purpose};
 
 use super::calls::Place;
 use super::line::Item;
 use super::message;
-use super::rollout::is_unique;
-use super::thread::{ThreadReader, UserMessage};
+use super::thread::ThreadReader;
 use crate::shared::members::member;
-use crate::shared::tagged;
 
 /// The types of item that have no place in the model.
 const KEPT_ITEMS: &[&str] = &[
@@ -21,6 +19,7 @@ const KEPT_ITEMS: &[&str] = &[
     "compaction_summary",
     "context_compaction",
     "compaction_trigger",
+    "configuration_update",
 ];
 
 #[derive(Deserialize)]
@@ -46,7 +45,7 @@ impl ThreadReader<'_> {
         Place {
             turn: self.turn.key,
             time: self.now,
-            in_copy: self.in_copy,
+            in_copy: self.in_copy || self.turn.is_import,
             is_before_fork: self.turn.is_before_fork,
         }
     }
@@ -60,7 +59,18 @@ impl ThreadReader<'_> {
         session: &mut SessionBuilder<'_>,
     ) {
         item.rest.extend(metadata.map(|metadata| ("metadata", metadata.clone())));
+        let is_reply = item.role.as_deref().is_none_or(|role| role == "assistant");
+        let follows_review = is_reply && std::mem::take(&mut self.awaits_verdict);
+        if is_reply {
+            self.prompts.note_reply();
+        }
         match (item.kind.as_str(), item.role.as_deref()) {
+            // Codex words the reviewer's findings as a reply. No call wrote that.
+            ("message", Some("assistant")) if follows_review => {
+                let key = self.turn.key.with(message::words_key(message::texts(item.content.as_ref())));
+                let blocks = message::blocks(item.content.as_ref());
+                session.event(Event::NOTICE).key(key).at(self.now).content(blocks).native(&item.rest);
+            }
             ("message", Some("assistant")) => {
                 let is_summary =
                     member(&item.rest, "metadata").is_some_and(|it: Metadata| it.compaction_output);
@@ -75,8 +85,8 @@ impl ThreadReader<'_> {
             ("message", _) => {
                 self.calls.end_reply();
                 let blocks = message::blocks(item.content.as_ref());
-                let key = self.prompt_key(&item);
-                session.prompt(Origin::Harness).key(key).at(self.now).content(blocks).native(&item.rest);
+                let prompt = session.prompt(Origin::Harness).at(self.now).content(blocks).handle();
+                self.name_prompt(prompt, &item, session);
             }
             ("agent_message", _) => self.read_agent_message(&item, session),
             ("reasoning", _) => {
@@ -100,52 +110,20 @@ impl ThreadReader<'_> {
             (kind, _) if kind.ends_with("_output") => {
                 self.calls.note_result();
                 self.tools.read_result(&item, self.now, session);
+                if self.tools.is_answer_to_question(&item) {
+                    self.read_notes(&item, session);
+                }
             }
             (kind, _) if KEPT_ITEMS.contains(&kind) => session.keep_record(raw),
             (kind, _) => session.unknown_record(&format!("response_item/{kind}"), raw),
         }
     }
 
-    /// It is reported as typed, and corrected by the next line, so that its images need not wait.
-    fn read_user_message(&mut self, item: &Item, session: &mut SessionBuilder<'_>) {
-        let (author, blocks) = message::user_message(item);
-        if self.run.is_none() && session.header().cwd.is_none() {
-            let context =
-                message::texts(item.content.as_ref()).find(|it| it.starts_with("<environment_context>"));
-            session.header().cwd =
-                context.and_then(|it| tagged::inside(&it.as_str(), "cwd").map(str::to_owned));
-        }
-        let origin =
-            if self.rollout.subagent.is_some() && !self.in_copy { Origin::Agent } else { Origin::Person };
-        let before = session.mark();
-        let span = session
-            .prompt(origin)
-            .key(self.prompt_key(item))
-            .at(self.now)
-            .mid_turn(self.turn.is_running && self.turn.has_prompt)
-            .content(blocks)
-            .native(&item.rest)
-            .handle();
-        let words = message::words_key(message::texts(item.content.as_ref()));
-        self.undecided = Some(UserMessage { span, before, words, author });
-    }
-
     fn read_agent_message(&mut self, item: &Item, session: &mut SessionBuilder<'_>) {
         self.calls.end_reply();
         let mid_turn = std::mem::replace(&mut self.turn.has_prompt, true) && self.turn.is_running;
-        session
-            .prompt(Origin::Agent)
-            .key(self.prompt_key(item))
-            .at(self.now)
-            .mid_turn(mid_turn)
-            .content(message::blocks(item.content.as_ref()))
-            .native(&item.rest);
-    }
-
-    fn prompt_key(&self, item: &Item) -> Key {
-        match member::<String>(&item.rest, "id").filter(|id| is_unique(id)) {
-            Some(id) => Key::new(id),
-            None => self.turn.key.with(message::words_key(message::texts(item.content.as_ref()))),
-        }
+        let blocks = message::blocks(item.content.as_ref());
+        let prompt = session.prompt(Origin::Agent).at(self.now).mid_turn(mid_turn).content(blocks).handle();
+        self.name_prompt(prompt, item, session);
     }
 }

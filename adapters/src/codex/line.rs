@@ -5,9 +5,11 @@ use std::fmt;
 use compact_str::CompactString;
 use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
+use sessum_core::Text;
 use sessum_core::json::{Members, RawJson, Record, Records, TextOr};
-use sessum_core::model::{Timestamp, Usage};
-use sessum_core::{Key, Text};
+use sessum_core::model::Timestamp;
+
+use super::tokens::{TokenInfo, Tokens};
 
 /// One line. Its `type` decides the shape of its `payload`.
 pub(super) struct Line {
@@ -111,31 +113,13 @@ pub(super) struct Event {
 }
 
 #[derive(Deserialize)]
-pub(super) struct TokenInfo {
-    pub(super) total_token_usage: Option<Tokens>,
-    pub(super) last_token_usage: Option<Tokens>,
-    #[serde(default, rename = "*")]
-    pub(super) rest: Members,
-}
-
-#[derive(Deserialize)]
 pub(super) struct UsageRecord {
     pub(super) response_id: Option<String>,
     pub(super) model: Option<String>,
-    pub(super) usage: Option<Tokens>,
+    pub(super) usage: Option<Record<Tokens>>,
     pub(super) thread_token_usage: Option<Tokens>,
     #[serde(default, rename = "*")]
     pub(super) rest: Members,
-}
-
-/// Input includes both cache counts, and output includes reasoning.
-#[derive(Clone, Copy, Default, Deserialize)]
-pub(super) struct Tokens {
-    input_tokens: Option<u64>,
-    cached_input_tokens: Option<u64>,
-    cache_write_input_tokens: Option<u64>,
-    output_tokens: Option<u64>,
-    reasoning_output_tokens: Option<u64>,
 }
 
 #[derive(Deserialize)]
@@ -151,26 +135,6 @@ pub(super) struct Compacted {
     pub(super) message: Text,
     #[serde(default, rename = "*")]
     pub(super) rest: Members,
-}
-
-impl Tokens {
-    pub(super) fn usage(self) -> Usage {
-        let mut usage = Usage::with_cache_in_input(
-            self.input_tokens,
-            self.cached_input_tokens,
-            self.cache_write_input_tokens,
-            self.output_tokens,
-        );
-        usage.reasoning = self.reasoning_output_tokens;
-        usage
-    }
-
-    /// An absent count is zero here, because migration writes it so.
-    pub(super) fn key(self) -> Key {
-        [self.input_tokens, self.cached_input_tokens, self.output_tokens, self.reasoning_output_tokens]
-            .into_iter()
-            .fold(Key::new("tokens"), |key, count| key.with(count.unwrap_or(0)))
-    }
 }
 
 const LINE_FIELDS: &[&str] = &["timestamp", "ordinal", "type", "payload", "metadata", "record_type", "id"];

@@ -7,14 +7,18 @@ mod items;
 mod line;
 mod message;
 mod outcome;
+mod prompts;
 mod read;
+mod reviews;
 mod rollout;
 mod seams;
 mod spawns;
 mod thread;
 mod titles;
+mod tokens;
 mod toolbox;
 mod tools;
+mod wording;
 
 use std::path::PathBuf;
 
@@ -83,16 +87,19 @@ impl Adapter for Codex {
     }
 
     fn assemble(&self, candidates: Vec<Candidate>) -> Vec<Candidate> {
-        let sessions = threads::sessions(&candidates);
+        let mut sessions = threads::sessions(&candidates);
         drop(candidates);
+        reviews::share(&mut sessions);
         sessions.into_iter().flat_map(copies::candidates).collect()
     }
 
     fn revision(&self, candidate: &Candidate, files: &Files) -> Key {
         let main = candidate.data::<Vec<Thread<Rollout>>>().and_then(|threads| threads.first()?.first());
-        files
+        let revision = files
             .revision(candidate.files())
-            .with(main.map(|main| titles::revision(main, files)).unwrap_or_default())
+            .with(main.map(|main| titles::revision(main, files)).unwrap_or_default());
+        let reviews = main.and_then(|main| main.reviews.as_ref()?.revision(main));
+        reviews.map_or(revision, |reviews| revision.with(reviews))
     }
 
     fn read(&self, candidate: &Candidate, session: &mut SessionBuilder<'_>) {

@@ -12,11 +12,21 @@ const HEADER_BYTES: usize = 384;
 /// How the older form of a command's result begins: JSON in a string, with the exit code at its end.
 pub(super) const ENVELOPE_OPENING: &str = "{\"output\":";
 
-const REFUSALS: &[&str] =
-    &["exec command rejected", "patch rejected", "user rejected MCP tool call", "Rejected("];
+const REFUSALS: &[&str] = &[
+    "exec command rejected",
+    "patch rejected",
+    "user rejected MCP tool call",
+    "user cancelled MCP tool call",
+    "Rejected(",
+];
 
 const FAILURES: &[&str] = &[
     "Script failed",
+    "error: ",
+    "err: ",
+    "apply_patch handler received",
+    "collab spawn failed",
+    "unable to locate image at",
     "aborted by user",
     "write_stdin failed",
     "failed in sandbox",
@@ -59,6 +69,7 @@ struct McpResult {
 
 /// Only the header counts: the command's own output may say anything.
 pub(super) fn of_result(text: &Text) -> Verdict {
+    let text = &without_command(text);
     let head = text.head(HEADER_BYTES);
     let said = |outcome| Verdict { outcome, process: Process::Unknown };
     let exited = |code: &str| Verdict {
@@ -69,7 +80,7 @@ pub(super) fn of_result(text: &Text) -> Verdict {
     if head == "aborted" {
         return said(Outcome::Unanswered);
     }
-    let is_wrapped_refusal = head.starts_with("exec_command failed") && head.contains("Rejected(");
+    let is_wrapped_refusal = head.starts_with("exec_command failed") && text.as_str().contains("Rejected(");
     if is_wrapped_refusal || REFUSALS.iter().any(|opening| head.starts_with(opening)) {
         return said(Outcome::Refused);
     }
@@ -94,6 +105,12 @@ pub(super) fn of_result(text: &Text) -> Verdict {
         })
     };
     header.lines().find_map(read_line).unwrap_or(said(Outcome::Ok))
+}
+
+/// Some versions begin the header with the whole command, which can be of any length and say anything.
+fn without_command(result: &Text) -> Text {
+    let time = result.starts_with("Command: ").then(|| result.as_str().find("\nWall time: ")).flatten();
+    time.map_or_else(|| result.clone(), |at| result.slice(at + 1..))
 }
 
 /// What the members of an end event say.
@@ -135,6 +152,19 @@ mod tests {
             (
                 "exec_command failed: CreateProcess { message: \"Rejected(\\\"by user\\\")\" }",
                 Outcome::Refused,
+            ),
+            ("error: no such lines in a.txt", Outcome::Error),
+            ("Exit code: 0\nWall time: 0 seconds\nOutput:\nerror: none", Outcome::Ok),
+            (
+                &format!(
+                    "Command: {}\nWall time: 1 seconds\nProcess exited with code 2\nOutput:",
+                    "x".repeat(999)
+                ),
+                Outcome::Error,
+            ),
+            (
+                "Command: cat <<E\nExit code: 1\nOutput:\nE\nWall time: 1 seconds\nProcess exited with code 0\nOutput:",
+                Outcome::Ok,
             ),
             ("patch rejected by user", Outcome::Refused),
             ("aborted", Outcome::Unanswered),

@@ -43,7 +43,9 @@ pub(super) fn read(threads: &[Thread<Rollout>], session: &mut SessionBuilder<'_>
         session.set_source(&main.path, 0);
         session.note(FindingCode::NotRecorded, "a sub-agent's rollout is not among the files that were read");
     }
-    match (&main.parent_id, &main.forked_from_id) {
+    let files = session.files();
+    let asker = || main.reviews.as_ref().filter(|_| main.is_reviewer())?.asker(main, files);
+    match (main.parent_id.as_deref().or_else(asker), &main.forked_from_id) {
         (Some(parent), _) => session.set_parent(Relation::Subagent, "codex", parent),
         (None, Some(original)) => session.set_parent(Relation::Fork, "codex", original),
         (None, None) => {}

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde::Deserialize;
 use sessum_core::Key;
@@ -11,6 +12,7 @@ use sessum_core::json::{Members, RawJson, TextOr};
 use sessum_core::model::Timestamp;
 
 use super::line::{Document, Header, Line, Payload};
+use super::reviews::Reviews;
 use crate::shared::members::member;
 use crate::shared::threads::Part;
 
@@ -28,12 +30,16 @@ pub(super) struct Rollout {
     pub(super) rollout_id: Option<String>,
     /// Unknown if the header is lost.
     pub(super) started: Option<Timestamp>,
+    /// Its working directory.
+    pub(super) cwd: Option<Key>,
     pub(super) parent_id: Option<String>,
     pub(super) forked_from_id: Option<String>,
     pub(super) base: Option<HistoryBase>,
     pub(super) subagent: Option<Subagent>,
     /// The ancestors' ids and the first turn's.
     pub(super) links: Vec<Key>,
+    /// Those of the whole run.
+    pub(super) reviews: Option<Arc<Reviews>>,
     files: Option<Files>,
 }
 
@@ -52,6 +58,7 @@ pub(super) struct Subagent {
     pub(super) path: Option<String>,
     /// Its copy of its parent's history ends here at the latest.
     pub(super) own_from_ordinal: Option<u64>,
+    is_reviewer: bool,
 }
 
 #[derive(Deserialize)]
@@ -82,9 +89,14 @@ pub(super) fn is_named(name: &str) -> bool {
         && (name.ends_with(".jsonl") || name.ends_with(".json"))
 }
 
-/// Whether an id names one thing in every file, as a UUID does and a counter does not.
+/// Whether an id is long enough to make a key by itself, as a UUID is and a counter is not.
 pub(super) fn is_unique(id: &str) -> bool {
     id.len() >= 16
+}
+
+/// Whether an id names one thing in every file. A long one may be words and a counter, as in `functions.shell:0`.
+pub(super) fn is_random(id: &str) -> bool {
+    is_unique(id) && id.split(|c: char| !c.is_ascii_alphanumeric()).any(|run| run.len() >= 12)
 }
 
 impl Rollout {
@@ -128,6 +140,10 @@ impl Rollout {
         Candidate::new(&self.thread_id, self.thread(), &self.path).with_data(self)
     }
 
+    pub(super) fn is_reviewer(&self) -> bool {
+        self.subagent.as_ref().is_some_and(|subagent| subagent.is_reviewer)
+    }
+
     /// Its size once decompressed, which takes a pass over a compressed file.
     pub(super) fn length(&self) -> u64 {
         let is_compressed = is_named_compressed(&self.path);
@@ -155,7 +171,7 @@ impl Rollout {
                 }
                 Payload::Event(event) if event.kind == "thread_settings_applied" => {}
                 Payload::Event(event) => {
-                    let turn = member::<String>(&event.rest, "turn_id").filter(|id| is_unique(id));
+                    let turn = member::<String>(&event.rest, "turn_id").filter(|id| is_random(id));
                     rollout.links.extend(turn.map(Key::new));
                     break;
                 }
@@ -168,6 +184,7 @@ impl Rollout {
     fn take_header(&mut self, header: &Header) {
         let members = &header.rest;
         (self.thread_id, self.started) = (header.id.clone(), header.timestamp);
+        self.cwd = header.cwd.as_ref().map(Key::new);
         self.forked_from_id = member(members, "forked_from_id");
         self.base = member(members, "history_base");
 
@@ -184,6 +201,7 @@ impl Rollout {
                 .or_else(|| source.as_ref()?.other.clone()),
             path: stated("agent_path"),
             own_from_ordinal: member(members, "subagent_history_start_ordinal"),
+            is_reviewer: source.as_ref().is_some_and(|source| source.other.as_deref() == Some("review")),
         });
         self.links.extend(self.parent_id.iter().chain(&self.forked_from_id).map(Key::new));
     }

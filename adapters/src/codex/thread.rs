@@ -2,20 +2,36 @@
 
 use sessum_core::builder::{Mark, SpanRef};
 use sessum_core::json::{RawJson, Record};
-use sessum_core::model::{Agent, Block, Event, Origin, Prompt, Timestamp};
+use sessum_core::model::{Agent, Block, Event, Origin, Timestamp};
 use sessum_core::{Key, SessionBuilder};
 
 use super::calls::Calls;
 use super::line::{Compacted, Header, Item, Line, Payload, TurnContext};
+use super::message;
+use super::prompts::Prompts;
 use super::rollout::{Rollout, is_unique};
 use super::spawns::Spawns;
 use super::tools::Tools;
-use super::{events, message};
 use crate::shared::members::member;
 
 /// The types of line that have no place in the model.
-const KEPT_LINES: &[&str] =
-    &["world_state", "inter_agent_communication_metadata", "inter_agent_communication", "state"];
+const KEPT_LINES: &[&str] = &[
+    "world_state",
+    "inter_agent_communication_metadata",
+    "inter_agent_communication",
+    "state",
+    "security_risk_score",
+    "dynamic_tools_updated",
+    "retained_context",
+    "realtime_item",
+    "id_allocation",
+];
+
+/// How the ids begin of the turns that replay another harness's session.
+const IMPORTED_TURN: &str = "external-import-turn-";
+
+/// The `originator`s that make no thread to ask for a title.
+const TERMINALS: &[&str] = &["codex_cli_rs", "codex-tui", "codex_exec"];
 
 /// The members of `compacted` that repeat earlier records, images and all.
 const COMPACTION_REPEATS: &[&str] = &[
@@ -36,13 +52,12 @@ pub(super) struct ThreadReader<'r> {
     pub(super) turn: Turn,
     /// Whether the lines are still a sub-agent's copy of its parent's history.
     pub(super) in_copy: bool,
-    /// A `user` message, whose author the next line tells.
-    pub(super) undecided: Option<UserMessage>,
-    /// The points before the typed prompts that have not been rolled back.
-    pub(super) live_prompts: Vec<Mark>,
+    /// Whether a review has just ended.
+    pub(super) awaits_verdict: bool,
+    pub(super) may_ask_for_title: bool,
+    pub(super) prompts: Prompts,
     pub(super) calls: Calls,
     pub(super) tools: Tools,
-    typed_prompts: u64,
     has_header: bool,
     instructions: Option<Key>,
     /// The point after the instructions, from which a compaction replaces everything.
@@ -54,27 +69,13 @@ pub(super) struct ThreadReader<'r> {
 pub(super) struct Turn {
     /// The same in every copy: made of its id, or in early files of its prompt.
     pub(super) key: Key,
-    has_id: bool,
+    pub(super) has_id: bool,
+    pub(super) is_import: bool,
     /// Whether it is older than the thread, which then began as a copy.
     pub(super) is_before_fork: bool,
     /// Whether its start was recorded, and its end not yet.
     pub(super) is_running: bool,
     pub(super) has_prompt: bool,
-}
-
-pub(super) struct UserMessage {
-    pub(super) span: SpanRef<Prompt>,
-    pub(super) before: Mark,
-    pub(super) words: Key,
-    pub(super) author: Author,
-}
-
-/// What a `user` message itself shows of who wrote it.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Author {
-    Typed,
-    Untagged,
-    Tagged,
 }
 
 impl<'r> ThreadReader<'r> {
@@ -87,16 +88,17 @@ impl<'r> ThreadReader<'r> {
             turn: Turn {
                 key: Key::new("no turn"),
                 has_id: false,
+                is_import: false,
                 is_before_fork: false,
                 is_running: false,
                 has_prompt: false,
             },
             in_copy: is_forked && uuid_time(&first.thread_id).is_some(),
-            undecided: None,
-            live_prompts: Vec::new(),
+            awaits_verdict: false,
+            may_ask_for_title: false,
+            prompts: Prompts::default(),
             calls: Calls::default(),
             tools: Tools::default(),
-            typed_prompts: 0,
             has_header: false,
             instructions: None,
             history_start: None,
@@ -105,13 +107,15 @@ impl<'r> ThreadReader<'r> {
     }
 
     pub(super) fn begin_rollout(&mut self, rollout: &'r Rollout, session: &mut SessionBuilder<'_>) {
-        self.decide_by_tags(session);
+        self.close_prompt_by_tags(session);
+        self.set_import(false, session);
         self.calls.begin_rollout(rollout.base.is_some());
         (self.rollout, self.has_header) = (rollout, false);
     }
 
     pub(super) fn finish(mut self, session: &mut SessionBuilder<'_>) -> Spawns {
-        self.decide_by_tags(session);
+        self.close_prompt_by_tags(session);
+        self.set_import(false, session);
         self.tools.finish(session)
     }
 
@@ -120,13 +124,8 @@ impl<'r> ThreadReader<'r> {
         self.now = timestamp;
         let own_from = self.rollout.subagent.as_ref().and_then(|subagent| subagent.own_from_ordinal);
         self.in_copy &= own_from.is_none() || ordinal < own_from;
-        match &payload {
-            Payload::Bare => self.decide_by_tags(session),
-            Payload::Event(event) if events::is_user_event(event) && self.undecided.is_some() => {
-                self.decide(|_| true, session);
-                return session.count_repeats(1);
-            }
-            _ => self.decide(|author| author == Author::Typed, session),
+        if self.close_prompt(&payload, session) {
+            return session.count_repeats(1);
         }
         match payload {
             Payload::Item(item) => self.read_item(item, metadata.as_ref(), &raw, session),
@@ -148,15 +147,22 @@ impl<'r> ThreadReader<'r> {
     }
 
     pub(super) fn read_bare_item(&mut self, item: Record<Item>, session: &mut SessionBuilder<'_>) {
-        self.decide_by_tags(session);
+        self.close_prompt_by_tags(session);
         self.read_item(item.value, None, &item.raw, session);
     }
 
     pub(super) fn read_header(&mut self, header: Header, session: &mut SessionBuilder<'_>) {
-        // Later headers are the copied ancestors'.
+        let branch = header.git.as_ref().and_then(|git| git.branch.clone());
+        // Later headers are the copied ancestors', or the thread's own with a changed member.
         if std::mem::replace(&mut self.has_header, true) {
+            if header.id == self.rollout.thread_id && branch.is_some() {
+                self.change_branch(branch, session);
+            }
             return session.count_repeats(1);
         }
+        self.change_branch(branch, session);
+        self.may_ask_for_title =
+            member::<String>(&header.rest, "originator").is_some_and(|it| !TERMINALS.contains(&it.as_str()));
         let Header { timestamp, cwd, cli_version, model_provider, git, mut rest, .. } = header;
         self.calls.provider = model_provider;
         self.calls.model = self.calls.model.take().or_else(|| member(&rest, "model"));
@@ -171,7 +177,7 @@ impl<'r> ThreadReader<'r> {
             known.cwd = known.cwd.take().or(cwd);
             known.harness_version = known.harness_version.take().or(cli_version);
             if let Some(git) = git {
-                (known.git_branch, known.git_remote) = (git.branch, git.repository_url);
+                known.git_remote = git.repository_url;
             }
         }
         let instructions = header.base_instructions.and_then(|base| base.text).or(header.instructions);
@@ -185,9 +191,25 @@ impl<'r> ThreadReader<'r> {
         self.history_start.get_or_insert(session.mark());
     }
 
+    /// A header that names no branch is on the session's.
+    fn change_branch(&self, branch: Option<String>, session: &mut SessionBuilder<'_>) {
+        let branch = branch.or_else(|| session.header().git_branch.clone());
+        session.set_git_branch(branch.as_deref());
+        if self.run.is_none() {
+            session.header().git_branch = branch;
+        }
+    }
+
+    /// The other harness was billed for an import.
+    pub(super) fn set_import(&mut self, is_import: bool, session: &mut SessionBuilder<'_>) {
+        self.turn.is_import = is_import;
+        session.set_inherited(is_import);
+    }
+
     /// A turn's id is in its `task_started`, and in its `turn_context` should that be lost.
-    pub(super) fn name_turn(&mut self, id: Option<&str>) {
+    pub(super) fn name_turn(&mut self, id: Option<&str>, session: &mut SessionBuilder<'_>) {
         let Some(id) = id else { return };
+        self.set_import(id.starts_with(IMPORTED_TURN), session);
         let is_older = uuid_time(id).is_some_and(|turn| Some(turn) < uuid_time(&self.rollout.thread_id));
         self.turn.is_before_fork = is_older && self.rollout.forked_from_id.is_some();
         self.in_copy &= is_older;
@@ -204,7 +226,7 @@ impl<'r> ThreadReader<'r> {
         session: &mut SessionBuilder<'_>,
     ) {
         let TurnContext { turn_id, model, cwd } = context.value;
-        self.name_turn(turn_id.as_deref());
+        self.name_turn(turn_id.as_deref(), session);
         self.calls.change_context(model);
         if self.run.is_none() && session.header().cwd.is_none() {
             session.header().cwd = cwd;
@@ -232,26 +254,6 @@ impl<'r> ThreadReader<'r> {
             .replaces(replaced)
             .block(Block::text(message))
             .native(&rest);
-    }
-
-    /// For the generations without events, and for a file that ends before the event.
-    fn decide_by_tags(&mut self, session: &mut SessionBuilder<'_>) {
-        self.decide(|author| author != Author::Tagged, session);
-    }
-
-    fn decide(&mut self, was_typed: impl FnOnce(Author) -> bool, session: &mut SessionBuilder<'_>) {
-        let Some(message) = self.undecided.take() else { return };
-        if !was_typed(message.author) {
-            session.edit(message.span).by_harness();
-            return self.calls.end_reply();
-        }
-        self.calls.end();
-        self.live_prompts.push(message.before);
-        self.typed_prompts += 1;
-        self.turn.has_prompt = true;
-        if !self.turn.has_id {
-            self.turn.key = message.words.with(self.typed_prompts);
-        }
     }
 }
 

@@ -12,7 +12,7 @@ use super::calls::Place;
 use super::line::Item;
 use super::message;
 use super::outcome::{self, ENVELOPE_OPENING, Process};
-use super::rollout::is_unique;
+use super::rollout::{is_random, is_unique};
 use super::spawns::Spawns;
 use super::toolbox::{category, command_line};
 use crate::shared::members::member;
@@ -48,6 +48,7 @@ enum Role {
     Plain,
     Script,
     Spawn,
+    Question,
     Poll(u64),
 }
 
@@ -92,12 +93,15 @@ impl Tools {
             Some(process) => Role::Poll(process),
             None if is_script => Role::Script,
             None if name == "spawn_agent" && !place.is_before_fork => Role::Spawn,
+            None if name == "request_user_input" => Role::Question,
             None => Role::Plain,
         };
         let key = match &call_id {
             Some(id) if is_unique(id) => Key::new(id),
             id => place.turn.with(id.as_ref().unwrap_or(&name)),
         };
+        let told_by =
+            call_id.as_ref().filter(|id| is_unique(id) && !is_random(id)).map(|id| place.turn.with(id));
         // The provider runs some tools itself, and then no result follows.
         let ended = match member::<String>(&rest, "status").filter(|_| call_id.is_none()).as_deref() {
             Some("completed") => Some(Outcome::Ok),
@@ -113,6 +117,7 @@ impl Tools {
         let tool = session
             .tool_call(call, name, category, call_id)
             .key(key)
+            .told_by(told_by)
             .started_at(place.time)
             .command(shell.cmd.or(shell.command).as_ref().and_then(command_line))
             .content(image.map(|data| Block::image(Media::from_base64(None, data))))
@@ -153,6 +158,11 @@ impl Tools {
             Some(envelope) => tool.block(Block::text(envelope.output)).native(&envelope.rest),
             None => tool.content(message::blocks(item.output.as_ref())),
         };
+    }
+
+    pub(super) fn is_answer_to_question(&self, result: &Item) -> bool {
+        let place = result.call_id.as_ref().and_then(|id| self.by_id.get(id));
+        place.is_some_and(|&place| self.calls[place].role == Role::Question)
     }
 
     fn answer(

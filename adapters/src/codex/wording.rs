@@ -1,0 +1,173 @@
+//! Which part of a `user` message a person typed.
+
+use serde::Deserialize;
+use sessum_core::json::Members;
+use sessum_core::model::Block;
+use sessum_core::{Key, Text};
+
+use super::line::{Content, Item};
+use super::message::{blocks, texts};
+use crate::shared::members::member;
+use crate::shared::tagged;
+
+/// How the texts begin that Codex itself sends in the `user` role.
+const HARNESS_OPENINGS: &[&str] = &[
+    "<environment_context>",
+    "<user_instructions>",
+    "# AGENTS.md instructions",
+    "<turn_aborted>",
+    "<subagent_notification>",
+    "<user_shell_command>",
+    "<user_action>",
+    "<skill>",
+    "<hook_prompt",
+    "<recommended_plugins>",
+    "<external_codex_apps_open_page>",
+];
+
+/// How the texts begin that stand around an image, or in the place of one.
+const IMAGE_WRAPPERS: &[&str] =
+    &["<image>", "<image name=", "</image>", "Codex could not read the local image"];
+
+/// How the texts begin that an interface submits as if they were typed: an approved plan, `/init`, a schedule.
+const APP_OPENINGS: &[&str] = &[
+    "PLEASE IMPLEMENT THIS PLAN:\n",
+    "A previous agent produced the plan below to accomplish the user",
+    "Generate a file named AGENTS.md that serves as a contributor guide for this repository.",
+    "<heartbeat>",
+];
+
+/// How an editor or the app asks for the title of another thread.
+const TITLE_OPENINGS: &[&str] =
+    &["Generate a concise UI title", "You are a helpful assistant. You will be presented with a user prompt"];
+
+/// Editors put what is open, selected and attached before one of these lines.
+const REQUEST_HEADING: &str = "## My request for Codex:";
+const SHORT_REQUEST_HEADING: &str = "## My request:";
+
+/// Holds the answers to questions that the model asked without waiting.
+const REPLY_TAG: &str = "send_user_message_question_reply";
+
+/// Longer than any opening above.
+const HEAD_BYTES: usize = 128;
+
+/// What a `user` message itself shows of who wrote it.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Author {
+    Typed,
+    Untagged,
+    Tagged,
+}
+
+pub(super) struct Said {
+    pub(super) author: Author,
+    /// The wrappers of typed words are context.
+    pub(super) blocks: Vec<Block>,
+}
+
+#[derive(Default, Deserialize)]
+struct Provenance {
+    #[serde(default)]
+    content_item_kinds: Vec<String>,
+}
+
+#[derive(Deserialize)]
+struct Reply {
+    answer: Text,
+}
+
+/// The result of `request_user_input`, or what it has for one question.
+#[derive(Deserialize)]
+struct Answers<T> {
+    answers: T,
+}
+
+impl Said {
+    /// The same for a message and its event.
+    pub(super) fn gist(&self) -> Key {
+        Key::new(self.opening().unwrap_or_default().head(HEAD_BYTES).trim())
+    }
+
+    pub(super) fn is_sent_by_app(&self) -> bool {
+        self.opening().is_some_and(|words| begins_with_any(&words, APP_OPENINGS))
+    }
+
+    fn opening(&self) -> Option<Text> {
+        self.blocks.iter().find_map(Block::as_text).cloned()
+    }
+}
+
+/// The request quotes the other thread's prompt, with any heading that is in that.
+pub(super) fn asks_for_title(content: Option<&Content>) -> bool {
+    texts(content).next().is_some_and(|text| begins_with_any(text, TITLE_OPENINGS))
+}
+
+/// Where each part of a message came from, if its version says.
+pub(super) fn kinds(item: &Item) -> Vec<String> {
+    let provenance: Option<Provenance> = member(&item.rest, "internal_chat_message_metadata_passthrough");
+    provenance.unwrap_or_default().content_item_kinds
+}
+
+pub(super) fn read(content: Option<&Content>, kinds: &[String]) -> Said {
+    let is_tagged = |text: &Text| begins_with_any(text, HARNESS_OPENINGS);
+    let author = if kinds.iter().any(|kind| kind == "user.text" || kind == "user.image") {
+        Author::Typed
+    } else if texts(content).next().is_some() && texts(content).all(is_tagged) {
+        return Said { author: Author::Tagged, blocks: blocks(content).collect() };
+    } else {
+        Author::Untagged
+    };
+
+    let mut all = Vec::new();
+    for (place, block) in blocks(content).enumerate() {
+        let Some(text) = block.as_text() else {
+            all.push(block);
+            continue;
+        };
+        let is_added = match kinds.get(place).filter(|_| author == Author::Typed) {
+            Some(kind) => !kind.starts_with("user."),
+            None => is_tagged(text),
+        };
+        if is_added || begins_with_any(text, IMAGE_WRAPPERS) {
+            all.push(Block::context(text.clone()));
+        } else if let Some(replies) = replies(text) {
+            all.push(Block::context(text.clone()));
+            all.extend(replies.into_iter().map(|reply| Block::text(reply.answer)));
+        } else if let Some(start) = request_start(text) {
+            all.extend([Block::context(text.slice(..start)), Block::text(text.slice(start..).trim())]);
+        } else {
+            all.push(block);
+        }
+    }
+    Said { author, blocks: all }
+}
+
+/// The words in a result of `request_user_input` that were typed and not chosen.
+pub(super) fn notes(result: &Text) -> Vec<Text> {
+    let Some(Answers::<Members> { answers: questions }) = result.parse() else { return Vec::new() };
+    let answers = questions.iter().filter_map(|(_, question)| question.parse::<Answers<Vec<Text>>>());
+    answers.flat_map(|it| it.answers).filter_map(|answer| answer.strip_prefix("user_note: ")).collect()
+}
+
+fn replies(text: &Text) -> Option<Vec<Reply>> {
+    text.head(HEAD_BYTES).trim_start().strip_prefix('<')?.strip_prefix(REPLY_TAG)?;
+    Text::from(tagged::inside(&text.as_str(), REPLY_TAG)?.trim().to_owned()).parse()
+}
+
+/// Where the typed words begin, if an editor put its context before them.
+fn request_start(text: &Text) -> Option<usize> {
+    let whole = text.as_str();
+    let after = |heading: &str| {
+        let begins_line = |&(at, _): &(usize, &str)| at == 0 || whole[..at].ends_with('\n');
+        whole.rmatch_indices(heading).find(begins_line).map(|(at, _)| at + heading.len())
+    };
+    // A person may write the short heading too. An editor's context begins with a tag, or a heading with a colon.
+    let first = whole.trim_start().lines().next().unwrap_or_default();
+    let has_preamble = first.starts_with('<') || (first.starts_with("# ") && first.ends_with(':'));
+    after(REQUEST_HEADING).or_else(|| after(SHORT_REQUEST_HEADING).filter(|_| has_preamble))
+}
+
+fn begins_with_any(text: &Text, openings: &[&str]) -> bool {
+    let head = text.head(HEAD_BYTES);
+    openings.iter().any(|opening| head.trim_start().starts_with(opening))
+}
