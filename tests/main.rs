@@ -20,6 +20,7 @@ mod disks;
 mod exports;
 mod generated;
 mod incremental;
+mod input_counts;
 mod invariants;
 mod joined;
 mod keeping;

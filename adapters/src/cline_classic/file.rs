@@ -8,6 +8,7 @@ use sessum_core::json::{Members, RawJson, Record, TextOr};
 use sessum_core::model::{Timestamp, Usd};
 
 use crate::shared::anthropic::{Content, Part};
+use crate::shared::input_count::Version;
 
 /// An element of `ui_messages.json`.
 #[derive(Deserialize)]
@@ -100,6 +101,7 @@ pub(super) struct ModelChange {
 
 #[derive(Deserialize)]
 struct Host {
+    ts: Option<Timestamp>,
     cline_version: Option<String>,
 }
 
@@ -201,7 +203,16 @@ impl Metadata {
 
     /// The last release that worked on the task.
     pub(super) fn version(&self) -> Option<String> {
-        let hosts: Vec<Host> = self.rest.get("environment_history")?.parse()?;
-        hosts.into_iter().rev().find_map(|host| host.cline_version)
+        self.hosts().into_iter().rev().find_map(|host| host.cline_version)
+    }
+
+    /// Each release that worked on the task, after the time from which it did.
+    pub(super) fn versions(&self) -> Vec<(Timestamp, Version)> {
+        let dated = |host: Host| Some((host.ts?, Version::parse(&host.cline_version?)?));
+        self.hosts().into_iter().filter_map(dated).collect()
+    }
+
+    fn hosts(&self) -> Vec<Host> {
+        self.rest.get("environment_history").and_then(RawJson::parse).unwrap_or_default()
     }
 }

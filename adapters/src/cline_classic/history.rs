@@ -33,7 +33,8 @@ struct OpenCall {
     category: Category,
     /// `None` for a call that speaks or summarises.
     span: Option<SpanRef<Tool>>,
-    is_answered: bool,
+    /// `None` until it is answered.
+    outcome: Option<Outcome>,
 }
 
 impl OpenCalls {
@@ -48,7 +49,7 @@ impl OpenCalls {
             self.by_id.entry(id).or_insert(self.calls.len());
         }
         self.by_tool.entry(tool.clone()).or_default().push_back(self.calls.len());
-        self.calls.push(OpenCall { tool, category, span, is_answered: false });
+        self.calls.push(OpenCall { tool, category, span, outcome: None });
     }
 
     pub(super) fn has(&self, tool: &str) -> bool {
@@ -64,7 +65,7 @@ impl OpenCalls {
 
     /// The place of the call that a segment answers.
     fn find(&mut self, segment: &Segment<'_>) -> Option<usize> {
-        let is_answered = |place: usize| self.calls.get(place).is_some_and(|call| call.is_answered);
+        let is_answered = |place: usize| self.calls.get(place).is_some_and(|call| call.outcome.is_some());
         while is_answered(self.first_unanswered) {
             self.first_unanswered += 1;
         }
@@ -222,7 +223,12 @@ impl Reading<'_, '_> {
             return None;
         };
         let call = &mut self.calls.calls[place];
-        let was_answered = std::mem::replace(&mut call.is_answered, true);
+        let outcome = segment.outcome(call.category);
+        // A remark that came with the approval is a first result, and the tool's own follows.
+        let is_news = call.outcome.is_none_or(|earlier| earlier == Outcome::Ok && outcome == Outcome::Error);
+        if is_news {
+            call.outcome = Some(outcome);
+        }
         let Some(span) = call.span else {
             if segment
                 .first_text()
@@ -233,8 +239,7 @@ impl Reading<'_, '_> {
             return Some(Segment { form: Form::Other, ..segment });
         };
         let mut tool = self.session.edit(span);
-        if !was_answered {
-            let outcome = segment.outcome(call.category);
+        if is_news {
             tool = tool
                 .outcome(outcome)
                 .ended_at(self.calls.ended_at.filter(|_| outcome != Outcome::Unanswered));

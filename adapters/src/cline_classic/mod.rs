@@ -7,6 +7,7 @@
 mod align;
 mod compaction;
 mod file;
+mod handovers;
 mod history;
 mod index;
 mod locations;
@@ -75,7 +76,9 @@ impl Adapter for ClineClassic {
     fn revision(&self, candidate: &Candidate, files: &Files) -> Key {
         let tasks = candidate.data::<Tree>().into_iter().flat_map(Tree::tasks);
         tasks.fold(files.revision(candidate.files()), |key, task| {
-            key.with(files.revision(&task.skipped)).with(index::revision(files, task))
+            key.with(files.revision(&task.skipped))
+                .with(index::revision(files, task))
+                .with(task.parent.as_deref().unwrap_or_default())
         })
     }
 

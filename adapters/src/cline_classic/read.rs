@@ -18,7 +18,9 @@ use super::reply::Reply;
 use super::task::Task;
 use super::usage::Bill;
 use super::variant::Variant;
-use super::{tools, wrappers};
+use super::{handovers, tools, wrappers};
+use crate::shared::input_count::Version;
+use crate::shared::unknown_usage;
 
 /// A call by which Roo Code started a sub-task.
 pub(super) struct Delegation {
@@ -45,6 +47,7 @@ pub(super) struct Reading<'t, 'a> {
     pub(super) calls: OpenCalls,
     pub(super) model: Model,
     pub(super) compactions: Compactions,
+    versions: Vec<(Timestamp, Version)>,
     delegations: Vec<Delegation>,
     has_usage: bool,
 }
@@ -79,6 +82,8 @@ pub(super) fn read(task: &Task, is_root: bool, session: &mut SessionBuilder<'_>)
 
     let reports_back = |shown: &Record<Shown>| shown.text.starts_with(r#"{"tool":"finishTask""#);
     let is_subtask = task.parent.is_some() || (variant != Variant::Cline && view.iter().any(reports_back));
+    let is_carried_on =
+        variant == Variant::Cline && view.first().is_some_and(|first| handovers::is_summary(&first.text));
     let mut reading = Reading {
         session,
         task,
@@ -87,11 +92,12 @@ pub(super) fn read(task: &Task, is_root: bool, session: &mut SessionBuilder<'_>)
         metadata: &metadata,
         messages_read: 0,
         has_read_ahead: false,
-        origin: if is_subtask { Origin::Agent } else { Origin::Person },
+        origin: if is_subtask || is_carried_on { Origin::Agent } else { Origin::Person },
         prompt: None,
         calls: OpenCalls::default(),
         model: Model::default(),
         compactions: Compactions::new(&view),
+        versions: metadata.versions(),
         delegations: Vec::new(),
         has_usage: false,
     };
@@ -240,12 +246,15 @@ impl Reading<'_, '_> {
     /// Gives a call the current model, and what `bill` says.
     pub(super) fn charge(&mut self, call: SpanRef<Llm>, bill: &Bill, at: Option<Timestamp>) {
         self.has_usage |= bill.is_billed();
+        let earlier = &self.versions[..self.versions.partition_point(|&(since, _)| Some(since) <= at)];
+        let usage = bill.usage(self.variant, &self.model, earlier.last().map(|&(_, version)| version), at);
+        unknown_usage::note(Some(usage), &bill.rest, self.session);
         let call = self
             .session
             .edit(call)
             .model(self.model.model_id.as_deref())
             .provider(self.model.provider_id.as_deref())
-            .usage(bill.usage(self.variant, &self.model, at))
+            .usage(usage)
             .recorded_cost(bill.cost.filter(|cost| bill.is_billed() || cost.as_dollars() > 0.0))
             .native(&bill.rest);
         let protocol = bill.api_protocol.as_ref().map(RawJson::of);

@@ -11,7 +11,7 @@ use crate::shared::anthropic::{self, Part};
 const HEADER_END: &str = "] Result:";
 
 /// How much of a result tells how the call ended. A path can come first.
-const STATUS_BYTES: usize = 384;
+const STATUS_BYTES: usize = 1024;
 
 /// How results begin when the call was kept from running.
 const REFUSED: &[&str] = &[
@@ -19,21 +19,39 @@ const REFUSED: &[&str] = &[
     "Skipping tool",
     "Tool was interrupted and not executed",
     "This tool was not executed",
+    "Changes were rejected by the user",
+    "Delete operation was rejected by the user",
     r#"{"status":"denied""#,
 ];
 
 const FAILED: &[&str] = &[
     "The tool execution failed",
     "Command failed with exit code",
+    "Command failed to execute",
     "Command terminated by signal",
     "Command was cancelled",
     "The command was terminated",
     "Unable to apply diff",
+    "Error reading command output",
     "Error reading file",
     "Error writing file",
     "Error executing ",
     r#"{"status":"error""#,
 ];
+
+/// How Roo Code's results begin for an edit that was not made, or only in part.
+const FAILED_EDITS: &[&str] = &[
+    "<error_details>",
+    "Unable to apply all diff parts",
+    "But unable to apply all diff parts",
+    "Failed to parse apply_diff",
+    "File does not exist at path",
+    "Cannot insert content at line",
+    "Error processing ",
+];
+
+/// Roo Code puts a remark that came with the approval before the result, as one line of JSON.
+const APPROVED: &str = r#"{"status":"approved""#;
 
 /// What a failure says when it was a policy that kept the call from running.
 const POLICIES: &[&str] = &[
@@ -173,35 +191,63 @@ impl Segment<'_> {
 
     /// Little carries a mark, so this goes by how the text begins.
     pub(super) fn outcome(&self, category: Category) -> Outcome {
-        let head = self.first_text().map(|text| text.head(STATUS_BYTES)).unwrap_or_default();
+        let text = self.first_text().map(without_approval).unwrap_or_default();
+        let head = text.head(STATUS_BYTES);
         let head = head.trim_start_matches('\n');
         let begins = |beginnings: &[&str]| beginnings.iter().any(|beginning| head.starts_with(beginning));
-        // Roo Code wraps the state of each file that it reads.
-        let of_file = head.strip_prefix("<files>").unwrap_or(head).trim_start().strip_prefix("<file>");
-        let of_file =
-            of_file.and_then(|file| file.split_once("</path>")).map_or("", |(_, state)| state.trim_start());
-        let status = head.split_once("\nOutput:").map_or(head, |(status, _)| status);
+        let (first_line, below) = head.split_once('\n').unwrap_or((head, ""));
+        let of_file = if category == Category::Read && head.starts_with("File: ") {
+            below
+        } else {
+            state_of_file(head)
+        };
+        let is_edit = category == Category::Edit;
 
         if begins(MADE_UP) {
             Outcome::Unanswered
         } else if begins(REFUSED)
             || (begins(FAILED) && POLICIES.iter().any(|policy| head.contains(policy)))
             || is_not_run(head)
-            || of_file.starts_with("<status>Denied")
+            || ["<status>Denied", "Status: Denied by user"].iter().any(|state| of_file.starts_with(state))
+            || (is_edit && first_line.ends_with(" were not approved by user"))
         {
             Outcome::Refused
         } else if begins(FAILED)
             || matches!(self.form, Form::Native(part) if part.is_error)
-            || of_file.starts_with("<error>")
+            || ["<error>", "Error: "].iter().any(|state| of_file.starts_with(state))
+            || (is_edit && (begins(FAILED_EDITS) || below.starts_with("\n<error_details>")))
             || (head.starts_with("Error:") && category != Category::Read)
-            || (category == Category::Shell && status.contains("Command execution was not successful"))
-            || (category == Category::Shell && status.contains("Process terminated by signal"))
+            || (category == Category::Shell && has_command_failed(head))
         {
             Outcome::Error
         } else {
             Outcome::Ok
         }
     }
+}
+
+fn without_approval(result: &Text) -> Text {
+    let end = result.starts_with(APPROVED).then(|| result.as_str().find('\n')).flatten();
+    end.map_or_else(|| result.clone(), |end| result.slice(end..))
+}
+
+/// What Roo Code's tags say of the first file that it read, after the path.
+fn state_of_file(head: &str) -> &str {
+    let files = head.strip_prefix("<files>").map(str::trim_start);
+    let file = files.unwrap_or(head).strip_prefix("<file>");
+    file.map(|file| file.split_once("</path>").map_or(file, |(_, state)| state.trim_start()))
+        .or(files)
+        .unwrap_or_default()
+}
+
+/// By what Roo Code says before a command's output.
+fn has_command_failed(head: &str) -> bool {
+    let status = head.split_once("\nOutput").map_or(head, |(status, _)| status);
+    let code = status.split_once("Exit code: ").filter(|_| status.starts_with("Command executed in"));
+    code.is_some_and(|(_, code)| code.starts_with(|first: char| matches!(first, '1'..='9' | '-')))
+        || status.contains("Command execution was not successful")
+        || status.contains("Process terminated by signal")
+        || (status.starts_with("Working directory '") && status.ends_with("' does not exist."))
 }
 
 #[cfg(test)]
@@ -224,6 +270,24 @@ mod tests {
     #[test]
     fn outcomes_go_by_the_start_of_the_text() {
         for (text, category, outcome) in [
+            ("<error_details>\nNo match", Category::Edit, Outcome::Error),
+            ("<error_details>\nthe first line of a file", Category::Read, Outcome::Ok),
+            ("But unable to apply all diff parts to file: a", Category::Edit, Outcome::Error),
+            ("No match found in file: a\n\n<error_details>\nGone", Category::Edit, Outcome::Error),
+            ("Saved.\n\n<final_file_content>\n\n<error_details>", Category::Edit, Outcome::Ok),
+            ("Changes to a were not approved by user", Category::Edit, Outcome::Refused),
+            ("{\"status\":\"approved\"}\n\n{\"status\":\"error\"}", Category::Edit, Outcome::Error),
+            ("{\"status\":\"approved\"}\n\nSaved.", Category::Edit, Outcome::Ok),
+            (
+                "Command executed in '/a'. Exit code: 2\n\nOutput (9KB) persisted.",
+                Category::Shell,
+                Outcome::Error,
+            ),
+            ("Command executed in '/a'. Exit code: 0\nOutput:\nExit code: 2", Category::Shell, Outcome::Ok),
+            ("Working directory '/a' does not exist.", Category::Shell, Outcome::Error),
+            ("File: a\nError: gone", Category::Read, Outcome::Error),
+            ("File: a\n1 | Error: gone", Category::Read, Outcome::Ok),
+            ("<files><error>no path</error></files>", Category::Read, Outcome::Error),
             ("Error: no such table", Category::Mcp, Outcome::Error),
             ("Error: the first line of a log", Category::Read, Outcome::Ok),
             (

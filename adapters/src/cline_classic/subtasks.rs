@@ -1,11 +1,12 @@
-//! Roo Code stores a sub-task as a task of its own. One whose parent is there becomes a thread of that.
+//! Roo Code stores a sub-task as a task of its own. One that names its parent becomes a thread of that, if it is there.
 
 use std::collections::HashMap;
 
 use sessum_core::discovery::Candidate;
-use sessum_core::model::Relation;
+use sessum_core::model::{FindingCode, Relation};
 use sessum_core::{Key, SessionBuilder};
 
+use super::handovers;
 use super::read::{self, Delegation};
 use super::task::Task;
 use crate::shared::cline_storage::classic_task_key;
@@ -51,17 +52,26 @@ impl Tree {
                 session.enter(Some(agent));
             } else if let Some(parent) = &task.parent {
                 session.set_parent(Relation::Subagent, super::HARNESS, parent);
+                if task.is_parent_inferred {
+                    session.set_source(task.path(), 0);
+                    session.note(
+                        FindingCode::Inferred,
+                        "its parent is the task that handed over its first words",
+                    );
+                }
             }
             delegations.push(read::read(task, parent.is_none(), session));
         }
     }
 }
 
-/// Hangs each task under its parent in the same store.
-pub(super) fn grow(tasks: Vec<Task>) -> Vec<Tree> {
+/// Hangs each task under the parent that it names in the same store. One whose parent is inferred stays a session,
+/// so that its ids do not rest on a guess.
+pub(super) fn grow(mut tasks: Vec<Task>) -> Vec<Tree> {
     let places: HashMap<_, _> =
         tasks.iter().zip(0_usize..).map(|(task, place)| ((task.store(), &task.id), place)).collect();
     let parents: Vec<_> =
         tasks.iter().map(|task| places.get(&(task.store(), task.parent.as_ref()?)).copied()).collect();
+    handovers::name_parents(&mut tasks);
     forest::grow(tasks, &parents).into_iter().map(Tree).collect()
 }

@@ -10,6 +10,7 @@ use sessum_core::model::Timestamp;
 use sessum_core::{Key, Text};
 
 use super::file::{Message, Shown};
+use super::handovers::{self, Handover};
 use super::index::{self, Item};
 use super::wrappers;
 
@@ -33,6 +34,9 @@ pub(super) struct Task {
     pub(super) started_at: Option<Timestamp>,
     /// The id of the task that delegated this one, in Roo Code.
     pub(super) parent: Option<String>,
+    /// Whether only its first words tell its parent.
+    pub(super) is_parent_inferred: bool,
+    pub(super) handovers: Vec<Handover>,
     pub(super) view: Option<PathBuf>,
     pub(super) history: Option<PathBuf>,
     pub(super) metadata: Option<PathBuf>,
@@ -51,6 +55,8 @@ struct Opening {
     key: Key,
     /// The first prompt, as far as the view and the history spell it alike.
     first_words: Key,
+    /// All of it, as [`handovers::words`] gives it.
+    words: Key,
 }
 
 impl Task {
@@ -70,13 +76,10 @@ impl Task {
             item,
             ..Self::new(folder.files(), named.or_else(|| id_in(focus_chain?)), folder.name(), view, history)
         };
-        task.parent = match own_item {
-            Some(item) => item.parent_task_id,
-            None if task.has_uuid() => {
-                index::listed(folder.files(), &task).item.and_then(|item| item.parent_task_id)
-            }
-            None => None,
-        };
+        let entry =
+            own_item.or_else(|| task.has_uuid().then(|| index::listed(folder.files(), &task).item)?);
+        task.handovers = handovers::of(&task, entry.is_some(), folder.files());
+        task.parent = entry.and_then(|entry| entry.parent_task_id);
 
         // Files that were copied out of their task can lie among anything.
         let is_tasks_own =
@@ -132,6 +135,8 @@ impl Task {
             id,
             started_at: Timestamp::earliest(named_at, opened_at),
             parent: None,
+            is_parent_inferred: false,
+            handovers: Vec::new(),
             view,
             history,
             metadata: None,
@@ -157,6 +162,11 @@ impl Task {
         self.path().parent()?.parent()
     }
 
+    /// What names its first prompt.
+    pub(super) fn words(&self) -> Option<Key> {
+        Some(self.opening?.words)
+    }
+
     pub(super) fn has_uuid(&self) -> bool {
         is_uuid(&self.id)
     }
@@ -173,7 +183,13 @@ impl Opening {
         // If the first record is damaged, the history has to say how the task began.
         let first = view.first().filter(|first| first.number == 1)?;
         let key = first.ts.map_or(Key::new("untimed"), Key::new).with(&first.text);
-        Some(Self { is_from_view: true, at: first.ts, key, first_words: first_words(&first.text) })
+        Some(Self {
+            is_from_view: true,
+            at: first.ts,
+            key,
+            first_words: first_words(&first.text),
+            words: handovers::words(&first.text),
+        })
     }
 
     /// The first message has no time before 3.67, but its environment details name one.
@@ -184,7 +200,13 @@ impl Opening {
         let key = Key::new(first.texts().next().cloned().unwrap_or_default())
             .with(details.cloned().unwrap_or_default());
         let key = first.ts.map_or(key, |at| key.with(at));
-        Some(Self { is_from_view: false, at: first.ts, key, first_words: first_words(&prompt) })
+        Some(Self {
+            is_from_view: false,
+            at: first.ts,
+            key,
+            first_words: first_words(&prompt),
+            words: handovers::words(&prompt),
+        })
     }
 }
 

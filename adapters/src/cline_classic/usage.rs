@@ -8,30 +8,7 @@ use sessum_core::model::{Timestamp, Usage, Usd};
 
 use super::file::Model;
 use super::variant::Variant;
-
-/// Providers whose `tokensIn` includes the cache.
-const INCLUSIVE: &[&str] = &[
-    "openai",
-    "openai-codex",
-    "xai",
-    "zai",
-    "qwen",
-    "doubao",
-    "fireworks",
-    "hicap",
-    "litellm",
-    "lmstudio",
-    "requesty",
-];
-
-/// Gateways that count as each model's own API does.
-const BY_MODEL: &[&str] = &["sapaicore", "oca", "aihubmix"];
-
-/// 13 June 2025. Cline up to 3.17.12 left the cache in OpenRouter's `tokensIn`, and records no version.
-const OPENROUTER_EXCLUDES_FROM: i64 = 1_749_772_800_000;
-
-/// 1 November 2025. Roo Code from 3.29.5 has the cache in every `tokensIn`, and records no version.
-const ROO_INCLUDES_FROM: i64 = 1_761_955_200_000;
+use crate::shared::input_count::{self, Call, Harness, Version};
 
 /// Enough for the members that follow `request`, unless one is an error's text.
 const TAIL_BYTES: usize = 256;
@@ -71,6 +48,8 @@ struct Tokens {
     prompt: Option<u64>,
     completion: Option<u64>,
     cached: Option<u64>,
+    #[serde(default, rename = "*")]
+    rest: Members,
 }
 
 impl Bill {
@@ -101,6 +80,7 @@ impl Bill {
             tokens_out: tokens.completion,
             cache_reads: tokens.cached,
             cost,
+            rest: tokens.rest,
             ..Self::default()
         })
     }
@@ -112,36 +92,23 @@ impl Bill {
             .any(|count| count > 0)
     }
 
-    pub(super) fn usage(&self, variant: Variant, model: &Model, at: Option<Timestamp>) -> Usage {
-        let [input, reads, writes] =
-            [self.tokens_in, self.cache_reads, self.cache_writes].map(|count| count.unwrap_or(0));
-        let provider = model.provider_id.as_deref().unwrap_or_default();
-        let is_after = |millis: i64| at.is_some_and(|at| at.as_millis() >= millis);
-        let includes_cache = match (variant, self.api_protocol.as_deref()) {
-            (Variant::Cline, _) if provider == "openrouter" => {
-                at.is_some() && !is_after(OPENROUTER_EXCLUDES_FROM)
-            }
-            (Variant::Cline, _) if BY_MODEL.contains(&provider) => {
-                !model.model_id.as_ref().is_some_and(|id| id.contains("claude") || id.contains("gemini"))
-            }
-            (Variant::Cline, _) => INCLUSIVE.contains(&provider),
-            (_, Some("anthropic")) => is_after(ROO_INCLUDES_FROM) && input >= reads.saturating_add(writes),
-            (_, Some(_)) => true,
-            // Of the providers of that time, only Anthropic's reported writes.
-            (_, None) => writes == 0,
+    /// `version` is Cline's at the time of the request.
+    pub(super) fn usage(
+        &self,
+        variant: Variant,
+        model: &Model,
+        version: Option<Version>,
+        at: Option<Timestamp>,
+    ) -> Usage {
+        let (harness, provider, version) = match variant {
+            Variant::Cline => (Harness::Cline, model.provider_id.as_deref(), version),
+            Variant::Roo | Variant::Kilo => (Harness::Roo, self.api_protocol.as_deref(), None),
         };
-        // DeepSeek's servers report hits and misses, and Cline files the misses as writes.
-        let adds_up = writes > 0 && input == reads.saturating_add(writes);
-        let is_deepseek = provider == "deepseek";
-        if variant == Variant::Cline && (is_deepseek || (adds_up && (includes_cache || provider.is_empty())))
-        {
-            let fresh = if adds_up { input - reads } else { input.saturating_add(writes) };
-            Usage::new(Some(fresh), self.cache_reads, self.cache_writes.map(|_| 0), self.tokens_out)
-        } else if includes_cache && input >= reads {
-            Usage::with_cache_in_input(self.tokens_in, self.cache_reads, self.cache_writes, self.tokens_out)
-        } else {
-            Usage::new(self.tokens_in, self.cache_reads, self.cache_writes, self.tokens_out)
-        }
+        let (provider, model) = (provider.unwrap_or_default(), model.model_id.as_deref().unwrap_or_default());
+        input_count::disjoint(
+            Usage::new(self.tokens_in, self.cache_reads, self.cache_writes, self.tokens_out),
+            Call { harness, provider, model, version, at, total: None },
+        )
     }
 }
 
@@ -170,37 +137,5 @@ mod tests {
         }
         let usual = json!({"request": "a \"line\"\n".repeat(99), "tokensIn": 5});
         assert!(Bill::parse_tail(&usual.to_string().into()).is_some());
-    }
-
-    #[test]
-    fn the_counts_are_made_disjoint_for_each_provider() {
-        let (early, late) = (OPENROUTER_EXCLUDES_FROM - 1, ROO_INCLUDES_FROM);
-        for (variant, name, at, [input, reads, writes], expected) in [
-            (Variant::Cline, "anthropic", late, [100, 60, 10], [100, 60, 10]),
-            (Variant::Cline, "openai", late, [100, 60, 0], [40, 60, 0]),
-            (Variant::Cline, "openai", late, [100, 60, 40], [40, 60, 0]),
-            (Variant::Cline, "litellm", late, [100, 60, 10], [30, 60, 10]),
-            (Variant::Cline, "deepseek", late, [0, 60, 40], [40, 60, 0]),
-            (Variant::Cline, "openrouter", early, [100, 60, 0], [40, 60, 0]),
-            (Variant::Cline, "openrouter", late, [100, 60, 0], [100, 60, 0]),
-            (Variant::Roo, "openai", early, [100, 60, 0], [40, 60, 0]),
-            (Variant::Roo, "anthropic", early, [100, 60, 10], [100, 60, 10]),
-            (Variant::Roo, "anthropic", late, [100, 60, 10], [30, 60, 10]),
-            (Variant::Kilo, "anthropic", late, [4, 60, 10], [4, 60, 10]),
-        ] {
-            let bill =
-                json!({"tokensIn": input, "cacheReads": reads, "cacheWrites": writes, "apiProtocol": name});
-            let model = Model { provider_id: Some(name.into()), ..Model::default() };
-            let usage = Bill::parse(&bill.to_string().into()).unwrap().usage(
-                variant,
-                &model,
-                Timestamp::from_millis(at),
-            );
-            assert_eq!(
-                [usage.fresh_input, usage.cache_read, usage.cache_write],
-                expected.map(Some),
-                "{name}"
-            );
-        }
     }
 }

@@ -28,6 +28,7 @@ mod native;
 mod projection;
 mod prompts;
 mod read;
+mod remarks;
 mod request;
 mod results;
 mod source_hash;

@@ -44,6 +44,13 @@ const REFUSALS: [&str; 3] = [
     "was blocked by a runtime hook",
 ];
 
+/// How those begin that the editor extension writes, which not every release ends so.
+const DENIALS: [&str; 3] = [
+    "User denied the tool execution",
+    "The user denied this edit.",
+    "Tool execution was cancelled because the user sent a follow-up message.",
+];
+
 pub(super) fn read<'b, 'a>(part: &Part, session: &'b mut SessionBuilder<'a>) -> SpanMut<'b, 'a, Tool> {
     let tool = session.tool_result(part.tool_use_id.as_deref().unwrap_or_default(), Outcome::Ok);
     fill(tool, part.content.as_ref(), part.is_error).native(&part.rest)
@@ -94,11 +101,7 @@ fn outcome(returned: Option<&Returned>, is_error: bool) -> Outcome {
         Some(Shape::Text(text)) => Some(text),
         _ => first.and_then(|entry| string(&entry.text).or(string(&entry.error))),
     };
-    let is_refusal = |text: &Text| {
-        let text = text.as_str();
-        REFUSALS.iter().any(|ending| text.trim_end().ends_with(ending))
-    };
-    if text.is_some_and(|text| MADE_UP.iter().any(|opening| text.starts_with(opening))) {
+    if text.is_some_and(is_made_up) {
         Outcome::Unanswered
     } else if is_error && text.is_some_and(is_refusal) {
         Outcome::Refused
@@ -107,6 +110,22 @@ fn outcome(returned: Option<&Returned>, is_error: bool) -> Outcome {
     } else {
         Outcome::Ok
     }
+}
+
+pub(super) fn is_made_up(text: &Text) -> bool {
+    MADE_UP.iter().any(|opening| text.starts_with(opening))
+}
+
+/// The words of an error's `content`, if it is a refusal.
+pub(super) fn refusal(content: &Text) -> Option<Text> {
+    let error = if let Some(Shape::Text(error)) = unpack(content, true) { error } else { content.clone() };
+    is_refusal(&error).then_some(error)
+}
+
+fn is_refusal(error: &Text) -> bool {
+    let error = error.as_str();
+    DENIALS.iter().any(|opening| error.starts_with(opening))
+        || REFUSALS.iter().any(|ending| error.trim_end().ends_with(ending))
 }
 
 fn entries(returned: &Returned) -> impl Iterator<Item = &Entry> {

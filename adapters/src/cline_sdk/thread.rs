@@ -9,9 +9,11 @@ use sessum_core::model::{Event, FindingCode, Llm, Origin, Tool, Usage, Usd};
 use sessum_core::{Key, SessionBuilder};
 
 use super::copies::Provenance;
+use super::remarks::Questions;
 use super::stored::{Manifest, Message, Metrics};
 use super::{blocks, compaction, display_role, prompts, results, tools};
 use crate::shared::members::member;
+use crate::shared::{remark, unknown_usage};
 
 /// A tool call's message by its number in the file, and its place among that message's blocks.
 pub(super) type CallPlace = (u64, usize);
@@ -23,6 +25,7 @@ pub(super) struct Thread<'a> {
     manifest: &'a Manifest,
     /// The key of the message at hand.
     key: Key,
+    questions: Questions,
     /// The calls that may have started a child.
     pub(super) delegations: FxHashMap<CallPlace, SpanRef<Tool>>,
 }
@@ -30,7 +33,14 @@ pub(super) struct Thread<'a> {
 impl<'a> Thread<'a> {
     /// `id` tells the session's threads apart. The lead's is empty, since a fork's must equal its source's.
     pub(super) fn new(path: &'a Path, id: &str, speaker: Origin, manifest: &'a Manifest) -> Self {
-        Self { path, speaker, manifest, key: Key::new(id), delegations: FxHashMap::default() }
+        Self {
+            path,
+            speaker,
+            manifest,
+            key: Key::new(id),
+            questions: Questions::default(),
+            delegations: FxHashMap::default(),
+        }
     }
 
     pub(super) fn read(
@@ -61,11 +71,19 @@ impl<'a> Thread<'a> {
     }
 
     /// The runtime stores one result a message, but a copied history can have several, and text beside them.
-    fn read_user(&self, message: &Record<Message>, provenance: Provenance, session: &mut SessionBuilder<'_>) {
-        let mut results = 0;
+    fn read_user(
+        &mut self,
+        message: &Record<Message>,
+        provenance: Provenance,
+        session: &mut SessionBuilder<'_>,
+    ) {
+        let mut results = 0_usize;
         for part in message.parts().iter().filter(|part| part.kind == "tool_result") {
             let tool = results::read(part, session).ended_at(message.ts).native(&message.rest);
             keep_object(tool, "result_metadata", &message.metadata);
+            if let Some(words) = self.questions.typed(part).filter(|_| provenance == Provenance::Sdk) {
+                remark::report(&[words], self.key.with("remark").with(results), message.ts, session);
+            }
             results += 1;
         }
         if results == 0 || results < message.parts().len() {
@@ -88,6 +106,7 @@ impl<'a> Thread<'a> {
         for (place, part) in message.parts().iter().enumerate() {
             if part.kind == "tool_use" {
                 let tool = tools::read_call(reply, part, session);
+                self.questions.note_call(part);
                 if part.name.as_deref().is_some_and(tools::delegates) {
                     self.delegations.insert((part.number, place), tool);
                 }
@@ -125,9 +144,11 @@ impl<'a> Thread<'a> {
             Provenance::Import | Provenance::Sdk => {}
         }
         let Metrics { input_tokens, cache_read_tokens, cache_write_tokens, output_tokens, .. } = *metrics;
+        let usage = convention(input_tokens, cache_read_tokens, cache_write_tokens, output_tokens);
+        unknown_usage::note(Some(usage), &metrics.rest, session);
         session
             .edit(call)
-            .usage(convention(input_tokens, cache_read_tokens, cache_write_tokens, output_tokens))
+            .usage(usage)
             .recorded_cost(metrics.cost.or(metrics.total_cost).and_then(Usd::from_dollars))
             .native(&metrics.rest);
     }

@@ -19,10 +19,14 @@ const HARNESS_OPENINGS: &[&str] = &[
     "Here is the user's editor context",
     "Here is a summary of changes in the user's editor context",
     "[Function Response:",
+    "Background execution update:\n<background_output>",
 ];
 
 /// The files that a prompt names with `@` follow this line.
 const REFERENCED_FILES: &str = "--- Content from referenced files ---";
+
+/// What stands before words that were typed while the agent worked.
+const HINT: &str = "User steering update:\n<user_input>\n";
 
 /// The strings and the text parts.
 pub(super) fn texts(content: Option<&Content>) -> impl Iterator<Item = &Text> {
@@ -65,6 +69,7 @@ pub(super) fn prompt(message: &Message) -> Vec<Block> {
             None => all.push(block),
             Some(text) if typed.first() == Some(&text) => {}
             Some(text) if rest_is_added => all.push(Block::context(text.clone())),
+            Some(text) if text.starts_with(HINT) => all.extend(split_hint(text)),
             Some(text) => {
                 let Some(files) = text.as_str().find(REFERENCED_FILES) else {
                     all.extend(tagged::split_context(text, &["hook_context"]));
@@ -76,6 +81,21 @@ pub(super) fn prompt(message: &Message) -> Vec<Block> {
         }
     }
     all
+}
+
+/// The blocks of what was typed while the agent worked. It is sent with the next results, if there are any.
+pub(super) fn hints(message: &Message) -> Vec<Block> {
+    texts(message.content.as_ref()).filter(|text| text.starts_with(HINT)).flat_map(split_hint).collect()
+}
+
+fn split_hint(text: &Text) -> [Block; 3] {
+    let whole = text.as_str();
+    let end = whole.rfind("\n</user_input>").unwrap_or(whole.len()).max(HINT.len());
+    [
+        Block::context(text.slice(..HINT.len())),
+        Block::text(text.slice(HINT.len()..end)),
+        Block::context(text.slice(end..)),
+    ]
 }
 
 /// Whether it is in the `user` role and not a tool's result.
@@ -147,7 +167,7 @@ enum Piece<'c> {
 fn pieces(content: Option<&Content>) -> impl Iterator<Item = Piece<'_>> {
     let (whole, list) = match content {
         Some(TextOr::Text(text)) => (Some(Piece::Text(text)), &[][..]),
-        Some(TextOr::Other(list)) => (None, list.as_slice()),
+        Some(TextOr::Other(list)) => (None, list.0.as_slice()),
         None => (None, &[][..]),
     };
     whole.into_iter().chain(list.iter().map(|piece| match piece {

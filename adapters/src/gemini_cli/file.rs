@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 use sessum_core::Text;
-use sessum_core::json::{Members, RawJson, Record, Records, TextOr};
+use sessum_core::json::{Members, RawJson, Record, Records, Shape, TextOr};
 use sessum_core::model::{Timestamp, Usage};
 
 /// A whole `.json` file, or what a `$set` changes of it.
@@ -72,8 +72,14 @@ pub(super) struct Message {
     pub(super) rest: Members,
 }
 
-/// A string, or a list of strings and Gemini's parts.
-pub(super) type Content = TextOr<Vec<TextOr<Record<Part>>>>;
+pub(super) type Content = TextOr<Parts>;
+
+/// A list of strings and Gemini's parts, or one part alone.
+#[derive(Deserialize)]
+#[serde(try_from = "WrittenParts")]
+pub(super) struct Parts(pub(super) Vec<TextOr<Record<Part>>>);
+
+type WrittenParts = Shape<Vec<TextOr<Record<Part>>>, Record<Part>>;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -119,13 +125,15 @@ pub(super) struct Thought {
 }
 
 /// `input` includes `cached` but not `tool`, and `output` leaves `thoughts` out.
-#[derive(Clone, Copy, Deserialize)]
+#[derive(Deserialize)]
 pub(super) struct Tokens {
     input: Option<u64>,
     output: Option<u64>,
     cached: Option<u64>,
     thoughts: Option<u64>,
     tool: Option<u64>,
+    #[serde(default, rename = "*")]
+    pub(super) rest: Members,
 }
 
 #[derive(Deserialize)]
@@ -144,6 +152,18 @@ pub(super) struct ToolCall {
     pub(super) agent_id: Option<String>,
     #[serde(default, rename = "*")]
     pub(super) rest: Members,
+}
+
+impl TryFrom<WrittenParts> for Parts {
+    type Error = &'static str;
+
+    fn try_from(written: WrittenParts) -> Result<Self, Self::Error> {
+        match written {
+            Shape::Array(parts) => Ok(Self(parts)),
+            Shape::Object(part) => Ok(Self(vec![TextOr::Other(part)])),
+            Shape::Text(_) | Shape::Scalar(_) => Err("expected a part or a list of them"),
+        }
+    }
 }
 
 impl Line {
@@ -176,7 +196,7 @@ impl Message {
 }
 
 impl Tokens {
-    pub(super) fn usage(self) -> Usage {
+    pub(super) fn usage(&self) -> Usage {
         let sum = |a: Option<u64>, b| a.into_iter().chain(b).reduce(u64::saturating_add);
         let (input, output) = (sum(self.input, self.tool), sum(self.output, self.thoughts));
         let mut usage = Usage::with_cache_in_input(input, self.cached, None, output);

@@ -6,6 +6,7 @@ mod context;
 mod file;
 mod project;
 mod read;
+mod remarks;
 mod seams;
 mod thread;
 mod tools;

@@ -12,6 +12,7 @@ use super::content;
 use super::context::{Context, Reported};
 use super::file::{Conversation, Line, Message, Tokens};
 use super::tools::{Delegation, TASK_BYTES, Tools};
+use crate::shared::unknown_usage;
 
 /// How long writing a compaction's copies is taken to last.
 const COPYING_MILLIS: i64 = 2000;
@@ -188,7 +189,9 @@ impl<'c> ThreadReader<'c> {
         session.count_repeats(1);
         match reported {
             Reported::Call(call) if message.is_call() => self.fill_call(call, message, session),
-            Reported::Prompt(prompt) if message.kind == "user" && !content::is_from_harness(message) => {
+            Reported::Prompt(prompt)
+                if content::opens_exchange(message) && !content::is_from_harness(message) =>
+            {
                 session.edit(prompt).clear_content().content(content::prompt(message));
             }
             _ => {}
@@ -249,7 +252,20 @@ impl<'c> ThreadReader<'c> {
                     true => session.count_repeats(1),
                     false => session.keep_record(&written.raw),
                 }
-                Reported::Nothing
+                let hints = content::hints(message);
+                if hints.is_empty() {
+                    Reported::Nothing
+                } else {
+                    Reported::Prompt(
+                        session
+                            .prompt(Origin::Person)
+                            .key(key)
+                            .at(time)
+                            .mid_turn(true)
+                            .content(hints)
+                            .handle(),
+                    )
+                }
             }
             "user" if !content::is_from_harness(message) => {
                 let origin = if self.chat.parent_id.is_some() { Origin::Agent } else { Origin::Person };
@@ -292,12 +308,19 @@ impl<'c> ThreadReader<'c> {
         session
             .edit(call)
             .model(message.model.as_deref())
-            .usage(message.tokens.map(Tokens::usage))
+            .usage(message.tokens.as_ref().map(Tokens::usage))
             .clear_content()
             .content(message.thoughts.iter().flatten().map(content::thought))
             .content(content::blocks(message.content.as_ref()))
             .native(&message.rest);
-        self.tools.read(message, call, session);
+        if let Some(tokens) = &message.tokens
+            && unknown_usage::note(Some(tokens.usage()), &tokens.rest, session)
+        {
+            session.edit(call).member("tokens", &tokens.rest.clone().into());
+        }
+        for (id, remark) in self.tools.read(message, call, session) {
+            self.context.add(id, Reported::Prompt(remark));
+        }
     }
 }
 

@@ -5,11 +5,12 @@ use std::collections::{HashMap, HashSet};
 use serde::Deserialize;
 use sessum_core::builder::SpanRef;
 use sessum_core::json::{RawJson, TextOr};
-use sessum_core::model::{Block, Category, Llm, Outcome, Timestamp, Tool};
+use sessum_core::model::{Block, Category, Llm, Outcome, Prompt, Timestamp, Tool};
 use sessum_core::{Key, SessionBuilder, Text};
 
-use super::content;
 use super::file::{FunctionResponse, Message, ToolCall};
+use super::{content, remarks};
+use crate::shared::remark;
 
 /// How much of a sub-agent's task is compared.
 pub(super) const TASK_BYTES: usize = 2048;
@@ -55,7 +56,14 @@ struct Arguments {
 }
 
 impl Tools {
-    pub(super) fn read(&mut self, message: &Message, reply: SpanRef<Llm>, session: &mut SessionBuilder<'_>) {
+    /// Returns the prompts that it found in results, with their keys.
+    pub(super) fn read(
+        &mut self,
+        message: &Message,
+        reply: SpanRef<Llm>,
+        session: &mut SessionBuilder<'_>,
+    ) -> Vec<(Key, SpanRef<Prompt>)> {
+        let mut prompts = Vec::new();
         let mut uses = HashMap::<_, u64>::new();
         for call in message.tool_calls.iter().flatten() {
             let number = *uses.entry(&call.id).and_modify(|uses| *uses += 1).or_default();
@@ -90,7 +98,13 @@ impl Tools {
             if category == Category::Agent {
                 self.note_delegation(span, call, arguments, message.timestamp, answered);
             }
+            if let Some(text) = text.filter(|_| outcome != Outcome::Unanswered) {
+                let key = key.with("remark");
+                let prompt = remark::report(&remarks::typed(call, text), key, answered, session);
+                prompts.extend(prompt.map(|prompt| (key, prompt)));
+            }
         }
+        prompts
     }
 
     /// Whether `response` is another copy of a known call's result.
@@ -169,6 +183,9 @@ fn outcome(call: &ToolCall, category: Category, result: Option<&Text>) -> Outcom
         Some("error" | "cancelled") => Outcome::Error,
         Some("success") if category == Category::Shell && result.is_some_and(has_command_failed) => {
             Outcome::Error
+        }
+        Some("success") if category == Category::Plan && head.starts_with("Plan rejected.") => {
+            Outcome::Refused
         }
         Some("success") => Outcome::Ok,
         None if result.is_some() => Outcome::Ok,

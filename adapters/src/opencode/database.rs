@@ -98,10 +98,15 @@ fn list(
     })
 }
 
+/// Late releases of OpenCode 1 note a switch of model or agent in this table, and keep the conversation where it was.
 fn has_newer_messages(database: &Database) -> Result<bool, FileError> {
     let mut has_rows = false;
-    if !database.columns("session_message")?.is_empty() {
-        database.query("select 1 from session_message limit 1", &[], |_| has_rows = true)?;
+    let columns = database.columns("session_message")?;
+    if !columns.is_empty() {
+        let is_typed = columns.iter().any(|name| name == "type");
+        let filter = if is_typed { "where type not like '%-switched'" } else { "" };
+        database
+            .query(&format!("select 1 from session_message {filter} limit 1"), &[], |_| has_rows = true)?;
     }
     Ok(has_rows)
 }

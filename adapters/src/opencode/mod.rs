@@ -5,6 +5,7 @@ mod database;
 mod family;
 mod read;
 mod record;
+mod remarks;
 mod reply;
 mod storage;
 mod tools;

@@ -9,11 +9,9 @@ use sessum_core::{Key, SessionBuilder, Text};
 
 use super::family::{self, Stored};
 use super::record::{Entry, History, Part, Revert};
+use crate::shared::input_count::Version;
 
 const SHELL_NOTICE: &str = "The following tool was executed by the user";
-
-/// The first release whose `output` leaves out every provider's reasoning.
-const REASONING_APART_FROM: [u32; 3] = [1, 3, 16];
 
 /// The call that first named each sub-agent's session.
 pub(super) type Starters = HashMap<String, SpanRef<Tool>>;
@@ -23,8 +21,8 @@ pub(super) struct Reading<'t, 'a> {
     pub(super) session: &'t mut SessionBuilder<'a>,
     pub(super) starters: &'t mut Starters,
     is_subagent: bool,
-    /// Whether even its first call is from a release that counts reasoning apart.
-    pub(super) is_recent: bool,
+    /// The release that created the session. A later one may have gone on with it.
+    pub(super) version: Option<Version>,
     /// The part from which the message at hand is undone.
     pub(super) undone_part: Option<&'t str>,
     start: Mark,
@@ -58,15 +56,9 @@ pub(super) fn read_thread(
     session: &mut SessionBuilder<'_>,
 ) {
     let revert = history.info.revert.as_ref().and_then(RawJson::parse::<Revert>);
-    let release = history
-        .info
-        .version
-        .iter()
-        .flat_map(|version| version.split('.'))
-        .map_while(|number| number.parse::<u32>().ok());
     let mut reading = Reading {
         is_subagent: stored.parent.is_some(),
-        is_recent: release.ge(REASONING_APART_FROM),
+        version: history.info.version.as_deref().and_then(Version::parse),
         undone_part: None,
         start: session.mark(),
         marks: HashMap::new(),
@@ -141,6 +133,8 @@ impl<'t> Reading<'t, '_> {
                     words = words.or(Some(text));
                     content.push(Block::text(text.clone()));
                 }
+                // Damage took its words. A prompt without them would have another key than the whole one.
+                ("text", None) => {}
                 ("file", _) => {
                     has_file = true;
                     content.push(attachment(part));

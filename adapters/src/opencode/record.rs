@@ -105,14 +105,16 @@ pub(super) struct Failure {
 }
 
 /// Signed, since OpenCode gets some by subtraction.
-#[derive(Clone, Copy, Deserialize)]
+#[derive(Deserialize)]
 pub(super) struct Tokens {
-    total: Option<i64>,
     input: Option<i64>,
     output: Option<i64>,
     reasoning: Option<i64>,
     #[serde(default)]
     cache: Cache,
+    /// With the `total`.
+    #[serde(default, rename = "*")]
+    pub(super) rest: Members,
 }
 
 #[derive(Clone, Copy, Default, Deserialize)]
@@ -220,10 +222,10 @@ impl Message {
 impl Tokens {
     /// `output` had the reasoning in it until 1.3.16, except from Google, and one session can have both
     /// meanings. The total tells which; `apart_by_default` is for when there is none.
-    pub(super) fn usage(self, apart_by_default: bool) -> Usage {
+    pub(super) fn usage(&self, apart_by_default: bool) -> Usage {
         let counts = [self.input, self.cache.read, self.cache.write, self.output];
         let sum = counts.into_iter().flatten().fold(0, i64::saturating_add);
-        let is_apart = self.total.map_or(apart_by_default, |total| total != sum);
+        let is_apart = self.total().map_or(apart_by_default, |total| total != sum);
         let added = self.reasoning.filter(|_| is_apart).unwrap_or(0);
         let count = |count: Option<i64>| count.map(|count| count.max(0).unsigned_abs());
         let output = self.output.map(|output| output.saturating_add(added));
@@ -232,6 +234,10 @@ impl Tokens {
         // Zero is also written where the provider does not say.
         usage.reasoning = count(self.reasoning).filter(|&reasoning| reasoning > 0);
         usage
+    }
+
+    pub(super) fn total(&self) -> Option<i64> {
+        self.rest.get("total")?.parse()
     }
 }
 

@@ -2,18 +2,23 @@
 
 use sessum_core::Text;
 use sessum_core::json::{Members, RawJson};
-use sessum_core::model::{Block, Event, Purpose, StopReason};
+use sessum_core::model::{Block, Event, Purpose, StopReason, Usage};
 
 use super::read::{self, Reading};
-use super::record::{Entry, Failure, Part};
-use super::tools;
+use super::record::{Entry, Failure, Message, Part, Tokens};
+use super::{remarks, tools};
+use crate::shared::input_count::{self, Call, Harness, Version};
+use crate::shared::{remark, unknown_usage};
+
+/// The first release whose `output` leaves out every provider's reasoning.
+const REASONING_APART_FROM: Version = Version([1, 3, 16]);
 
 impl Reading<'_, '_> {
     /// `next` is the message after it.
     pub(super) fn read_reply(&mut self, entry: &Entry, next: Option<&Entry>) {
         let (message, key) = (&entry.message, self.key_of(entry));
         let at = message.time.completed.or(message.time.created);
-        let is_billed = message.tokens.is_some_and(|tokens| tokens.usage(true).total() > 0);
+        let is_billed = message.tokens.as_ref().is_some_and(|tokens| tokens.usage(true).total() > 0);
         let was_refused =
             entry.parts.is_empty() && next.is_some_and(|next| next.parts.iter().any(read::is_overflow));
         if !is_billed && !entry.parts.is_empty() && entry.parts.iter().all(|part| part.kind == "tool") {
@@ -53,13 +58,11 @@ impl Reading<'_, '_> {
         let message = &entry.message;
         let finish = step.iter().find(|part| part.kind == "step-finish");
         let (tokens, cost) = match finish.filter(|_| has_own_counts) {
-            Some(finish) => (finish.tokens, finish.cost),
-            None if is_last && !has_own_counts => (message.tokens, message.cost),
+            Some(finish) => (finish.tokens.as_ref(), finish.cost),
+            None if is_last && !has_own_counts => (message.tokens.as_ref(), message.cost),
             None => (None, None),
         };
-        let is_google = message.provider.as_ref().is_some_and(|provider| provider.starts_with("google"));
-        let usage =
-            tokens.map(|tokens| tokens.usage(self.is_recent || is_google)).filter(|usage| usage.total() > 0);
+        let usage = tokens.map(|tokens| self.usage(tokens, message)).filter(|usage| usage.total() > 0);
         let stated = finish
             .and_then(|finish| finish.reason.as_deref())
             .or(message.finish.as_deref().filter(|_| is_last));
@@ -83,7 +86,10 @@ impl Reading<'_, '_> {
         let started_at =
             if place == 0 { message.time.created } else { first_output().or(message.time.created) };
 
-        let (mut content, native) = self.content_of(step);
+        let (mut content, mut native) = self.content_of(step);
+        if let Some(tokens) = tokens.filter(|tokens| unknown_usage::note(usage, &tokens.rest, self.session)) {
+            native.push("tokens", tokens.rest.clone().into());
+        }
         let has_finished = message.finish.is_some() || finish.is_some();
         let summary = (message.is_summary() && is_last && has_finished && message.error.is_none())
             .then(|| content.extract_if(.., |block| block.as_text().is_some()).collect());
@@ -118,7 +124,26 @@ impl Reading<'_, '_> {
                 }
             }
         }
+        for (number, part) in step.iter().enumerate() {
+            let Some(state) = &part.state else { continue };
+            let words = remarks::typed(part, state);
+            remark::report(&words, key.with("remark").with(number), state.time.completed, self.session);
+        }
         summary.into_iter().for_each(|summary| self.report_compaction(entry, summary));
+    }
+
+    fn usage(&self, tokens: &Tokens, message: &Message) -> Usage {
+        let provider = message.provider.as_deref().unwrap_or_default();
+        let is_apart = self.version >= Some(REASONING_APART_FROM) || provider.starts_with("google");
+        let call = Call {
+            harness: Harness::OpenCode,
+            provider,
+            model: message.model.as_deref().unwrap_or_default(),
+            version: self.version,
+            at: message.time.created,
+            total: tokens.total().map(i64::unsigned_abs),
+        };
+        input_count::disjoint(tokens.usage(is_apart), call)
     }
 
     fn content_of(&mut self, step: &[Part]) -> (Vec<Block>, Members) {

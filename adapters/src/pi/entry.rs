@@ -6,6 +6,8 @@ use sessum_core::json::{Members, RawJson, Record, TextOr};
 use sessum_core::model::{Block, Media, Timestamp, Usage, Usd};
 use sessum_core::{Key, SessionBuilder, Text};
 
+use crate::shared::input_count::{self, Call, Harness};
+use crate::shared::members::member;
 use crate::shared::unknown_usage;
 
 /// The first line.
@@ -146,10 +148,24 @@ impl Message {
             }
         })
     }
+
+    /// What a reply was billed.
+    pub(super) fn billed(&self) -> Option<Usage> {
+        let (counts, api) = (self.usage.as_ref()?, member::<String>(&self.rest, "api"));
+        let call = Call {
+            harness: Harness::Pi,
+            provider: api.as_deref().unwrap_or_default(),
+            model: self.model.as_deref().unwrap_or_default(),
+            version: None,
+            at: self.timestamp,
+            total: member(&counts.rest, "totalTokens"),
+        };
+        Some(input_count::disjoint(counts.usage()?, call))
+    }
 }
 
 impl<C> Counts<C> {
-    /// `None` for the zeros of a failed attempt.
+    /// As written, which is what keys are made from. `None` for the zeros of a failed attempt.
     pub(super) fn usage(&self) -> Option<Usage> {
         let mut usage = Usage::new(self.input, self.cache_read, self.cache_write, self.output);
         (usage.reasoning, usage.cache_write_1h) = (self.reasoning, self.cache_write1h);

@@ -136,7 +136,7 @@ fn read_reply(
         .response_model(message.rest.get("responseModel").and_then(RawJson::parse::<String>))
         .response_id(message.response_id.as_deref())
         .stop_reason(reason)
-        .usage(message.usage.as_ref().and_then(Counts::usage))
+        .usage(message.billed())
         .recorded_cost(message.usage.as_ref().and_then(Counts::cost))
         .content(blocks(message.content.as_ref()))
         .native(&message.rest)
