@@ -17,7 +17,10 @@ fn logs(sandbox: &Sandbox) -> Vec<PathBuf> {
         sandbox.copy(format!("fixtures/{harness}"), &format!("in/{harness}"));
     }
     let is_log = |file: &PathBuf| {
-        file.extension().is_some_and(|it| it == "jsonl") && !file.ends_with("session_index.jsonl")
+        // Only its path tells that a `session.jsonl` is a sub-agent's of pi.
+        file.extension().is_some_and(|it| it == "jsonl")
+            && !file.ends_with("session_index.jsonl")
+            && !file.ends_with("session.jsonl")
     };
     let (logs, others): (Vec<_>, _) = files_below(&sandbox.path("in")).into_iter().partition(is_log);
     others.iter().for_each(|file| fs::remove_file(file).unwrap());

@@ -31,6 +31,7 @@ mod mutation;
 mod opencode;
 mod otlp;
 mod otlp_transport;
+mod pi;
 mod pipes;
 mod pitfalls;
 mod plugins;

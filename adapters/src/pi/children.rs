@@ -14,8 +14,8 @@ use sessum_core::json::RawJson;
 use sessum_core::model::Timestamp;
 
 use super::entry::Header;
-use super::parse_name;
 use super::subagents::Details;
+use super::{parse_name, session_link};
 
 /// The file of a child that does not start from its parent's conversation.
 const FRESH: &str = "session.jsonl";
@@ -26,7 +26,7 @@ pub(super) struct Layout {
     pub(super) age: Option<Timestamp>,
     pub(super) children: Vec<ChildFile>,
     /// Set if its own file is a child's.
-    pub(super) orphan: Option<Orphan>,
+    orphan: Option<Orphan>,
 }
 
 #[derive(Clone)]
@@ -34,16 +34,21 @@ pub(super) struct ChildFile {
     pub(super) path: PathBuf,
     /// As [`thread_id`] gives it.
     pub(super) id: String,
+    /// The id in its header.
+    session_id: Option<String>,
     pub(super) age: Option<Timestamp>,
 }
 
 #[derive(Clone)]
-pub(super) struct Orphan {
+struct Orphan {
     /// Its parent's id, if its folder tells.
-    pub(super) parent: Option<String>,
+    parent: Option<String>,
     /// For looking for its parent.
     files: Files,
 }
+
+/// The files of each orphan and its children, by its parent's id and then by its [`thread_id`].
+type Orphans = FxHashMap<Option<String>, FxHashMap<String, Vec<ChildFile>>>;
 
 #[derive(Deserialize)]
 struct Glance {
@@ -59,6 +64,11 @@ impl Layout {
     pub(super) fn of(files: &Files, path: &Path, age: Option<Timestamp>) -> Self {
         let orphan = is_child(path).then(|| Orphan { parent: parent_id(path), files: files.clone() });
         Self { age, children: find(files, path), orphan }
+    }
+
+    /// The id of the session whose sub-agent it is.
+    pub(super) fn parent(&self) -> Option<&str> {
+        self.orphan.as_ref()?.parent.as_deref()
     }
 }
 
@@ -105,7 +115,8 @@ fn find(files: &Files, path: &Path) -> Vec<ChildFile> {
                 waiting.extend((!entry.is_link()).then(|| path.to_owned()));
             } else if entry.name().ends_with(".jsonl") && is_child(path) {
                 let header = files.lines::<Header>(path).ok().and_then(|mut lines| lines.next());
-                children.push(ChildFile::new(path, header.and_then(|header| header.timestamp)));
+                let age = header.as_ref().and_then(|header| header.timestamp);
+                children.push(ChildFile::new(path, header.map(|header| header.value.id), age));
             }
         }
     }
@@ -114,20 +125,28 @@ fn find(files: &Files, path: &Path) -> Vec<ChildFile> {
 }
 
 impl ChildFile {
-    fn new(path: &Path, age: Option<Timestamp>) -> Self {
-        Self { path: path.to_owned(), id: thread_id(&path.to_string_lossy()), age }
+    fn new(path: &Path, session_id: Option<String>, age: Option<Timestamp>) -> Self {
+        Self { path: path.to_owned(), id: thread_id(&path.to_string_lossy()), session_id, age }
     }
+}
+
+/// An archive can hold a child both in its parent and as a session of its own, so the two are linked.
+pub(super) fn with_children(session: Candidate, children: &[ChildFile]) -> Candidate {
+    let links = children.iter().filter_map(|child| child.session_id.as_deref()).map(session_link);
+    session.with_files(children.iter().map(|child| &child.path)).with_links(links)
 }
 
 /// Leaves as sessions only those children that no session has.
 pub(super) fn assemble(mut candidates: Vec<Candidate>) -> Vec<Candidate> {
     drop_adopted(&mut candidates);
-    let mut orphans = FxHashMap::<_, Vec<_>>::default();
+    let mut orphans = Orphans::default();
     let mut door = None;
     for candidate in &candidates {
         if let Some(Layout { age, children, orphan: Some(orphan) }) = candidate.data() {
-            let child = ChildFile::new(candidate.path(), *age);
-            let family = orphans.entry(child.id.clone()).or_default();
+            let child =
+                ChildFile::new(candidate.path(), Some(candidate.harness_session_id().to_owned()), *age);
+            let family =
+                orphans.entry(orphan.parent.clone()).or_default().entry(child.id.clone()).or_default();
             family.push(child);
             family.extend_from_slice(children);
             door = Some(orphan.files.clone());
@@ -144,22 +163,27 @@ fn drop_adopted(candidates: &mut Vec<Candidate>) {
     candidates.retain(|candidate| !adopted.contains(candidate.path()));
 }
 
-/// Gives a session the orphans that its results name. This reads its whole file.
-fn adopt_named(session: Candidate, orphans: &FxHashMap<String, Vec<ChildFile>>, files: &Files) -> Candidate {
+/// Gives a session the orphans that its results name, unless they are known to be another's. This reads its whole
+/// file.
+fn adopt_named(session: Candidate, orphans: &Orphans, files: &Files) -> Candidate {
     let Some(mut layout) = session.data::<Layout>().filter(|it| it.orphan.is_none()).cloned() else {
         return session;
     };
+    let choices = [orphans.get(&Some(session.harness_session_id().to_owned())), orphans.get(&None)];
+    if choices.iter().all(Option::is_none) {
+        return session;
+    }
     let known = layout.children.len();
     let mut seen = FxHashSet::default();
     for line in files.lines::<Glance>(session.path()).into_iter().flatten() {
         let details = line.value.message.and_then(|message| message.details?.parse::<Details>());
         for id in details.iter().flat_map(Details::thread_ids) {
-            if let Some(family) = orphans.get(&id)
+            if let Some(family) = choices.iter().flatten().find_map(|orphans| orphans.get(&id))
                 && seen.insert(id)
             {
                 layout.children.extend_from_slice(family);
             }
         }
     }
-    session.with_files(layout.children[known..].iter().map(|child| &child.path)).with_data(layout)
+    with_children(session, &layout.children[known..]).with_data(layout)
 }

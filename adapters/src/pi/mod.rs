@@ -72,11 +72,12 @@ impl Adapter for Pi {
         let first_message = first_message(head)?;
         // Users may choose ids, and a fork may outlive the sessions between it and the first.
         let identity = time.iter().fold(Key::new(id), |key, &time| key.with(time));
-        let sessions = [Some(id), header.as_ref().and_then(Header::parent_id)].into_iter().flatten();
-        let links = sessions.map(|id| Key::new("pi session").with(id)).chain(first_message);
         let layout = Layout::of(head.files(), head.path(), time);
+        let sessions =
+            [Some(id), header.as_ref().and_then(Header::parent_id), layout.parent()].into_iter().flatten();
+        let links = sessions.map(session_link).chain(first_message);
         let candidate = Candidate::new(id, identity, head.path()).with_age(time).with_links(links);
-        Some(candidate.with_files(layout.children.iter().map(|child| &child.path)).with_data(layout))
+        Some(children::with_children(candidate, &layout.children).with_data(layout))
     }
 
     fn seams(&self) -> Option<Box<dyn Seams>> {
@@ -92,6 +93,10 @@ impl Adapter for Pi {
             read::read(candidate.path(), layout, session);
         }
     }
+}
+
+fn session_link(id: &str) -> Key {
+    Key::new("pi session").with(id)
 }
 
 /// The id and the time in a name such as `2026-03-01T09-30-00-123Z_ID.jsonl`, for when the header is damaged.

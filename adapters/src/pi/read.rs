@@ -3,16 +3,17 @@
 use std::path::Path;
 use std::rc::Rc;
 
+use rustc_hash::FxHashSet;
 use sessum_core::builder::Mark;
 use sessum_core::json::{RawJson, Record};
 use sessum_core::model::{Block, Event, FindingCode, Origin, Purpose, Relation, Timestamp};
 use sessum_core::{Key, SessionBuilder, Text};
 
 use super::HARNESS;
-use super::children::Layout;
+use super::children::{Layout, thread_id};
 use super::entry::{Counts, Entry, Header, blocks};
 use super::messages::Thread;
-use super::subagents::Run;
+use super::subagents::{Run, hold_if_billed};
 use crate::shared::lineage::{Lineage, Link};
 
 const LATEST_FORMAT: u64 = 3;
@@ -32,6 +33,8 @@ struct Reading<'r> {
     is_fork: bool,
     /// For a sub-agent's file, when it was made.
     began: Option<Timestamp>,
+    /// The keys of what the session's sub-agents have said so far, without what they copied.
+    said: &'r mut FxHashSet<Key>,
 }
 
 /// What an entry takes over from those on the path to it.
@@ -51,16 +54,19 @@ struct Model {
 pub(super) fn read(path: &Path, layout: &Layout, session: &mut SessionBuilder<'_>) {
     session.set_source(path, 0);
     let runs = Run::open_all(&layout.children, session);
-    let user = if layout.orphan.is_some() { Origin::Agent } else { Origin::Person };
+    let parent = layout.parent();
+    let user = if parent.is_some() { Origin::Agent } else { Origin::Person };
+    let mut said = FxHashSet::default();
     let main = Thread { agent: None, user, embedded: None, runs: &runs };
-    Reading::new(main, layout.orphan.as_ref().and(layout.age)).read_file(path, session);
-    if let Some(parent) = layout.orphan.as_ref().and_then(|orphan| orphan.parent.as_ref()) {
+    Reading::new(main, None, &mut said).read_file(path, session);
+    if let Some(parent) = parent {
         session.set_parent(Relation::Subagent, HARNESS, parent);
+        hold_if_billed(&thread_id(&path.to_string_lossy()), path, layout.age, session);
     }
     for run in &runs {
         let thread = Thread { agent: Some(run.span), user: Origin::Agent, ..main };
         // Copies of a file are one thread, and hold the same entries.
-        let mut reading = Reading::new(thread, run.age);
+        let mut reading = Reading::new(thread, run.age, &mut said);
         for path in &run.paths {
             reading.read_file(path, session);
         }
@@ -68,8 +74,8 @@ pub(super) fn read(path: &Path, layout: &Layout, session: &mut SessionBuilder<'_
 }
 
 impl<'r> Reading<'r> {
-    fn new(thread: Thread<'r>, began: Option<Timestamp>) -> Self {
-        Self { thread, lineage: Lineage::default(), states: Vec::new(), is_fork: false, began }
+    fn new(thread: Thread<'r>, began: Option<Timestamp>, said: &'r mut FxHashSet<Key>) -> Self {
+        Self { thread, lineage: Lineage::default(), states: Vec::new(), is_fork: false, began, said }
     }
 
     fn read_file(&mut self, path: &Path, session: &mut SessionBuilder<'_>) {
@@ -101,8 +107,7 @@ impl<'r> Reading<'r> {
         if parent.is_none() {
             state.context_start = Some(session.mark());
         }
-        // Sub-agents that run side by side can say the same in one millisecond.
-        session.set_original(self.began.is_some() && entry.timestamp >= self.began);
+        session.set_original(self.is_coincidence(entry));
         if let Some(counts) = &entry.usage {
             counts.note_unknown(session);
         }
@@ -159,6 +164,15 @@ impl<'r> Reading<'r> {
             (other, _) => session.unknown_record(other, &entry.raw),
         }
         self.states.push(state);
+    }
+
+    /// Sub-agents that run side by side can say the same in one millisecond, and neither is then a copy.
+    fn is_coincidence(&mut self, entry: &Entry) -> bool {
+        if self.began.is_none() || entry.timestamp < self.began {
+            return false;
+        }
+        let key = entry.message.as_ref().map_or_else(|| entry.key(), |message| message.key(entry.timestamp));
+        key.is_some_and(|key| !self.said.insert(key))
     }
 
     fn read_header(&mut self, line: &RawJson, session: &mut SessionBuilder<'_>) {

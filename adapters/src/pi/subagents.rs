@@ -78,10 +78,7 @@ impl Run {
     pub(super) fn open_all(files: &[ChildFile], session: &mut SessionBuilder<'_>) -> Vec<Self> {
         let mut runs: Vec<Self> = Vec::new();
         for file in files {
-            let is_billed = has_own_usage(session.files(), &file.path, file.age);
-            if is_billed {
-                session.hold(run_key(&file.id));
-            }
+            let is_billed = hold_if_billed(&file.id, &file.path, file.age, session);
             if let Some(run) = runs.iter_mut().find(|run| run.id == file.id) {
                 run.paths.push(file.path.clone());
                 run.is_billed |= is_billed;
@@ -109,6 +106,20 @@ impl Run {
 /// A fork has its source's results but not the files that they name, so its totals are copies of this.
 fn run_key(id: &str) -> Key {
     Key::new("pi run").with(id)
+}
+
+/// Tells forks that the file of the run `id` is counted, if it has calls of its own with usage. Returns whether it has.
+pub(super) fn hold_if_billed(
+    id: &str,
+    path: &Path,
+    began: Option<Timestamp>,
+    session: &mut SessionBuilder<'_>,
+) -> bool {
+    let is_billed = has_own_usage(session.files(), path, began);
+    if is_billed {
+        session.hold(run_key(id));
+    }
+    is_billed
 }
 
 fn has_own_usage(files: &Files, path: &Path, began: Option<Timestamp>) -> bool {
