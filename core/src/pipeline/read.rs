@@ -91,6 +91,8 @@ impl Run {
             return Ok(draft);
         }
         let mut findings = draft.session.findings;
+        // It only says what a session lacks, and an archive would keep the index as a file that was lost.
+        findings.retain(|finding| finding.code != FindingCode::UnreadableIndex);
         findings.push(
             Finding::new(FindingCode::EmptySession, "it holds no prompt and no call").in_file(copy.path()),
         );
