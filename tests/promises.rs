@@ -50,8 +50,10 @@ fn totals(sessions: &[Session]) -> (usize, u64, Option<Usage>) {
     (sessions.len(), sessions.iter().map(|it| it.summary.llm_calls).sum(), usage)
 }
 
+/// Without backups, since nothing more is said about a copy that adds nothing.
 fn files_of_lines(folder: &mut Folder) -> Vec<&mut (String, Vec<u8>)> {
-    folder.iter_mut().filter(|(name, bytes)| name.ends_with(".jsonl") && lines(bytes).len() > 3).collect()
+    let is_log = |name: &str| name.ends_with(".jsonl") && !name.starts_with("/in/backup/");
+    folder.iter_mut().filter(|(name, bytes)| is_log(name) && lines(bytes).len() > 3).collect()
 }
 
 #[test]

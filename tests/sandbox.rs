@@ -72,7 +72,7 @@ impl Sandbox {
         let from = repository("").join(from);
         for file in files_below(&from).iter().filter(|file| !file.ends_with("expected.txt")) {
             let relative = format!("{to}/{}", file.strip_prefix(&from).unwrap().display());
-            if let Some(database) = relative.strip_suffix(".sql") {
+            if let Some(database) = relative.strip_suffix(".sql").filter(|name| name.ends_with(".db")) {
                 let script = fs::read_to_string(file).unwrap();
                 rusqlite::Connection::open(self.write(database, "").path(database))
                     .unwrap()
