@@ -54,7 +54,8 @@ fn a_call_is_of_the_person_whose_file_has_it_where_an_adapter_joins_homes() {
     sandbox
         .copy("fixtures/codex/nested-agents", "homes/amy")
         .copy("fixtures/codex/nested-agents", "homes/zed");
-    let youngest = files_below(&sandbox.path("homes/amy")).pop().unwrap();
+    // The last file is a session of its own.
+    let youngest = files_below(&sandbox.path("homes/amy")).remove(2);
     fs::remove_file(&youngest).unwrap();
     let sessions = sandbox.convert(&["homes", "--auth-subject-from", "homes"]);
     let name = youngest.file_name().unwrap().to_str().unwrap();
@@ -84,6 +85,19 @@ fn a_restore_an_undo_or_another_machine_loses_no_call() {
             sandbox.succeed(&format!("convert {home} --to {format} -o archive"));
             assert_eq!(calls(&sandbox, "archive"), expected, "{format}");
         }
+    }
+}
+
+#[test]
+fn calls_that_a_restore_replaced_by_their_sum_count_once() {
+    let (sandbox, file) = (Sandbox::new(), "in/tasks/1757000000000/ui_messages.json");
+    let restored = fs::read_to_string(sandbox.copy("fixtures/cline-classic/xml", "in").path(file)).unwrap();
+    let usage = |path| sandbox.convert(&[path])[0]["summary"]["usage"].clone();
+    let earlier =
+        restored.replace("deleted_api_reqs", "api_req_started").replace("1757000012000", "1757000011500");
+    for messages in [earlier, restored] {
+        sandbox.write(file, messages).succeed("convert in --to sqlite -o a.db");
+        assert_eq!(usage("a.db"), usage("in"));
     }
 }
 

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use sessum_core::builder::SpanRef;
 use sessum_core::files::Files;
 use sessum_core::json::{Members, Record};
-use sessum_core::model::{Agent, Block, FindingCode, Origin, Purpose, Timestamp, Tool, Usd};
+use sessum_core::model::{Agent, Block, FindingCode, Origin, Timestamp, Tool, Usd};
 use sessum_core::{Key, SessionBuilder, Text};
 
 use super::children::{ChildFile, thread_id};
@@ -228,7 +228,6 @@ impl Thread<'_> {
         time: Option<Timestamp>,
         session: &mut SessionBuilder<'_>,
     ) -> bool {
-        let has_file = child.thread_id().is_some();
         if let Some(task) = &child.task
             && *task != WITHHELD_TASK
             && child.messages.iter().all(|message| message.role != "user")
@@ -245,11 +244,7 @@ impl Thread<'_> {
             return false;
         };
         let call = session.llm().key(key).aggregate().at(time).model(child.model.as_deref());
-        let call = call.usage(total.usage()).recorded_cost(total.cost);
-        // Another copy of the session, or an archive, may have the file and so these calls one by one.
-        if has_file {
-            call.purpose(Purpose::Conversation);
-        }
+        call.usage(total.usage()).recorded_cost(total.cost);
         true
     }
 }

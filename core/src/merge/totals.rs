@@ -57,9 +57,14 @@ fn deduct(version: &mut Version, totals: &mut Vec<Surplus>, other: &Version, cal
     });
 }
 
+/// A sum of calls that were undone, or of a sub-agent's, stands for calls that had records. One that a tool made
+/// beside the conversation does not.
 fn may_stand_for(total: &Span, call: &Span) -> bool {
-    let is_about_conversation =
-        matches!(&total.kind, SpanKind::Llm(Llm { purpose: Purpose::Conversation, .. }));
+    let is_about_conversation = match &total.kind {
+        SpanKind::Llm(Llm { purpose: Purpose::Conversation, .. }) => true,
+        SpanKind::Llm(Llm { purpose: Purpose::Other, .. }) => total.abandoned || total.thread_id.is_some(),
+        _ => false,
+    };
     let is_earlier = match (call.time(), total.ended_at.or(total.started_at)) {
         (Some(made), Some(summed)) => made <= summed,
         _ => true,
