@@ -258,8 +258,12 @@ fn copies_that_went_on_apart_keep_every_call() {
             json!({}),
             &[step(1, "Go.", 1, 1), line("world_state", json!({})), step(4, "More.", 5, 4)],
         );
-        let mut all: Vec<_> = sandbox.convert(&["in"]).iter().flat_map(bills).collect();
-        all.sort_unstable();
-        assert_eq!(all, [1, 2, 3, 4], "{has_turn_ids}");
+        sandbox.succeed("convert in/a -o a.jsonl");
+        sandbox.succeed("convert a.jsonl in/b -o both.jsonl");
+        for paths in [&["in"][..], &["both.jsonl"], &["both.jsonl", "in"]] {
+            let mut all: Vec<_> = sandbox.convert(paths).iter().flat_map(bills).collect();
+            all.sort_unstable();
+            assert_eq!(all, [1, 2, 3, 4], "{has_turn_ids} {paths:?}");
+        }
     }
 }

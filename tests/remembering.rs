@@ -137,6 +137,7 @@ fn forgetting_reaches_all_that_is_fed_and_a_fork_takes_over() {
                 "fed.db --to csv -o further",
                 "first -o fed.jsonl",
                 "first --to atif -o pages",
+                "first -o fed.md",
             ] {
                 sandbox.succeed(&format!("convert {fed}"));
             }
@@ -156,9 +157,10 @@ fn forgetting_reaches_all_that_is_fed_and_a_fork_takes_over() {
         assert_eq!(files_below(&sandbox.path("pages")).len(), 1);
 
         sandbox.succeed("forget first --before 2026-03-02 --timezone UTC --yes");
-        sandbox.run(&["convert", "first", "-o", "fed.db"]);
-        sandbox.run(&["convert", "first", "-o", "fed.jsonl"]);
-        for path in ["first", "fed.db", "fed.jsonl"] {
+        for fed in ["fed.db", "fed.jsonl", "fed.md"] {
+            sandbox.run(&["convert", "first", "-o", fed]);
+        }
+        for path in ["first", "fed.db", "fed.jsonl", "fed.md"] {
             assert_eq!(holds(&sandbox, path, &["salary", &id(1), &id(2)]), None, "{format}");
         }
     }
@@ -177,6 +179,26 @@ fn the_copies_in_an_export_count_once_their_original_is_forgotten() {
     assert_eq!(left, if owner == 1 { "1 3" } else { "1 2" });
     sandbox.succeed("convert all.jsonl -o all.db");
     assert_eq!(calls(&sandbox, "all.db"), left);
+
+    sandbox.succeed(&format!("convert all.jsonl --session {} -o early.db", id(owner)));
+    sandbox.succeed(&format!("forget early.db --session {} --yes", id(owner)));
+    sandbox.succeed("convert all.jsonl -o early.db");
+    assert_eq!(calls(&sandbox, "early.db"), left);
+}
+
+#[test]
+fn an_archive_can_be_redacted_after_its_histories_are_gone() {
+    for format in FORMATS {
+        let sandbox = Sandbox::new();
+        save_saying(&sandbox, "in", 1, &[1, 2], KEY);
+        sandbox.succeed(&format!("convert in --to {format} -o kept"));
+        sandbox.succeed(&format!("convert --redact --to {format} -o kept"));
+        assert_eq!(holds(&sandbox, "kept", &[KEY]), None, "{format}");
+        assert_eq!(calls(&sandbox, "kept"), "1 2");
+
+        sandbox.succeed(&format!("convert --redact --to {format} -o new"));
+        assert!(!sandbox.path("new").exists());
+    }
 }
 
 #[test]
@@ -190,6 +212,7 @@ fn forgetting_a_person_leaves_what_only_others_have() {
         saying(1, &[1, 9], None, |turn| if turn == 1 { "Shared".into() } else { prompt(turn) }),
     );
     sandbox.write(&format!("homes/zed/{}", file(1)), saying(1, &[1, 2, 3], None, prompt));
+    sandbox.write(&format!("homes/zed/{}", file(4)), "{\"broken\n");
     sandbox.succeed("convert homes --auth-subject-from homes -o team.db");
     assert_eq!(calls(&sandbox, "team.db"), "zed: 1 2~ 3~ 9amy | amy: 20 | zed: 30");
     sandbox.succeed("forget team.db --person zed --yes");

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use sessum_archive::Request;
 use sessum_core::files::url_scheme;
+use sessum_core::stages::replaces_forgotten;
 use sessum_core::{Histories, Report};
 
 use crate::output::Compression;
@@ -130,7 +131,8 @@ pub struct Exported {
 
 impl From<Report> for Exported {
     fn from(report: Report) -> Self {
-        Self { is_spared: report.found_nothing(), report, losses: BTreeMap::new(), remembered: Vec::new() }
+        let is_spared = report.found_nothing() && !replaces_forgotten(&report);
+        Self { is_spared, report, losses: BTreeMap::new(), remembered: Vec::new() }
     }
 }
 

@@ -68,8 +68,7 @@ pub fn update(
 
 pub(crate) fn run(path: &Path, codec: &'static Codec, task: Task<'_>, request: Request) -> Fallible<Updated> {
     let layout = Layout::new(path, codec.name)?;
-    layout.is_labelled()?;
-    if task.is_empty() {
+    if task.is_empty(layout.is_labelled()?, request) {
         return Ok(task.skip());
     }
     layout.make_own()?;

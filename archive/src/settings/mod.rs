@@ -139,6 +139,11 @@ impl Settings {
         Err(format!("{flag} {harm}. Leave that flag out, or add --remake to have it so for all its sessions"))
     }
 
+    /// Whether they can change a session whose files are gone.
+    pub(crate) fn change_rows(&self) -> bool {
+        self.prices.is_some() || !self.privacy_flags().is_empty()
+    }
+
     pub(crate) fn names_people(&self) -> bool {
         !self.owners.homes.is_empty() || !self.owners.subjects.is_empty()
     }

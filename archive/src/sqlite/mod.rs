@@ -52,7 +52,7 @@ pub(crate) fn run(path: &Path, task: Task<'_>, request: Request) -> Fallible<Upd
     // One that a killed run has left behind is removed too.
     let draft = Scratch::new(beside(&place, "-new"));
     let shape = shape_at(&place)?;
-    if task.is_empty() {
+    if task.is_empty(shape.is_some(), request) {
         return Ok(task.skip());
     }
     if shape.is_some() {

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
+use sessum_core::Report;
 use sessum_core::model::SessionId;
 use sessum_core::privacy::Privacy;
 use sessum_core::stages::{Forgotten, LostFile, Staged, lost_files};
-use sessum_core::{Key, Report};
 
 pub(super) struct LostFiles {
     stored: Vec<LostFile>,
@@ -23,13 +23,9 @@ impl LostFiles {
     /// Applies the run's privacy, and drops the files that it will read and those of forgotten people.
     pub(super) fn prepare(&mut self, run: &Staged, forgotten: &Forgotten) {
         let privacy: Privacy = run.options().privacy;
-        let is_forgotten = |name: &std::ffi::OsStr| {
-            let person = Key::new(&*name.to_string_lossy()).digest();
-            forgotten.0.values().any(|tombstone| tombstone.people.contains(&person))
-        };
         for lost in &self.stored {
             let lost = lost.clone().protected(&privacy);
-            if !lost.path().iter().any(is_forgotten) {
+            if !forgotten.bars_path(lost.path()) {
                 self.standing.insert(lost.id, lost);
             }
         }
@@ -59,8 +55,9 @@ impl LostFiles {
     }
 
     /// All that the archive should have after the run, unless that is what it has.
-    pub(super) fn after(mut self, report: &Report) -> Option<Vec<LostFile>> {
-        self.standing.extend(lost_files(report).into_iter().map(|lost| (lost.id, lost)));
+    pub(super) fn after(mut self, report: &Report, forgotten: &Forgotten) -> Option<Vec<LostFile>> {
+        let new = lost_files(report).into_iter().filter(|lost| !forgotten.bars_path(lost.path()));
+        self.standing.extend(new.map(|lost| (lost.id, lost)));
         let all: Vec<_> = self.standing.into_values().collect();
         (all != self.stored).then_some(all)
     }

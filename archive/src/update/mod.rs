@@ -42,9 +42,12 @@ pub(crate) enum Task<'a> {
 }
 
 impl Task<'_> {
-    /// Whether it found no history at all. The likely cause is a wrong path or a missing mount, so nothing changes.
-    pub(crate) fn is_empty(&self) -> bool {
-        matches!(self, Self::Add(run) if run.units().is_empty() && run.forgotten().0.is_empty())
+    /// Whether it found no history at all, and asks nothing of what is stored. The likely cause is a wrong path or a
+    /// missing mount, so nothing changes.
+    pub(crate) fn is_empty(&self, has_archive: bool, request: Request) -> bool {
+        let Self::Add(run) = self else { return false };
+        let is_revision = has_archive && (request.remake || Settings::of(run).change_rows());
+        run.units().is_empty() && run.forgotten().0.is_empty() && !is_revision
     }
 
     /// How many threads it may use.
@@ -108,7 +111,7 @@ pub(crate) fn update(
         apply(change)
     })?;
 
-    if let Some(lost_files) = lost_files.after(&report) {
+    if let Some(lost_files) = lost_files.after(&report, &memory.forgotten) {
         apply(Change::LostFiles(lost_files))?;
     }
     if !contents.entries.is_empty() && must_erase(&earlier, &settings, &memory.forgotten) {

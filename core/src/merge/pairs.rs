@@ -6,7 +6,7 @@ use std::hash::Hash;
 use rustc_hash::FxHashMap;
 
 use super::{Item, Terms, Version, is_total, tokens};
-use crate::model::{Span, SpanKind};
+use crate::model::{KeyDigest, Span, SpanKind};
 
 /// For each span of each version, the place of its twin in the other.
 pub(super) struct Pairs {
@@ -22,8 +22,15 @@ impl Pairs {
         let mut pairs =
             Self { of_first: vec![None; first.items.len()], of_second: vec![None; second.items.len()] };
         let versions = [first, second];
-        pairs.pair_by(versions, |item| Some((item.span.thread_id, item.claim?.key?)), |_, _| true);
+        pairs.pair_by(versions, |item| Some((item.span.thread_id, key(item)?)), |_, _| true);
         pairs.pair_by(versions, |item| Some(item.span.id), |a, b| !are_different_calls(a, b));
+        // One of two such calls has had to take another id, and an export may have no key for it.
+        let call = |item: &Item| {
+            let span = &item.span;
+            let is_billed = tokens(span) > 0 && !is_total(span);
+            is_billed.then_some((span.thread_id, span.time()?, span.ended_at, tokens(span)))
+        };
+        pairs.pair_by(versions, call, |a, b| key(a).is_none() || key(b).is_none());
 
         // An adapter makes up for a lost record from others, under another key.
         let is_damaged = first.session.has_lost_records() || second.session.has_lost_records();
@@ -101,13 +108,20 @@ impl Pairs {
     }
 }
 
+fn key(item: &Item) -> Option<KeyDigest> {
+    item.claim?.key
+}
+
 /// An id may only count the calls of a turn, so that the next call of each copy has the same.
 fn are_different_calls(a: &Item, b: &Item) -> bool {
-    let key = |item: &Item| item.claim.and_then(|claim| claim.key);
-    let is_billed = |item: &Item| tokens(&item.span) > 0 && key(item).is_some();
+    let has_other_bill = match (key(a), key(b)) {
+        (Some(a), Some(b)) => a != b,
+        _ => tokens(&a.span) != tokens(&b.span),
+    };
+    let is_billed = |item: &Item| tokens(&item.span) > 0 && !is_total(&item.span);
     is_billed(a)
         && is_billed(b)
-        && key(a) != key(b)
+        && has_other_bill
         && a.span.time() != b.span.time()
         && a.span.ended_at != b.span.ended_at
 }

@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 use crate::Key;
 use crate::builder::{Claim, Draft};
 use crate::discovery::Candidate;
-use crate::model::{KeyDigest, Session, SessionId, Span, SpanKind};
+use crate::files::backup_stem;
+use crate::model::{KeyDigest, Relation, Session, SessionId, Span, SpanKind};
 
 /// All that is left of a session: digests. It is stored as JSON, so members can only be added.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -60,6 +61,15 @@ impl Forgotten {
         known.files.extend(files);
     }
 
+    /// Whether `path` leads through the home, or the backup of the home, of a person who is forgotten.
+    pub fn bars_path(&self, path: &Path) -> bool {
+        path.iter().any(|name| {
+            let name = backup_stem(Path::new(name)).unwrap_or_else(|| name.to_string_lossy().into_owned());
+            let person = Key::new(name).digest();
+            self.0.values().any(|tombstone| tombstone.people.contains(&person))
+        })
+    }
+
     /// Whether nothing of the session may be kept.
     pub fn bars(&self, id: SessionId) -> bool {
         self.0.get(&id).is_some_and(|tombstone| tombstone.is_whole)
@@ -102,7 +112,7 @@ impl Eraser {
     /// Takes out the share of forgotten people, and lets the copies of forgotten records count. `None` if nothing
     /// is left.
     pub(super) fn apply(&self, mut draft: Draft) -> Option<Draft> {
-        if !self.released.is_empty() {
+        if !self.forgotten.0.is_empty() {
             self.release(&mut draft);
         }
         match self.forgotten.0.get(&draft.session.id) {
@@ -114,9 +124,13 @@ impl Eraser {
     /// A span with a claim needs nothing, since settling finds its key free.
     fn release(&self, draft: &mut Draft) {
         let claimed: FxHashSet<_> = draft.claims.iter().map(|claim| claim.span).collect();
+        // A tombstone has keys only for the relatives that the archive held then, and this one may come later.
+        let source = draft.session.parent.as_ref().filter(|parent| parent.relation != Relation::Import);
+        let is_orphan =
+            source.and_then(|source| self.forgotten.0.get(&source.id?)).is_some_and(Tombstone::is_erasure);
         for (place, span) in draft.session.spans.iter_mut().enumerate() {
             let is_released =
-                [span.key, span.copy_of].iter().flatten().any(|key| self.released.contains(key));
+                [span.key, span.copy_of].iter().flatten().any(|key| is_orphan || self.released.contains(key));
             if span.inherited && is_released && !claimed.contains(&place) {
                 span.inherited = false;
                 draft.claims.push(Claim { span: place, key: span.key, copy_of: span.copy_of });

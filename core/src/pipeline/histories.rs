@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use rayon::ThreadPool;
 
+use super::forgotten::Tombstone;
 use super::identity::Owners;
 use super::plan::{Batch, Plan, Unit};
 use super::read::Reading;
@@ -56,7 +57,9 @@ impl Histories {
         findings: Vec<Finding>,
     ) -> Self {
         let run = Run { reader, owners, plan, locations: LocationIndex::new(&locations, links) };
-        let report = Report::new(locations, findings, run.reader.filter.shard);
+        let mut report = Report::new(locations, findings, run.reader.filter.shard);
+        report.replaces_forgotten =
+            run.plan.units.is_empty() && run.plan.eraser.forgotten.0.values().any(Tombstone::is_erasure);
         Self { run, pool, report, progress: Box::new(drop) }
     }
 

@@ -12,7 +12,8 @@ use crate::discovery::walk::Walk;
 use crate::model::FindingCode;
 use crate::privacy::PLACEHOLDER_START;
 
-/// Whether the export that the run replaces holds a session that an archive among its paths has dropped.
+/// Whether an empty result may take the place of the earlier one: that holds a session which an archive among the
+/// run's paths has dropped, or the archive has forgotten all that it had.
 pub fn replaces_forgotten(report: &Report) -> bool {
     report.replaces_forgotten
 }
