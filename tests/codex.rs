@@ -260,6 +260,12 @@ fn copies_that_went_on_apart_keep_every_call() {
         );
         sandbox.succeed("convert in/a -o a.jsonl");
         sandbox.succeed("convert a.jsonl in/b -o both.jsonl");
+        let rollout = |home: &str| sandbox.path(&format!("{home}/sessions/rollout-{}.jsonl", id(0)));
+        write(&sandbox, "restored", 0, json!({}), &[step(1, "Go.", 1, 1), step(2, "More.", 3, 2)]);
+        sandbox.succeed("convert restored -o replaced.jsonl");
+        std::fs::copy(rollout("in/b"), rollout("restored")).unwrap();
+        sandbox.succeed("convert restored -o replaced.jsonl");
+        assert_eq!(bills(&sandbox.convert(&["replaced.jsonl"])[0]), [1, 2, 4], "{has_turn_ids}");
         for paths in [&["in"][..], &["both.jsonl"], &["both.jsonl", "in"]] {
             let mut all: Vec<_> = sandbox.convert(paths).iter().flat_map(bills).collect();
             all.sort_unstable();

@@ -223,6 +223,20 @@ fn an_export_keeps_what_its_sources_have_lost() {
 }
 
 #[test]
+fn an_export_keeps_its_owners_until_others_are_named() {
+    let sandbox = Sandbox::new();
+    save(&sandbox, "homes/amy", 1, &[1, 2, 3]);
+    save(&sandbox, "homes/zed", 1, &[1, 9]);
+    for flags in [" --auth-subject-from homes --org-id acme", ""] {
+        sandbox.succeed(&format!("convert homes -o all.jsonl{flags}"));
+        assert_eq!(calls(&sandbox, "all.jsonl"), "amy: 1 2~ 3~ 9zed");
+        assert_eq!(sandbox.convert(&["all.jsonl"])[0]["org_id"], "acme");
+    }
+    sandbox.succeed("convert homes -o all.jsonl --auth-subject bo");
+    assert!(calls(&sandbox, "all.jsonl").starts_with("bo: "));
+}
+
+#[test]
 fn an_export_that_lies_among_the_histories_is_one_of_them() {
     let sandbox = Sandbox::new();
     save(&sandbox, "old", 1, &[1]);

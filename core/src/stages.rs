@@ -1,6 +1,7 @@
 //! The stages of a run, for the crates that keep sessions from one run to the next. It is no part of the interface.
 
 pub use crate::builder::draft::{Claim, Draft};
+pub use crate::discovery::exported::Provenance;
 pub use crate::merge::{Merged, Terms, merge};
 pub use crate::pipeline::{
     Finished, Forgotten, KnownOwners, LostFile, Options, Reading, Slot, Stage, Staged, Taken, Tombstone,

@@ -7,7 +7,10 @@ use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use sessum_core::discovery::{Candidate, Collection, FileHead};
 use sessum_core::files::Excerpt;
-use sessum_core::model::{Finding, FindingCode, Lineage, SCHEMA_VERSION, Session, SessionId, SpanId};
+use sessum_core::model::{
+    Finding, FindingCode, Lineage, SCHEMA_VERSION, Session, SessionId, SpanId, Timestamp,
+};
+use sessum_core::stages::Provenance;
 use sessum_core::{Adapter, AdapterRegistration, SessionBuilder};
 
 struct Export;
@@ -22,6 +25,8 @@ struct Label {
     harness: Option<String>,
     harness_session_id: Option<String>,
     lineage: Option<Lineage>,
+    org_id: Option<String>,
+    auth_subject: Option<String>,
     #[serde(default)]
     sources: Vec<String>,
     spans: Option<Vec<SpanLabel>>,
@@ -31,6 +36,9 @@ struct Label {
 struct SpanLabel {
     id: Option<SpanId>,
     thread_id: Option<SpanId>,
+    started_at: Option<Timestamp>,
+    ended_at: Option<Timestamp>,
+    auth_subject: Option<String>,
     #[serde(default)]
     abandoned: bool,
     #[serde(default)]
@@ -98,7 +106,17 @@ impl Adapter for Export {
 }
 
 fn candidate(label: Label, excerpt: Excerpt, path: &Path) -> Result<Candidate, (FindingCode, String)> {
-    let Label { schema_version, id, harness, harness_session_id, lineage, sources, spans } = label;
+    let Label {
+        schema_version,
+        id,
+        harness,
+        harness_session_id,
+        lineage,
+        org_id,
+        auth_subject,
+        sources,
+        spans,
+    } = label;
     if schema_version > SCHEMA_VERSION {
         let message = format!(
             "a session has schema_version {schema_version}, and this release reads up to {SCHEMA_VERSION}: \
@@ -112,23 +130,25 @@ fn candidate(label: Label, excerpt: Excerpt, path: &Path) -> Result<Candidate, (
         let message = "a session lacks its `id`, `harness`, `harness_session_id` or `spans`";
         return Err((FindingCode::MalformedRecord, message.to_owned()));
     };
+    let shares = spans.iter().filter_map(|span| span.id.zip(span.auth_subject.clone())).collect();
     Ok(Candidate::exported(id, harness, harness_session_id, lineage, path)
-        .made_from(sources, landmarks(&spans))
+        .made_from(Provenance { sources, landmarks: landmarks(&spans), org_id, auth_subject, shares })
         .with_bytes(excerpt.bytes())
         .with_data(Place { excerpt, id }))
 }
 
 /// Files lose the end of a thread, a whole thread, or what was undone. A span that is missing from the middle was
 /// taken out on purpose, or was read wrongly by an earlier release.
-fn landmarks(spans: &[SpanLabel]) -> Vec<SpanId> {
+fn landmarks(spans: &[SpanLabel]) -> Vec<(SpanId, Option<Timestamp>)> {
     let mut ends = FxHashMap::default();
     let mut landmarks = Vec::new();
     for span in spans {
+        let landmark = span.id.map(|id| (id, span.started_at.or(span.ended_at)));
         if span.abandoned || span.aggregate {
-            landmarks.extend(span.id);
+            landmarks.extend(landmark);
         }
         if !span.aggregate {
-            ends.insert(span.thread_id, span.id);
+            ends.insert(span.thread_id, landmark);
         }
     }
     landmarks.extend(ends.into_values().flatten());

@@ -3,9 +3,8 @@
 use std::any::Any;
 use std::path::{Path, PathBuf};
 
-use rustc_hash::FxHashSet;
-
-use crate::model::{Lineage, Session, SessionId, SpanId, Timestamp};
+use super::exported::Provenance;
+use crate::model::{Lineage, SessionId, Timestamp};
 use crate::stages::Tombstone;
 use crate::{Adapter, Key};
 
@@ -36,8 +35,7 @@ pub struct Candidate {
 /// What is known of a session that an earlier run built.
 struct Exported {
     harness: String,
-    sources: Vec<String>,
-    landmarks: Vec<SpanId>,
+    provenance: Provenance,
 }
 
 impl Candidate {
@@ -76,7 +74,7 @@ impl Candidate {
         path: impl Into<PathBuf>,
     ) -> Self {
         let Lineage { age, links, .. } = lineage.unwrap_or_default();
-        let exported = Some(Box::new(Exported { harness, sources: Vec::new(), landmarks: Vec::new() }));
+        let exported = Some(Box::new(Exported { harness, provenance: Provenance::default() }));
         Self { id, exported, ..Self::new(harness_session_id, Key(id.0), path) }
             .with_age(age)
             .with_links(links.into_iter().map(Key::from_digest))
@@ -113,13 +111,12 @@ impl Candidate {
         self
     }
 
-    /// Says of an [exported](Self::exported) session which files it was made from, and names the spans that those
-    /// would no longer give if they had lost anything. By these a run tells what only the export still has.
+    /// Says of an [exported](Self::exported) session where it came from.
+    #[doc(hidden)]
     #[must_use]
-    pub fn made_from(mut self, sources: Vec<String>, landmarks: Vec<SpanId>) -> Self {
+    pub fn made_from(mut self, provenance: Provenance) -> Self {
         if let Some(exported) = &mut self.exported {
-            exported.sources = sources;
-            exported.landmarks = landmarks;
+            exported.provenance = provenance;
         }
         self
     }
@@ -174,14 +171,11 @@ impl Candidate {
 
     /// The files that an exported session was made from.
     pub(crate) fn sources(&self) -> &[String] {
-        self.exported.as_ref().map_or(&[], |exported| &exported.sources)
+        self.provenance().map_or(&[], |provenance| &provenance.sources)
     }
 
-    /// Whether `session` plainly has all that this exported one does, so that this need not be read.
-    pub(crate) fn is_within(&self, session: &Session) -> bool {
-        let Some(exported) = &self.exported else { return false };
-        let spans: FxHashSet<_> = session.spans.iter().map(|span| span.id).collect();
-        !session.has_lost_records() && exported.landmarks.iter().all(|landmark| spans.contains(landmark))
+    pub(crate) fn provenance(&self) -> Option<&Provenance> {
+        Some(&self.exported.as_ref()?.provenance)
     }
 
     pub(crate) fn adopt(&mut self, adapter: &'static dyn Adapter) {

@@ -2,6 +2,7 @@
 
 mod candidate;
 mod environment;
+pub(crate) mod exported;
 mod folder;
 mod passed;
 pub(crate) mod pruning;

@@ -32,8 +32,12 @@ impl Run {
         let mut joined: Option<Joined> = None;
         let mut failures = Vec::new();
         for copy in &unit.copies {
-            if copy.is_replaced_export && joined.as_ref().is_some_and(|it| copy.is_within(&it.draft.session))
+            if let Some(earlier) = copy.provenance().filter(|_| copy.is_replaced_export)
+                && let Some(live) = joined.as_mut().filter(|it| earlier.is_within(&it.draft.session))
             {
+                if !self.plan.eraser.forgotten.0.contains_key(&copy.id) {
+                    earlier.keep_owners(&mut live.draft.session);
+                }
                 continue;
             }
             let draft = match self.read_copy(copy) {
