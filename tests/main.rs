@@ -17,6 +17,7 @@ mod conformance;
 mod destinations;
 #[cfg(target_os = "linux")]
 mod disks;
+mod edited;
 mod exports;
 mod generated;
 mod incremental;

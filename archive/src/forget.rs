@@ -59,6 +59,7 @@ pub(crate) fn remember(
         tombstone.links.extend(&entry.files.links);
         if entry.files.has_own_files() {
             tombstone.files.extend(entry.files.sizes.keys());
+            tombstone.names.extend(entry.names());
         }
         if !copied.is_empty() {
             let owned = owned_keys(&contents.session(*id)?, person.as_ref());

@@ -7,11 +7,12 @@ use std::path::{Path, PathBuf};
 use sessum_archive::Request;
 use sessum_archive::disk::{private_folder, temporary_in};
 use sessum_core::Histories;
-use sessum_core::model::{Session, SpanId};
+use sessum_core::model::{Session, Severity, SpanId};
 use sessum_core::stages::Staged;
 
 use crate::leftovers::Leftovers;
 use crate::losses::Losses;
+use crate::origin::Origin;
 use crate::tables::unwritable;
 use crate::{Error, Exported, Target};
 
@@ -76,21 +77,28 @@ impl OutputFolder {
         let leftovers = Leftovers::prepare(&self.path, &mut run, self.request).map_err(refuse)?;
         let write = |session: Session| -> Result<_, Error> {
             let (mut names, mut losses) = (Vec::new(), Losses::default());
+            let origin = Origin::of(&session, extension);
             for Part { run, bytes } in encode(&session, &mut losses) {
                 let ending = run.map_or_else(|| extension.to_owned(), |run| format!("{run}.{extension}"));
                 self.write(&session, &ending, &bytes)?;
-                names.push(file_name(&session, &ending));
+                let name = file_name(&session, &ending);
+                origin.inspect(|origin| origin.mark(&self.path.join(&name)));
+                names.push(name);
             }
-            Ok((names, losses))
+            // A damaged file can pass for another session, whose page must not take the place of the whole one.
+            let is_whole = session.findings.iter().all(|finding| finding.severity != Severity::Error);
+            let origin = origin.filter(|_| is_whole && !names.is_empty());
+            Ok((names, origin, losses))
         };
-        let (mut written, mut losses) = (BTreeSet::new(), Losses::default());
+        let (mut written, mut origins, mut losses) = (BTreeSet::new(), BTreeSet::new(), Losses::default());
         let report = run.0.process(write, |done| {
-            let (names, more) = done?;
+            let (names, origin, more) = done?;
+            origins.extend(origin);
             written.extend(names);
             losses.merge(more);
             Ok(())
         })?;
-        leftovers.finish(&written).map_err(refuse)?;
+        leftovers.finish(&written, &origins).map_err(refuse)?;
         Ok(Exported { remembered: leftovers.remembered, ..losses.beside(report) })
     }
 

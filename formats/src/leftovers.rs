@@ -10,7 +10,9 @@ use sessum_archive::disk::temporary_in;
 use sessum_archive::{Fallible, Request, Settings};
 use sessum_core::model::SessionId;
 use sessum_core::privacy::Redactor;
-use sessum_core::stages::{Forgotten, Staged};
+use sessum_core::stages::{Forgotten, Staged, Unit};
+
+use crate::origin::Origin;
 
 /// The privacy flags that all of sessum's files in the folder were made with. There is none if they had none.
 const MARKER: &str = ".sessum";
@@ -25,6 +27,8 @@ pub(crate) struct Leftovers {
     settings: Settings,
     redactor: Option<Redactor>,
     forgotten: Forgotten,
+    /// The sessions that the run has found, whether or not it writes them.
+    found: BTreeSet<SessionId>,
     remake: bool,
     /// The flags that the folder supplied.
     pub(crate) remembered: Vec<String>,
@@ -53,17 +57,20 @@ impl Leftovers {
             settings,
             redactor: run.options().privacy.redactor,
             forgotten: run.forgotten().clone(),
+            found: run.units().iter().map(Unit::id).collect(),
             remake: request.remake,
         })
     }
 
-    /// Sees to the files of sessum's that are not among those `written`.
-    pub(crate) fn finish(&self, written: &BTreeSet<String>) -> Fallible<()> {
+    /// Sees to the files of sessum's that are not among those `written`, which are of these `origins`.
+    pub(crate) fn finish(&self, written: &BTreeSet<String>, origins: &BTreeSet<Origin>) -> Fallible<()> {
         let mut exposed = Vec::new();
         for entry in fs::read_dir(&self.folder)? {
             let name = entry?.file_name().to_string_lossy().into_owned();
             let Some(id) = session_of(&name).filter(|_| !written.contains(&name)) else { continue };
-            if self.forgotten.0.get(&id).is_some_and(|tombstone| tombstone.is_erasure()) {
+            let is_edited = !self.found.contains(&id)
+                && Origin::read(&self.folder.join(&name)).is_some_and(|origin| origins.contains(&origin));
+            if is_edited || self.forgotten.0.get(&id).is_some_and(|tombstone| tombstone.is_erasure()) {
                 fs::remove_file(self.folder.join(name))?;
             } else if !written.is_empty() && self.is_exposed(&name)? {
                 exposed.push(name);

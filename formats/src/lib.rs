@@ -13,6 +13,7 @@ mod leftovers;
 mod losses;
 mod markdown;
 mod mcphost;
+mod origin;
 mod otlp;
 mod output;
 mod readable;

@@ -86,5 +86,6 @@ fn candidate(file: &SessionFile, name: &str, path: &Path) -> Candidate {
     Candidate::new(stem, link.with(name), path)
         .with_links([link])
         .with_age(file.updated())
+        .with_start(file.created())
         .translating(file.sessum_original)
 }

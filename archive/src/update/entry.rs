@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use sessum_core::Key;
 use sessum_core::discovery::Candidate;
 use sessum_core::model::{KeyDigest, Lineage, Parent, Session, SessionId, Timestamp};
-use sessum_core::stages::Unit;
+use sessum_core::stages::{Tombstone, Unit};
 
 use super::file_state::FileState;
 
@@ -15,6 +15,8 @@ pub(crate) struct Entry {
     pub(super) harness: String,
     pub(super) harness_session_id: String,
     pub(super) age: Option<Timestamp>,
+    #[serde(default)]
+    pub(super) started_at: Option<Timestamp>,
     /// As its files name it, before settling.
     pub(super) parent: Option<Parent>,
     /// The release, the prices and the privacy.
@@ -59,10 +61,21 @@ impl Entry {
             harness: session.harness.clone(),
             harness_session_id: session.harness_session_id.clone(),
             age,
+            started_at: session.started_at,
             parent: session.parent.clone(),
             files: FileState::unknown(links),
             ..Self::default()
         }
+    }
+
+    /// The times by which it is known again after an edit has changed its id.
+    pub(super) fn times(&self) -> [Option<Timestamp>; 2] {
+        [self.started_at, self.age]
+    }
+
+    /// The same for a tombstone.
+    pub(crate) fn names(&self) -> impl Iterator<Item = KeyDigest> {
+        self.times().into_iter().flatten().map(|time| Tombstone::name(&self.harness_session_id, time))
     }
 
     /// Stands for a session whose files are gone. It has no adapter, and so reads as nothing.

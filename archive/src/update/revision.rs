@@ -59,8 +59,12 @@ impl<'a> Reviser<'a> {
     /// `revision` is that of the session's files.
     pub(super) fn revise(&self, slot: Slot<'_>, revision: Option<Key>) -> Fallible<Revised> {
         let entry = self.contents.entries.get(&slot.unit().id());
+        let former = slot.unit().former_id.and_then(|id| self.contents.entries.get(&id));
         match (slot.read(), entry) {
-            (Reading::Session(live), None) => Ok(self.first(*live, slot, revision)),
+            (Reading::Session(live), None) => match former {
+                Some(former) => self.edited(*live, former, slot, revision),
+                None => Ok(self.first(*live, slot, revision)),
+            },
             (Reading::Session(live), Some(entry)) => self.again(*live, entry, slot, revision),
             (Reading::Nothing(findings), Some(entry)) => self.keep(entry, slot, findings),
             (Reading::Forgotten, Some(entry)) if !slot.unit().is_dropped => {
@@ -81,6 +85,23 @@ impl<'a> Reviser<'a> {
             return Revised::Nothing(Reading::Nothing(live.session.findings));
         }
         Revised::To(Box::new(Revision::new(Marks::of(&live), live, files)))
+    }
+
+    /// `former` is the session under the id that it had before its first words were edited.
+    fn edited(
+        &self,
+        live: Draft,
+        former: &Entry,
+        slot: Slot<'_>,
+        revision: Option<Key>,
+    ) -> Fallible<Revised> {
+        let Some(stored) = slot.less_forgotten(self.contents.draft(former, &self.contents.marks(former)?)?)
+        else {
+            return Ok(self.first(live, slot, revision));
+        };
+        let files = FileState::of(slot, revision, &live.session);
+        let terms = Terms { is_same_place: true, keeps_second_owners: !self.relabels, ..Terms::default() };
+        Ok(Revised::To(Box::new(self.merged(live, stored, &terms, former, files, slot))))
     }
 
     fn again(&self, live: Draft, entry: &Entry, slot: Slot<'_>, revision: Option<Key>) -> Fallible<Revised> {

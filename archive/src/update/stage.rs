@@ -103,6 +103,7 @@ impl Update<'_> {
             harness: session.harness.clone(),
             harness_session_id: slot.redact(&session.harness_session_id),
             age: slot.unit().age(),
+            started_at: session.started_at,
             options: self.options,
             revision: if is_provisional { None } else { self.sightings[slot.place].revision },
             kinship: slot.kinship(parent.as_ref()),

@@ -36,7 +36,7 @@ pub(super) enum State {
 /// Adds the sessions that only the archive has to the plan, and to `memory` what the plan decides.
 pub(super) fn plan(run: &mut Staged, entries: &Entries, memory: &mut Memory) {
     let found: FxHashSet<_> = run.units().iter().map(Unit::id).collect();
-    let mut absorbed = absorbed(run, entries, &found);
+    let (mut absorbed, edited) = absorbed(run, entries, &found);
     for (&id, tombstone) in &run.forgotten().0 {
         if tombstone.is_erasure() {
             memory.forgotten.add(id, tombstone.clone());
@@ -44,6 +44,7 @@ pub(super) fn plan(run: &mut Staged, entries: &Entries, memory: &mut Memory) {
             absorbed.insert(id);
         }
     }
+    memory.forgotten.follow_edits(run.units());
     memory.forgotten.0.retain(|id, tombstone| tombstone.is_erasure() || !found.contains(id));
     for &id in &absorbed {
         memory.forgotten.add(id, Tombstone::default());
@@ -55,9 +56,14 @@ pub(super) fn plan(run: &mut Staged, entries: &Entries, memory: &mut Memory) {
     }
     let known_shards = &memory.shards.by_link;
     run.replan(memory.forgotten.clone(), |units, files| {
-        add_stored(units, entries, files);
+        add_stored(units, entries, &edited, files);
         for unit in units {
-            unit.is_stored = entries.contains_key(&unit.id());
+            // As a relative that is dropped, the former session is removed only after the edited one has read its rows.
+            if let Some(former) = edited.get(&unit.id()) {
+                unit.former_id = Some(former.id);
+                unit.former_links.extend(&former.files.links);
+            }
+            unit.is_stored = entries.contains_key(&unit.id()) || unit.former_id.is_some();
             unit.is_dropped = absorbed.contains(&unit.id());
             unit.shard = match shard {
                 Some(shard) if known_shards.is_empty() && unit.is_stored => Some(shard.number()),
@@ -137,10 +143,14 @@ impl<'a> Holders<'a> {
 }
 
 /// The stored sessions whose files are now all read as another or as parts of it: an orphaned sub-agent, say, whose
-/// session has arrived, or a session whose first words were edited.
-fn absorbed(run: &Staged, entries: &Entries, found: &FxHashSet<SessionId>) -> FxHashSet<SessionId> {
+/// session has arrived, or a session whose first words were edited. The latter are also given by their new ids.
+fn absorbed<'a>(
+    run: &Staged,
+    entries: &'a Entries,
+    found: &FxHashSet<SessionId>,
+) -> (FxHashSet<SessionId>, FxHashMap<SessionId, &'a Entry>) {
     let holders = Holders::of(entries);
-    let mut absorbed = FxHashSet::default();
+    let (mut absorbed, mut edited) = (FxHashSet::default(), FxHashMap::default());
     for unit in run.units() {
         for copy in &unit.copies {
             for entry in copy.files().iter().flat_map(|file| holders.get(file)) {
@@ -148,25 +158,37 @@ fn absorbed(run: &Staged, entries: &Entries, found: &FxHashSet<SessionId>) -> Fx
                     continue;
                 }
                 let is_part = copy.files().len() > 1 && entry.files.is_part_of(copy, unit, run.files());
-                let may_be_edited =
-                    !entries.contains_key(&unit.id()) && entry.files.sizes.len() == copy.files().len();
-                if is_part || (may_be_edited && run.is_edit_of(unit, &entry.harness_session_id, entry.age)) {
+                let is_mended = is_part && entry.files.damage > 0;
+                let is_new = !entries.contains_key(&unit.id()) && !edited.contains_key(&unit.id());
+                let is_edited =
+                    is_new && !is_mended && run.is_edit_of(unit, &entry.harness_session_id, entry.times());
+                if is_edited {
+                    edited.insert(unit.id(), *entry);
+                }
+                if is_part || is_edited {
                     absorbed.insert(entry.id);
                 }
             }
         }
     }
-    absorbed
+    (absorbed, edited)
 }
 
-fn add_stored(units: &mut Vec<Unit>, entries: &Entries, files: &Files) {
+fn add_stored(
+    units: &mut Vec<Unit>,
+    entries: &Entries,
+    edited: &FxHashMap<SessionId, &Entry>,
+    files: &Files,
+) {
     // What is left of a session that is being deleted, or a translation of one that has been, is not news.
     let holders = Holders::of(entries);
     let is_left_over =
         |copy: &Candidate| holders.get(copy.path()).iter().any(|it| it.files.has_left(copy, files));
     units.retain(|unit| {
         let is_translation = unit.original().is_some_and(|original| entries.contains_key(&original));
-        entries.contains_key(&unit.id()) || !(is_translation || unit.copies.iter().all(is_left_over))
+        entries.contains_key(&unit.id())
+            || edited.contains_key(&unit.id())
+            || !(is_translation || unit.copies.iter().all(is_left_over))
     });
 
     let mut gone: FxHashMap<_, _> = entries.iter().collect();

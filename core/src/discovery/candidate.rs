@@ -16,6 +16,7 @@ pub struct Candidate {
     /// The main file first.
     files: Vec<PathBuf>,
     pub(crate) age: Option<Timestamp>,
+    started_at: Option<Timestamp>,
     pub(crate) links: Vec<Key>,
     pub(crate) bytes: Option<u64>,
     data: Option<Box<dyn Any + Send + Sync>>,
@@ -51,6 +52,7 @@ impl Candidate {
             identity,
             files: vec![path.into()],
             age: None,
+            started_at: None,
             links: Vec::new(),
             bytes: None,
             data: None,
@@ -92,6 +94,14 @@ impl Candidate {
     #[must_use]
     pub fn with_age(mut self, age: impl Into<Option<Timestamp>>) -> Self {
         self.age = age.into();
+        self
+    }
+
+    /// Sets when the session began, where its age is a time that moves as it grows. By that and its name a session
+    /// is known again after an edit has changed its identity.
+    #[must_use]
+    pub fn with_start(mut self, started_at: impl Into<Option<Timestamp>>) -> Self {
+        self.started_at = started_at.into();
         self
     }
 
@@ -154,6 +164,11 @@ impl Candidate {
     /// What was attached, if it is a `T`.
     pub fn data<T: Any>(&self) -> Option<&T> {
         self.data.as_ref()?.downcast_ref()
+    }
+
+    /// The times by which it is known again after an edit.
+    pub(crate) fn beginnings(&self) -> impl Iterator<Item = Timestamp> {
+        self.started_at.into_iter().chain(self.age)
     }
 
     /// The session's harness, which is its adapter's unless it is exported.

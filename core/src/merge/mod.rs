@@ -6,6 +6,7 @@
 
 mod order;
 mod pairs;
+mod renamed;
 mod stand_ins;
 mod totals;
 
@@ -68,6 +69,9 @@ pub fn merge(first: Draft, second: Draft, terms: &Terms) -> Merged {
 
     let mut first = Version::of(first);
     let mut second = Version::of(second);
+    if terms.corrected.is_empty() {
+        renamed::align(&first, &mut second);
+    }
     let mut pairs = Pairs::find(&first, &second, terms);
     match first.session.losses().cmp(&second.session.losses()) {
         Ordering::Greater => {

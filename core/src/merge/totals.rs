@@ -3,6 +3,8 @@
 //! A harness that deletes calls may leave their sum in their place, and an adapter reports what a stated total has
 //! beyond the calls that it found.
 
+use std::cmp::Reverse;
+
 use super::pairs::Pairs;
 use super::{Item, Terms, Version, is_total, tokens};
 use crate::model::{Llm, Purpose, Span, SpanKind, Usage, Usd};
@@ -18,8 +20,8 @@ pub(super) fn reconcile(first: &mut Version, second: &mut Version, pairs: &Pairs
     let mut of_first = surpluses(first, second, &pairs.of_first);
     let mut of_second = surpluses(second, first, &pairs.of_second);
     of_second.retain(|surplus| !terms.corrected.contains(&second.items[surplus.place].span.id));
-    deduct(first, &mut of_first, second, &mut of_second);
-    deduct(second, &mut of_second, first, &mut of_first);
+    deduct(first, &mut of_first, second, &mut of_second, &pairs.of_first);
+    deduct(second, &mut of_second, first, &mut of_first, &pairs.of_second);
 }
 
 fn surpluses(version: &Version, other: &Version, twins: &[Option<usize>]) -> Vec<Surplus> {
@@ -37,16 +39,37 @@ fn surpluses(version: &Version, other: &Version, twins: &[Option<usize>]) -> Vec
 }
 
 /// Takes out of the aggregates of `version` the calls of `other` that they can stand for. Those leave `calls`.
-fn deduct(version: &mut Version, totals: &mut Vec<Surplus>, other: &Version, calls: &mut Vec<Surplus>) {
+/// `twins` are those of `version`.
+fn deduct(
+    version: &mut Version,
+    totals: &mut Vec<Surplus>,
+    other: &mut Version,
+    calls: &mut Vec<Surplus>,
+    twins: &[Option<usize>],
+) {
+    let tails = version.tails(twins);
+    let (askers, other_askers) = (askers(version), askers(other));
+    // A sum is of the calls just before it, and a later sum may reach back past an earlier one.
+    totals.sort_by_key(|total| version.items[total.place].span.time());
+    calls.sort_by_key(|call| Reverse(other.items[call.place].span.time()));
     totals.retain_mut(|room| {
         let total = &mut version.items[room.place];
         if !is_total(&total.span) {
             return true;
         }
+        let has_gone_on = tails.contains_key(&total.span.thread_id);
+        let asker = askers[room.place].and_then(|asker| twins[asker]);
         calls.retain(|call| {
+            let item = &mut other.items[call.place];
+            let is_of_same_tools = asker.is_some() && asker == other_askers[call.place];
+            let is_of_batch = is_of_same_tools && item.span.thread_id.is_some() && is_of_tool(&total.span);
+            if is_of_batch && is_total(&item.span) && is_earlier(&item.span, &total.span) {
+                withdraw(item);
+                return false;
+            }
             let fits = call.usage.input() <= room.usage.input()
                 && call.usage.output.unwrap_or(0) <= room.usage.output.unwrap_or(0);
-            if !fits || !may_stand_for(&total.span, &other.items[call.place].span) {
+            if !fits || !may_stand_for(&total.span, &item.span, has_gone_on, is_of_batch) {
                 return true;
             }
             room.usage = room.usage.less(call.usage);
@@ -57,19 +80,56 @@ fn deduct(version: &mut Version, totals: &mut Vec<Surplus>, other: &Version, cal
     });
 }
 
+/// For each span, the place of the main thread's last call up to it.
+fn askers(version: &Version) -> Vec<Option<usize>> {
+    let mut last = None;
+    let mut askers = Vec::with_capacity(version.items.len());
+    for (place, Item { span, .. }) in version.items.iter().enumerate() {
+        if span.thread_id.is_none() && matches!(span.kind, SpanKind::Llm(_)) && !is_total(span) {
+            last = Some(place);
+        }
+        askers.push(last);
+    }
+    askers
+}
+
 /// A sum of calls that were undone, or of a sub-agent's, stands for calls that had records. One that a tool made
-/// beside the conversation does not.
-fn may_stand_for(total: &Span, call: &Span) -> bool {
+/// beside the conversation stands only for those of its sub-agents, which are `is_of_batch`.
+fn may_stand_for(total: &Span, call: &Span, has_gone_on: bool, is_of_batch: bool) -> bool {
     let is_about_conversation = match &total.kind {
         SpanKind::Llm(Llm { purpose: Purpose::Conversation, .. }) => true,
-        SpanKind::Llm(Llm { purpose: Purpose::Other, .. }) => total.abandoned || total.thread_id.is_some(),
+        SpanKind::Llm(Llm { purpose: Purpose::Other, .. }) => is_of_batch || !is_of_tool(total),
         _ => false,
     };
-    let is_earlier = match (call.time(), total.ended_at.or(total.started_at)) {
+    // A remainder has the time of the last record that is left, and the lost ones came after that.
+    let is_in_time = is_earlier(call, total) || (is_remainder(total) && !has_gone_on);
+    is_about_conversation && is_in_time && (total.thread_id.is_none() || total.thread_id == call.thread_id)
+}
+
+/// Whether it is what a stated total has beyond the records, and so is of no record itself.
+fn is_remainder(total: &Span) -> bool {
+    total.source.as_ref().is_some_and(|source| source.record.is_none())
+}
+
+fn is_of_tool(total: &Span) -> bool {
+    matches!(total.kind, SpanKind::Llm(Llm { purpose: Purpose::Other, .. }))
+        && !total.abandoned
+        && total.thread_id.is_none()
+        && !is_remainder(total)
+}
+
+fn is_earlier(call: &Span, total: &Span) -> bool {
+    match (call.time(), total.ended_at.or(total.started_at)) {
         (Some(made), Some(summed)) => made <= summed,
         _ => true,
-    };
-    is_about_conversation && is_earlier && (total.thread_id.is_none() || total.thread_id == call.thread_id)
+    }
+}
+
+/// A sub-agent's own figures only stand in for the total of its batch, which may count in another way.
+fn withdraw(item: &mut Item) {
+    if let SpanKind::Llm(sum) = &mut item.span.kind {
+        (sum.usage, sum.recorded_cost_usd, sum.computed_cost_usd, sum.priced_as) = (None, None, None, None);
+    }
 }
 
 fn reduce(total: &mut Item, by: &Surplus) {

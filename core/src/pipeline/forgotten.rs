@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
+use super::plan::Unit;
 use crate::Key;
 use crate::builder::{Claim, Draft};
 use crate::discovery::Candidate;
 use crate::files::backup_stem;
-use crate::model::{KeyDigest, Relation, Session, SessionId, Span, SpanKind};
+use crate::model::{KeyDigest, Relation, Session, SessionId, Span, SpanKind, Timestamp};
 
 /// All that is left of a session: digests. It is stored as JSON, so members can only be added.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -27,6 +28,8 @@ pub struct Tombstone {
     pub keys: BTreeSet<KeyDigest>,
     /// The paths of its own files.
     pub files: BTreeSet<KeyDigest>,
+    /// Its [names](Self::name), by which it is known in those files after an edit has changed its id.
+    pub names: BTreeSet<KeyDigest>,
 }
 
 /// The tombstones that a run knows.
@@ -34,6 +37,11 @@ pub struct Tombstone {
 pub struct Forgotten(pub BTreeMap<SessionId, Tombstone>);
 
 impl Tombstone {
+    /// What a session goes by apart from its words. `time` is its start or its age.
+    pub fn name(harness_session_id: &str, time: Timestamp) -> KeyDigest {
+        Key::new(harness_session_id).with(time).digest()
+    }
+
     /// Whether someone asked for it.
     pub fn is_erasure(&self) -> bool {
         self.is_whole || !self.people.is_empty()
@@ -52,13 +60,40 @@ impl Forgotten {
 
     /// Adds to what is known of a session.
     pub fn add(&mut self, id: SessionId, tombstone: Tombstone) {
-        let Tombstone { is_whole, people, links, keys, files } = tombstone;
+        let Tombstone { is_whole, people, links, keys, files, names } = tombstone;
         let known = self.0.entry(id).or_default();
         known.is_whole |= is_whole;
         known.people.extend(people);
         known.links.extend(links);
         known.keys.extend(keys);
         known.files.extend(files);
+        known.names.extend(names);
+    }
+
+    /// Gives a forgotten session's tombstone also to the id that an edit of its first words has given it.
+    pub fn follow_edits(&mut self, units: &[Unit]) {
+        let mut named = FxHashMap::<_, Vec<_>>::default();
+        for tombstone in self.0.values().filter(|tombstone| tombstone.is_erasure()) {
+            tombstone.names.iter().for_each(|&name| named.entry(name).or_default().push(tombstone));
+        }
+        if named.is_empty() {
+            return;
+        }
+        let mut followed = Vec::new();
+        for copy in units.iter().flat_map(|unit| &unit.copies) {
+            if self.0.get(&copy.id).is_some_and(Tombstone::is_erasure) {
+                continue;
+            }
+            let names = copy.beginnings().map(|time| Tombstone::name(copy.harness_session_id(), time));
+            let has_its_file = |it: &&&Tombstone| {
+                copy.files().iter().any(|file| it.files.contains(&Key::of_path(file).digest()))
+            };
+            let found = names.filter_map(|name| named.get(&name)).flatten().find(has_its_file);
+            followed.extend(found.map(|&tombstone| (copy.id, tombstone.clone())));
+        }
+        for (id, tombstone) in followed {
+            self.add(id, tombstone);
+        }
     }
 
     /// Whether `path` leads through the home, or the backup of the home, of a person who is forgotten.

@@ -30,6 +30,8 @@ pub struct Unit {
     pub links: Vec<KeyDigest>,
     /// Those that only an archive remembers.
     pub former_links: Vec<KeyDigest>,
+    /// The id that an archive has it under, if an edit has changed that.
+    pub former_id: Option<SessionId>,
     /// With a link in common, a family stays one in an export that leaves some of it out.
     common_link: Option<KeyDigest>,
     /// The same for all its relatives.
@@ -66,6 +68,7 @@ impl Unit {
             copies: Vec::with_capacity(1),
             links: Vec::new(),
             former_links: Vec::new(),
+            former_id: None,
             common_link: None,
             family: 0,
             is_skipped: false,
@@ -166,7 +169,7 @@ impl Unit {
 
 impl Plan {
     /// `candidates` are ordered by path.
-    pub(super) fn new(mut candidates: Vec<Candidate>, forgotten: Forgotten, filter: &Filter) -> Self {
+    pub(super) fn new(mut candidates: Vec<Candidate>, mut forgotten: Forgotten, filter: &Filter) -> Self {
         let translations = take_translations(&mut candidates);
         let mut units: Vec<Unit> = Vec::with_capacity(candidates.len());
         let mut places = FxHashMap::default();
@@ -180,6 +183,7 @@ impl Plan {
         for (original, translation) in translations {
             units[places[&original]].add(translation);
         }
+        forgotten.follow_edits(&units);
         let mut plan =
             Self { units: Vec::new(), eraser: Eraser::new(forgotten), by_harness_id: OnceLock::new() };
         plan.arrange(units, filter);

@@ -70,15 +70,16 @@ impl Run {
         Reading::Session(Box::new(draft))
     }
 
-    /// Whether `unit`, which is in the files of a session with this name and age, is that session after an edit. Some
-    /// harnesses give a session no id, so that it goes by its first words.
-    pub(super) fn is_edit_of(&self, unit: &Unit, harness_session_id: &str, age: Option<Timestamp>) -> bool {
+    /// Whether `unit`, which is in the files of a session with this name and these times, is that session after an
+    /// edit. Some harnesses give a session no id, so that it goes by its first words.
+    pub(super) fn is_edit_of(&self, unit: &Unit, name: &str, times: [Option<Timestamp>; 2]) -> bool {
+        let copy = unit.first();
         let is_alike =
-            age.is_some() && unit.age() == age && unit.first().harness_session_id() == harness_session_id;
-        is_alike && self.read_copy(unit.first()).is_ok_and(|draft| !draft.session.has_lost_records())
+            copy.harness_session_id() == name && copy.beginnings().any(|it| times.contains(&Some(it)));
+        is_alike && self.read_copy(copy).is_ok_and(|draft| !draft.session.has_lost_records())
     }
 
-    fn read_copy(&self, copy: &Candidate) -> Result<Draft, Vec<Finding>> {
+    pub(super) fn read_copy(&self, copy: &Candidate) -> Result<Draft, Vec<Finding>> {
         let Some(adapter) = copy.adapter else { return Err(Vec::new()) };
         let build = || {
             let mut builder = SessionBuilder::new(&self.reader.files, self.reader.detail);

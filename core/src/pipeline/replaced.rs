@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::plan::Unit;
 use super::{Histories, Report};
+use crate::builder::Draft;
 use crate::discovery::Candidate;
 use crate::discovery::walk::Walk;
 use crate::model::FindingCode;
@@ -84,6 +85,16 @@ impl Histories {
         scope
     }
 
+    /// Whether `unit` is the exported session `copy` after an edit. A damaged one that has gained files was mended.
+    fn is_edited(&self, unit: &Unit, copy: &Candidate, has_gained_files: bool) -> bool {
+        let name = copy.harness_session_id();
+        unit.first().harness_session_id() == name
+            && self.run.read_copy(copy).is_ok_and(|Draft { session, .. }| {
+                !(has_gained_files && session.has_lost_records())
+                    && self.run.is_edit_of(unit, name, [session.started_at, copy.age])
+            })
+    }
+
     fn add_earlier(&self, units: &mut Vec<Unit>, earlier: Vec<Candidate>) {
         let places: FxHashMap<_, _> =
             units.iter().enumerate().map(|(place, unit)| (unit.id(), place)).collect();
@@ -108,11 +119,17 @@ impl Histories {
                 && found.first().is_some_and(|&first| {
                     found.iter().all(|&it| it == first) && files_of(first) > sources.len()
                 });
-            let is_edited = found.len() == sources.len()
-                && found
-                    .first()
-                    .is_some_and(|&it| self.run.is_edit_of(&units[it], copy.harness_session_id(), copy.age));
-            if is_part || is_edited || self.run.plan.eraser.forgotten.0.contains_key(&copy.id) {
+            if self.run.plan.eraser.forgotten.0.contains_key(&copy.id) {
+                continue;
+            }
+            let is_edited = |&place: &usize| {
+                !known.contains(&units[place].id()) && self.is_edited(&units[place], &copy, is_part)
+            };
+            if let Some(place) = found.first().copied().filter(is_edited) {
+                units[place].add_replaced(copy);
+                continue;
+            }
+            if is_part {
                 continue;
             }
             for &place in &found {

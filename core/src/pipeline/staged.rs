@@ -128,9 +128,9 @@ impl Staged {
         self.0.carry_over(path)
     }
 
-    /// Whether `unit`, which is in the files of a session with this name and age, is that session after an edit.
-    pub fn is_edit_of(&self, unit: &Unit, harness_session_id: &str, age: Option<Timestamp>) -> bool {
-        self.0.run.is_edit_of(unit, harness_session_id, age)
+    /// Whether `unit`, which is in the files of a session with this name and these times, is that session after an edit.
+    pub fn is_edit_of(&self, unit: &Unit, name: &str, times: [Option<Timestamp>; 2]) -> bool {
+        self.0.run.is_edit_of(unit, name, times)
     }
 
     /// What `look` says of each session, in parallel.
