@@ -124,10 +124,34 @@ fn a_review_counts_once_whether_or_not_its_rollout_is_there() {
 }
 
 #[test]
+fn a_reviewer_s_count_may_come_after_the_review() {
+    for last_in_review in [count(15, 8), Vec::new()] {
+        let sandbox = Sandbox::new();
+        let lines = [
+            typed("Oil the wheel."),
+            reply(5, 5),
+            event("entered_review_mode", json!({})),
+            count(7, 7),
+            last_in_review,
+            count(5, 5),
+            event("exited_review_mode", json!({})),
+            count(15, 8),
+            typed("Start it."),
+            count(5, 5),
+            reply(11, 6),
+        ];
+        write(&sandbox, "in", 0, json!({}), &lines);
+        assert_eq!(bills(&sandbox.convert(&["in"])[0]), [5, 7, 8, 6]);
+        write(&sandbox, "in", 5, json!({"source": {"subagent": "review"}}), &[reply(7, 7), reply(15, 8)]);
+        assert_eq!(sandbox.convert(&["in"]).iter().map(bills).collect::<Vec<_>>(), [[5, 6], [7, 8]]);
+    }
+}
+
+#[test]
 fn imports_are_inherited_and_unrelated() {
     let sandbox = Sandbox::new();
     let import =
-        [turn("external-import-turn-1"), user_event("Hello."), message("user", "Hello."), reply(0, 0)]
+        [turn("external-import-turn-1"), user_event("Hello."), message("user", "Hello."), reply(2, 2)]
             .concat();
     write(&sandbox, "in", 0, json!({}), std::slice::from_ref(&import));
     write(&sandbox, "in", 1, json!({}), &[import, turn(&id(9)), typed("Go on."), reply(4, 4)]);
@@ -147,6 +171,32 @@ fn a_total_without_its_last_call_is_read_by_its_growth() {
     let session = read_one(fork, &[typed("Go."), reply(900, None), reply(904, None)]);
     assert_eq!(bills(&session), [0, 4]);
     assert!(has_finding(&session, "unknown-usage"));
+}
+
+#[test]
+fn an_estimate_is_a_bill_only_where_the_total_grew() {
+    let lines =
+        [count(50, 0), typed("Go."), reply(53, 3), count(53, 0), reply(57, 0), count(53, 0), count(0, 0)];
+    assert_eq!(bills(&read_one(json!({}), &lines)), [3, 4]);
+}
+
+#[test]
+fn equal_counts_without_a_total_are_a_call_for_each_turn_s_reply() {
+    let last =
+        event("token_count", json!({"info": {"last_token_usage": {"input_tokens": 9, "output_tokens": 2}}}));
+    let answer = [message("assistant", "Done."), last.clone(), last.clone()].concat();
+    let lines = [turn(&id(1)), typed("Go."), answer.clone(), turn(&id(2)), typed("Go."), last, answer];
+    assert_eq!(bills(&read_one(json!({}), &lines)), [2, 2]);
+}
+
+#[test]
+fn a_sum_alone_is_a_finding_unless_it_is_the_full_context() {
+    for (sum, is_unknown) in [(40, true), (900, false)] {
+        let total = json!({"input_tokens": 0, "output_tokens": 0, "total_tokens": sum});
+        let info = json!({"info": {"total_token_usage": total, "model_context_window": 900}});
+        let lines = [typed("Go."), message("assistant", "No."), event("token_count", info)];
+        assert_eq!(has_finding(&read_one(json!({}), &lines), "unknown-usage"), is_unknown);
+    }
 }
 
 #[test]
@@ -183,6 +233,24 @@ fn a_prompt_counts_once_whichever_of_its_two_lines_are_there() {
 }
 
 #[test]
+fn a_message_is_typed_if_its_own_event_comes_or_it_alone_begins_a_turn() {
+    let (user, other) = (|text| message("user", text), || line("world_state", json!({})));
+    for (lines, typed_words, from_harness) in [
+        (vec![user("Grind."), user("<skill></skill>")], vec!["Grind."], 1),
+        (vec![user("<new_tag>Go on.</new_tag>")], vec![], 1),
+        (vec![message("assistant", "Hm."), user("Slow down.")], vec![], 1),
+        (vec![user("Slow down."), typed("Grind.")], vec!["Grind."], 1),
+        (vec![user("Slow down."), user_event("Grind.")], vec!["Grind."], 1),
+        (vec![user("Grind."), other(), user_event("Grind.")], vec!["Grind."], 0),
+        (vec![user_event("Grind."), other(), user("Grind.")], vec!["Grind."], 0),
+    ] {
+        let session = read_one(json!({}), &[turn(&id(1)), lines.concat(), reply(1, 1)]);
+        assert_eq!(words(&session), typed_words, "{lines:?}");
+        assert_eq!(own(&session, "prompt").count(), typed_words.len() + from_harness, "{lines:?}");
+    }
+}
+
+#[test]
 fn a_person_s_words_are_what_they_typed() {
     let own_heading = "Some notes\n## My request:\nRead them.";
     let answer = r#"[{"question":"Which?","answer":"Rye"}]"#;
@@ -190,6 +258,7 @@ fn a_person_s_words_are_what_they_typed() {
         typed("\n# Files mentioned by the user:\n\n## a.png: /a.png\n\n## My request:\nName it.\n"),
         typed(own_heading),
         typed("PLEASE IMPLEMENT THIS PLAN:\n# Mill"),
+        typed("PLEASE IMPLEMENT THIS PLAN:\r\n# Mill"),
         typed("<heartbeat></heartbeat>"),
         tool(
             "request_user_input",
@@ -209,6 +278,16 @@ fn only_an_editor_asks_for_a_title() {
     assert_eq!((words(&by_editor).len(), bills(&by_editor)), (0, vec![1]));
     assert!(own(&by_editor, "llm").all(|call| call["purpose"] == "other"));
     assert_eq!(words(&read_one(json!({}), &lines)).len(), 1);
+
+    for (source, text, prompts) in [
+        ("exec", "Write a short title.\nflour", 0),
+        ("vscode", "Write a short title.\nflour", 1),
+        ("exec", "Weigh the sacks.\nThen fix the title.", 1),
+    ] {
+        let session =
+            read_one(json!({"originator": "codex_vscode", "source": source}), &[typed(text), reply(1, 1)]);
+        assert_eq!(words(&session).len(), prompts, "{source} {text}");
+    }
 }
 
 #[test]
@@ -225,6 +304,23 @@ fn a_result_may_come_before_its_call() {
     let early = tool("shell", "c1", "error: no").into_iter().rev().collect();
     let session = read_one(json!({}), &[typed("Go."), early]);
     assert_eq!(own(&session, "tool").map(|tool| &tool["outcome"]).collect::<Vec<_>>(), ["error"]);
+
+    for (name, expected) in [("request_user_input", &["Go.", "Sift it."][..]), ("read_file", &["Go."])] {
+        let answer = tool(name, "c1", r#"{"answers":{"grain":{"answers":["user_note: Sift it."]}}}"#);
+        let session = read_one(json!({}), &[typed("Go."), answer.into_iter().rev().collect()]);
+        assert_eq!(words(&session), expected);
+    }
+}
+
+#[test]
+fn an_exit_code_is_found_anywhere_in_the_header_after_a_long_command() {
+    for header in
+        ["Exit code: 3\nWall time: 1 seconds", "Process exited with code 3\nOriginal token count: 0"]
+    {
+        let result = format!("Command: {}\n{header}\nOutput:\n", "mill ".repeat(200));
+        let session = read_one(json!({}), &[typed("Go."), tool("shell", "c1", &result)]);
+        assert_eq!(own(&session, "tool").map(|tool| &tool["outcome"]).collect::<Vec<_>>(), ["error"]);
+    }
 }
 
 #[test]

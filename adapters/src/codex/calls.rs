@@ -8,7 +8,7 @@ use sessum_core::{Key, SessionBuilder};
 
 use super::line::UsageRecord;
 use super::reviews::Reviews;
-use super::tokens::{self, Growth, TokenInfo, Tokens, Totals};
+use super::tokens::{self, Growth, Setting, TokenInfo, Tokens, Totals};
 use crate::shared::unknown_usage;
 
 /// Where in its thread a record is.
@@ -18,6 +18,7 @@ pub(super) struct Place {
     pub(super) time: Option<Timestamp>,
     /// Whether it is in a copy that lacks bills: an import, or a sub-agent's of its parent's history.
     pub(super) in_copy: bool,
+    pub(super) is_import: bool,
     /// Whether it is in any fork's copy.
     pub(super) is_before_fork: bool,
 }
@@ -29,6 +30,10 @@ pub(super) struct Calls {
     pub(super) service_tier: Option<String>,
     pub(super) purpose: Purpose,
     pub(super) in_review: bool,
+    /// Whether the thread has done nothing since a review ended, so that the reviewer's counts may still come.
+    follows_review: bool,
+    /// The turn of the latest bill.
+    billed_turn: Option<Key>,
     /// The latest call, until something ends it.
     latest: Option<Call>,
     totals: Totals,
@@ -58,6 +63,17 @@ impl Calls {
     pub(super) fn begin_turn(&mut self) {
         self.end();
         self.turn_has_records = false;
+        self.follows_review = false;
+    }
+
+    pub(super) fn end_review(&mut self) {
+        (self.in_review, self.follows_review) = (false, true);
+    }
+
+    /// A prompt ends the latest call, and a review that was killed.
+    pub(super) fn note_prompt(&mut self) {
+        self.end();
+        (self.in_review, self.follows_review) = (false, false);
     }
 
     /// Neither an item nor a bill that follows belongs to the latest call.
@@ -76,6 +92,7 @@ impl Calls {
     }
 
     pub(super) fn change_context(&mut self, model: Option<String>) {
+        self.follows_review = false;
         self.model = model.or(self.model.take());
         self.latest.iter_mut().for_each(|call| call.takes_items &= !call.is_billed);
     }
@@ -90,6 +107,7 @@ impl Calls {
     /// The call that the model's item at `place` belongs to.
     pub(super) fn item(&mut self, place: Place, session: &mut SessionBuilder<'_>) -> SpanRef<Llm> {
         self.may_repeat_base = false;
+        self.follows_review = false;
         let open = self.latest.filter(|call| call.takes_items);
         let call = open.unwrap_or_else(|| self.open(place, session));
         self.latest = Some(Call { has_items: true, ..call });
@@ -142,11 +160,25 @@ impl Calls {
         place: Place,
         session: &mut SessionBuilder<'_>,
     ) {
-        let is_unknown = !self.turn_has_records && info.note_unknown(rest, session);
-        let growth = self.totals.count(info, self.in_review);
+        let setting = Setting {
+            may_be_reviewer_s: self.in_review || self.follows_review,
+            reply_waits: self.latest.is_some_and(|call| !call.is_billed),
+            turn_has_bill: self.billed_turn == Some(place.turn),
+        };
+        let mut is_unknown = !self.turn_has_records && info.note_unknown(rest, session);
+        if !is_unknown
+            && !self.turn_has_records
+            && setting.reply_waits
+            && !place.in_copy
+            && info.has_only_sum()
+        {
+            session.note(FindingCode::UnknownUsage, "a call has only a sum of its input and output");
+            is_unknown = true;
+        }
+        let growth = self.totals.count(info, setting);
         let repeats_base = info.total().is_stated() && std::mem::take(&mut self.may_repeat_base);
-        let is_forwarded =
-            self.in_review && reviews.is_some_and(|reviews| reviews.has_counts(info.key(), session.files()));
+        let is_forwarded = setting.may_be_reviewer_s
+            && reviews.is_some_and(|reviews| reviews.has_counts(info.key(), session.files()));
         if is_unknown {
             session.keep_record(raw);
         }
@@ -172,10 +204,11 @@ impl Calls {
         place: Place,
         session: &mut SessionBuilder<'_>,
     ) -> SpanRef<Llm> {
+        self.billed_turn = Some(place.turn);
         let waiting = self.latest.filter(|call| !call.is_billed);
         let call = waiting.unwrap_or_else(|| self.open(place, session));
         self.latest = Some(Call { is_billed: true, takes_items: waiting.is_none(), ..call });
-        session.edit(call.span).key(key).usage(tokens.usage()).inherited(false).handle()
+        session.edit(call.span).key(key).usage(tokens.usage()).inherited(place.is_import).handle()
     }
 
     /// A sub-agent's copy of a call may lack the bill that its key is made of, so it is taken for a copy

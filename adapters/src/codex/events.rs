@@ -92,7 +92,7 @@ impl ThreadReader<'_> {
                 self.name_turn(member::<String>(&rest, "turn_id").as_deref(), session);
                 self.prompts.note_reply();
                 self.awaits_verdict = false;
-                (self.turn.is_running, self.turn.has_prompt) = (true, false);
+                (self.turn.is_running, self.turn.has_prompt, self.turn.has_reply) = (true, false, false);
                 self.calls.begin_turn();
                 self.tools.begin_turn();
                 session.keep_record(raw);
@@ -154,7 +154,7 @@ impl ThreadReader<'_> {
                 session.keep_record(raw);
             }
             "exited_review_mode" | "ExitedReviewMode" => {
-                self.calls.in_review = false;
+                self.calls.end_review();
                 self.awaits_verdict = true;
                 session.keep_record(raw);
             }

@@ -34,6 +34,11 @@ struct Action {
     kind: String,
 }
 
+/// Whether `item` comes of the model's work, and is not a message to it.
+pub(super) fn is_reply(item: &Item) -> bool {
+    item.role.as_deref().is_none_or(|role| role == "assistant")
+}
+
 /// The same item also opens a page or looks through one, which is not a search.
 fn is_web_search(item: &Item) -> bool {
     let action = item.action.as_ref().and_then(RawJson::parse::<Action>);
@@ -46,6 +51,7 @@ impl ThreadReader<'_> {
             turn: self.turn.key,
             time: self.now,
             in_copy: self.in_copy || self.turn.is_import,
+            is_import: self.turn.is_import,
             is_before_fork: self.turn.is_before_fork,
         }
     }
@@ -59,10 +65,11 @@ impl ThreadReader<'_> {
         session: &mut SessionBuilder<'_>,
     ) {
         item.rest.extend(metadata.map(|metadata| ("metadata", metadata.clone())));
-        let is_reply = item.role.as_deref().is_none_or(|role| role == "assistant");
+        let is_reply = is_reply(&item);
         let follows_review = is_reply && std::mem::take(&mut self.awaits_verdict);
         if is_reply {
             self.prompts.note_reply();
+            self.turn.has_reply = true;
         }
         match (item.kind.as_str(), item.role.as_deref()) {
             // Codex words the reviewer's findings as a reply. No call wrote that.
@@ -105,14 +112,14 @@ impl ThreadReader<'_> {
                 if is_web_search(&item) {
                     self.calls.count_web_search(session);
                 }
+                let early_notes = self.prompts.take_early_notes(&item);
                 self.tools.read_call(item, call, self.place(), session);
+                self.report_notes(early_notes, session);
             }
             (kind, _) if kind.ends_with("_output") => {
                 self.calls.note_result();
                 self.tools.read_result(&item, self.now, session);
-                if self.tools.is_answer_to_question(&item) {
-                    self.read_notes(&item, session);
-                }
+                self.read_notes(&item, session);
             }
             (kind, _) if KEPT_ITEMS.contains(&kind) => session.keep_record(raw),
             (kind, _) => session.unknown_record(&format!("response_item/{kind}"), raw),

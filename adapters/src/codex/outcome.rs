@@ -12,6 +12,10 @@ const HEADER_BYTES: usize = 384;
 /// How the older form of a command's result begins: JSON in a string, with the exit code at its end.
 pub(super) const ENVELOPE_OPENING: &str = "{\"output\":";
 
+/// How the lines of a header begin that tell of the process.
+const STATUS_LINES: &[&str] =
+    &["Exit code: ", "Process exited with code ", "Process running with ", "Original token count: "];
+
 const REFUSALS: &[&str] = &[
     "exec command rejected",
     "patch rejected",
@@ -104,13 +108,24 @@ pub(super) fn of_result(text: &Text) -> Verdict {
             Some(Verdict { outcome: Outcome::Ok, process: Process::Running(id) })
         })
     };
-    header.lines().find_map(read_line).unwrap_or(said(Outcome::Ok))
+    header.lines().rev().find_map(read_line).unwrap_or(said(Outcome::Ok))
 }
 
 /// Some versions begin the header with the whole command, which can be of any length and say anything.
 fn without_command(result: &Text) -> Text {
-    let time = result.starts_with("Command: ").then(|| result.as_str().find("\nWall time: ")).flatten();
-    time.map_or_else(|| result.clone(), |at| result.slice(at + 1..))
+    if !result.starts_with("Command: ") {
+        return result.clone();
+    }
+    let whole = result.as_str();
+    let Some(mut end) = whole.find("\nWall time: ").or_else(|| whole.find("\nOutput:")) else {
+        return result.clone();
+    };
+    while let Some((before, line)) = whole[..end].rsplit_once('\n')
+        && STATUS_LINES.iter().any(|opening| line.starts_with(opening))
+    {
+        end = before.len();
+    }
+    result.slice(end + 1..)
 }
 
 /// What the members of an end event say.

@@ -12,6 +12,7 @@ use super::prompts::Prompts;
 use super::rollout::{Rollout, is_unique};
 use super::spawns::Spawns;
 use super::tools::Tools;
+use super::wording::Client;
 use crate::shared::members::member;
 
 /// The types of line that have no place in the model.
@@ -29,9 +30,6 @@ const KEPT_LINES: &[&str] = &[
 
 /// How the ids begin of the turns that replay another harness's session.
 const IMPORTED_TURN: &str = "external-import-turn-";
-
-/// The `originator`s that make no thread to ask for a title.
-const TERMINALS: &[&str] = &["codex_cli_rs", "codex-tui", "codex_exec"];
 
 /// The members of `compacted` that repeat earlier records, images and all.
 const COMPACTION_REPEATS: &[&str] = &[
@@ -54,7 +52,7 @@ pub(super) struct ThreadReader<'r> {
     pub(super) in_copy: bool,
     /// Whether a review has just ended.
     pub(super) awaits_verdict: bool,
-    pub(super) may_ask_for_title: bool,
+    pub(super) client: Client,
     pub(super) prompts: Prompts,
     pub(super) calls: Calls,
     pub(super) tools: Tools,
@@ -76,6 +74,7 @@ pub(super) struct Turn {
     /// Whether its start was recorded, and its end not yet.
     pub(super) is_running: bool,
     pub(super) has_prompt: bool,
+    pub(super) has_reply: bool,
 }
 
 impl<'r> ThreadReader<'r> {
@@ -92,10 +91,11 @@ impl<'r> ThreadReader<'r> {
                 is_before_fork: false,
                 is_running: false,
                 has_prompt: false,
+                has_reply: false,
             },
             in_copy: is_forked && uuid_time(&first.thread_id).is_some(),
             awaits_verdict: false,
-            may_ask_for_title: false,
+            client: Client::Terminal,
             prompts: Prompts::default(),
             calls: Calls::default(),
             tools: Tools::default(),
@@ -161,8 +161,7 @@ impl<'r> ThreadReader<'r> {
             return session.count_repeats(1);
         }
         self.change_branch(branch, session);
-        self.may_ask_for_title =
-            member::<String>(&header.rest, "originator").is_some_and(|it| !TERMINALS.contains(&it.as_str()));
+        self.client = Client::of(&header.rest);
         let Header { timestamp, cwd, cli_version, model_provider, git, mut rest, .. } = header;
         self.calls.provider = model_provider;
         self.calls.model = self.calls.model.take().or_else(|| member(&rest, "model"));

@@ -5,6 +5,7 @@ use sessum_core::json::{Members, Record};
 use sessum_core::model::Usage;
 use sessum_core::{Key, SessionBuilder};
 
+use crate::shared::members::member;
 use crate::shared::unknown_usage;
 
 const NAMES: [&str; 5] = [
@@ -47,6 +48,15 @@ pub(super) struct Totals {
     has_unknown_start: bool,
 }
 
+/// What the lines before a `token_count` tell of it.
+#[derive(Clone, Copy)]
+pub(super) struct Setting {
+    pub(super) may_be_reviewer_s: bool,
+    /// Whether the model has written items that have no bill yet.
+    pub(super) reply_waits: bool,
+    pub(super) turn_has_bill: bool,
+}
+
 /// What a `token_count` adds.
 pub(super) enum Growth {
     None,
@@ -76,6 +86,10 @@ impl Tokens {
 
     pub(super) fn is_stated(&self) -> bool {
         self.input_tokens.is_some() || self.output_tokens.is_some()
+    }
+
+    fn sum(self) -> u64 {
+        self.usage().total()
     }
 
     /// A total that fell has begun again.
@@ -129,6 +143,16 @@ impl TokenInfo {
         }
     }
 
+    /// Whether it has a sum of tokens and none of its parts. Codex writes the size of a full context so.
+    pub(super) fn has_only_sum(&self) -> bool {
+        let Some(total) = &self.total_token_usage else { return false };
+        if total.value.sum() > 0 || self.last().is_some_and(|last| last.sum() > 0) {
+            return false;
+        }
+        let sum = member::<u64>(&total.raw.parse().unwrap_or_default(), "total_tokens");
+        sum > Some(0) && sum != member(&self.rest, "model_context_window")
+    }
+
     fn last(&self) -> Option<Tokens> {
         self.last_token_usage.as_ref().map(|last| last.value).filter(Tokens::is_stated)
     }
@@ -143,28 +167,37 @@ impl Totals {
         self.recorded = total;
     }
 
-    pub(super) fn count(&mut self, info: &TokenInfo, in_review: bool) -> Growth {
+    pub(super) fn count(&mut self, info: &TokenInfo, setting: Setting) -> Growth {
         let total = info.total();
         if !total.is_stated() {
             return Growth::None;
         }
-        let key = total.key();
-        let is_repeat = [self.own, self.in_review, self.recorded].iter().flatten().any(|it| it.key() == key);
-        let earlier = if in_review { self.in_review.replace(total) } else { self.own.replace(total) };
         let has_unknown_start = std::mem::take(&mut self.has_unknown_start);
-        if is_repeat {
+        // With no total, only a new turn's reply tells an equal call from a repeat.
+        let is_new = info.total_token_usage.is_none() && setting.reply_waits && !setting.turn_has_bill;
+        let repeats = |known: Option<Tokens>| !is_new && known.is_some_and(|it| it.key() == total.key());
+        if repeats(self.own) || repeats(self.in_review) {
             return Growth::None;
         }
+        let earlier =
+            if setting.may_be_reviewer_s { self.in_review.replace(total) } else { self.own.replace(total) };
+        if repeats(self.recorded) {
+            return Growth::None;
+        }
+        // An estimate of the context takes the place of the last call's counts, and leaves the total as it is.
+        let has_grown =
+            self.recorded.is_none() && earlier.map_or(setting.reply_waits, |it| total.sum() > it.sum());
         let last = match info.last() {
-            Some(last) => last,
-            None if has_unknown_start => return Growth::Unknown,
-            None => total.since(earlier.unwrap_or_default()),
+            Some(last) if last.sum() > 0 => last,
+            Some(_) if !has_grown => return Growth::None,
+            _ if has_unknown_start => return Growth::Unknown,
+            _ => total.since(earlier.unwrap_or_default()),
         };
-        if last.usage().total() == 0 {
+        if last.sum() == 0 {
             return Growth::None;
         }
         self.recorded = None;
-        if !in_review {
+        if !setting.may_be_reviewer_s {
             self.in_review = None;
         }
         Growth::Call(last)

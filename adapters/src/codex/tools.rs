@@ -17,6 +17,8 @@ use super::spawns::Spawns;
 use super::toolbox::{category, command_line};
 use crate::shared::members::member;
 
+pub(super) const QUESTION_TOOL: &str = "request_user_input";
+
 /// The tool calls of one thread.
 #[derive(Default)]
 pub(super) struct Tools {
@@ -93,7 +95,7 @@ impl Tools {
             Some(process) => Role::Poll(process),
             None if is_script => Role::Script,
             None if name == "spawn_agent" && !place.is_before_fork => Role::Spawn,
-            None if name == "request_user_input" => Role::Question,
+            None if name == QUESTION_TOOL => Role::Question,
             None => Role::Plain,
         };
         let key = match &call_id {
@@ -160,9 +162,9 @@ impl Tools {
         };
     }
 
-    pub(super) fn is_answer_to_question(&self, result: &Item) -> bool {
-        let place = result.call_id.as_ref().and_then(|id| self.by_id.get(id));
-        place.is_some_and(|&place| self.calls[place].role == Role::Question)
+    /// `None` if no call has had this id.
+    pub(super) fn is_question(&self, call_id: &str) -> Option<bool> {
+        self.by_id.get(call_id).map(|&place| self.calls[place].role == Role::Question)
     }
 
     fn answer(

@@ -23,6 +23,9 @@ const HARNESS_OPENINGS: &[&str] = &[
     "<hook_prompt",
     "<recommended_plugins>",
     "<external_codex_apps_open_page>",
+    "Warning: apply_patch was requested via ",
+    "Warning: The maximum number of unified exec processes",
+    "Warning: Your account was flagged for ",
 ];
 
 /// How the texts begin that stand around an image, or in the place of one.
@@ -31,7 +34,7 @@ const IMAGE_WRAPPERS: &[&str] =
 
 /// How the texts begin that an interface submits as if they were typed: an approved plan, `/init`, a schedule.
 const APP_OPENINGS: &[&str] = &[
-    "PLEASE IMPLEMENT THIS PLAN:\n",
+    "PLEASE IMPLEMENT THIS PLAN:",
     "A previous agent produced the plan below to accomplish the user",
     "Generate a file named AGENTS.md that serves as a contributor guide for this repository.",
     "<heartbeat>",
@@ -40,6 +43,9 @@ const APP_OPENINGS: &[&str] = &[
 /// How an editor or the app asks for the title of another thread.
 const TITLE_OPENINGS: &[&str] =
     &["Generate a concise UI title", "You are a helpful assistant. You will be presented with a user prompt"];
+
+/// The `originator`s that make no thread to ask for a title.
+const TERMINALS: &[&str] = &["codex_cli_rs", "codex-tui", "codex_exec"];
 
 /// Editors put what is open, selected and attached before one of these lines.
 const REQUEST_HEADING: &str = "## My request for Codex:";
@@ -57,6 +63,15 @@ pub(super) enum Author {
     Typed,
     Untagged,
     Tagged,
+}
+
+/// What began a thread.
+#[derive(Clone, Copy)]
+pub(super) enum Client {
+    Terminal,
+    /// The editor's extension ran `codex exec`, as it does for a title.
+    EditorErrand,
+    Other,
 }
 
 pub(super) struct Said {
@@ -82,10 +97,40 @@ struct Answers<T> {
     answers: T,
 }
 
+impl Client {
+    pub(super) fn of(header: &Members) -> Self {
+        let is_exec = member::<Text>(header, "source").is_some_and(|source| source == "exec");
+        match member::<String>(header, "originator").as_deref() {
+            Some("codex_vscode") if is_exec => Self::EditorErrand,
+            Some(name) if !TERMINALS.contains(&name) => Self::Other,
+            _ => Self::Terminal,
+        }
+    }
+
+    /// The request quotes the other thread's prompt, with any heading that is in that.
+    pub(super) fn asks_for_title(self, content: Option<&Content>) -> bool {
+        let Some(text) = texts(content).next() else { return false };
+        let names_title =
+            || text.as_str().trim().split_once('\n').is_some_and(|(first, _)| first.contains(" title"));
+        match self {
+            Self::Terminal => false,
+            Self::EditorErrand => begins_with_any(text, TITLE_OPENINGS) || names_title(),
+            Self::Other => begins_with_any(text, TITLE_OPENINGS),
+        }
+    }
+}
+
 impl Said {
     /// The same for a message and its event.
     pub(super) fn gist(&self) -> Key {
         Key::new(self.opening().unwrap_or_default().head(HEAD_BYTES).trim())
+    }
+
+    /// How each of its texts begins.
+    pub(super) fn openings(&self) -> Vec<String> {
+        let heads =
+            self.blocks.iter().filter_map(Block::as_text).map(|it| it.head(HEAD_BYTES).trim().to_owned());
+        heads.filter(|head| !head.is_empty()).collect()
     }
 
     pub(super) fn is_sent_by_app(&self) -> bool {
@@ -95,11 +140,6 @@ impl Said {
     fn opening(&self) -> Option<Text> {
         self.blocks.iter().find_map(Block::as_text).cloned()
     }
-}
-
-/// The request quotes the other thread's prompt, with any heading that is in that.
-pub(super) fn asks_for_title(content: Option<&Content>) -> bool {
-    texts(content).next().is_some_and(|text| begins_with_any(text, TITLE_OPENINGS))
 }
 
 /// Where each part of a message came from, if its version says.
