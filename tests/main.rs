@@ -9,6 +9,7 @@ mod backups;
 mod branches;
 mod chat;
 mod claude;
+mod claude_guesses;
 mod cline_classic;
 mod cline_sdk;
 mod codex;

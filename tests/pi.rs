@@ -1,6 +1,9 @@
-//! The children of `pi-subagents` count once, wherever their files are and whichever are left.
+//! The children of `pi-subagents` count once, wherever their files are and whichever are left. Runs side by
+//! side count each.
 
 use std::fs;
+
+use serde_json::json;
 
 use crate::sandbox::Sandbox;
 
@@ -62,4 +65,49 @@ fn an_archive_that_has_a_child_as_a_session_does_not_count_it_again_in_its_paren
     sandbox.succeed(&format!("convert {PARENT}/r1 --to sqlite -o a.db"));
     sandbox.succeed("convert in --to sqlite -o a.db");
     assert_eq!(output(&sandbox, "a.db"), OUTPUT);
+}
+
+#[test]
+fn a_child_counts_once_under_pis_own_name_and_when_no_result_names_it() {
+    let child = format!("{PARENT}/r1/run-0/2026-03-08T10-00-03-000Z_east.jsonl");
+    for (old, new) in [("0/session.jsonl", "0/2026-03-08T10-00-03-000Z_east.jsonl"), ("sessionFile", "other")]
+    {
+        for gone in [&child, &format!("{PARENT}.jsonl")] {
+            let sandbox = garden();
+            fs::rename(sandbox.path(&format!("{PARENT}/r1/run-0/session.jsonl")), sandbox.path(&child))
+                .unwrap();
+            for file in [&format!("{PARENT}.jsonl"), FORK] {
+                sandbox.write(file, fs::read_to_string(sandbox.path(file)).unwrap().replace(old, new));
+            }
+            assert_eq!((sandbox.convert(&["in"]).len(), output(&sandbox, "in")), (2, OUTPUT), "{new}");
+            sandbox.succeed("convert in --to sqlite -o a.db");
+            fs::remove_file(sandbox.path(gone)).unwrap();
+            sandbox.run(&["convert", "in", "--to", "sqlite", "-o", "a.db"]);
+            assert_eq!((output(&sandbox, "in"), output(&sandbox, "a.db")), (OUTPUT, OUTPUT), "{new} {gone}");
+        }
+    }
+}
+
+#[test]
+fn a_copy_of_a_childs_file_outside_its_folders_counts_once() {
+    let sandbox = garden();
+    let child = fs::read(sandbox.path(&format!("{PARENT}/r1/run-0/session.jsonl"))).unwrap();
+    assert_eq!(output(sandbox.write("in/loose.jsonl", child), "in"), OUTPUT);
+}
+
+#[test]
+fn unrelated_runs_that_say_the_same_in_one_millisecond_are_no_forks() {
+    let sandbox = Sandbox::new();
+    for id in ["left", "right"] {
+        let lines = [
+            json!({"type": "session", "id": id, "timestamp": "2026-03-08T10:00:00Z", "cwd": "/w"}),
+            json!({"type": "message", "timestamp": "2026-03-08T10:00:01Z",
+                "message": {"role": "user", "content": "Weed"}}),
+            json!({"type": "message", "timestamp": "2026-03-08T10:00:02Z",
+                "message": {"role": "assistant", "content": id, "usage": {"output": 5}}}),
+        ];
+        sandbox.write(&format!("in/{id}.jsonl"), lines.map(|line| format!("{line}\n")).concat());
+    }
+    assert!(sandbox.convert(&["in"]).iter().all(|session| session["parent"].is_null()));
+    assert_eq!(output(&sandbox, "in"), 10);
 }

@@ -11,6 +11,9 @@ use super::line::{Counts, Line, Message};
 /// An id of this length has room to be random.
 const RANDOM_ID_BYTES: usize = 16;
 
+/// So many digits or letters in their order are no chance.
+const PLACEHOLDER_RUN: usize = 7;
+
 #[derive(Default)]
 pub(super) struct CallIds {
     ids: FxHashMap<Key, Uses>,
@@ -100,6 +103,11 @@ fn form(id: &str) -> Form {
     }
 }
 
+/// Whether someone wrote `id` by hand, as `1234567890`, so that it may be constant however long it is.
+pub(super) fn is_placeholder(id: &str) -> bool {
+    id.as_bytes().chunk_by(|a, b| a.checked_add(1) == Some(*b)).any(|run| run.len() >= PLACEHOLDER_RUN)
+}
+
 impl CallIds {
     /// The name of the call that `reply` is a part or a copy of. The first with an id has that for its name.
     pub(super) fn name(&mut self, mut reply: Reply, thread: usize, heard: Heard) -> Key {
@@ -159,7 +167,7 @@ impl CallIds {
             let is_other = differ(earlier.input, reply.input) || differ(earlier.request, reply.request);
             return !(is_prompted || is_unmetered || is_other);
         }
-        let may_be_streaming = (reply.form == Form::Random || reply.request.is_some())
+        let may_be_streaming = ((reply.form == Form::Random && reply.has_ended) || reply.request.is_some())
             && !differ(earlier.request, reply.request)
             && !earlier.has_ended
             && !is_prompted;

@@ -6,7 +6,7 @@ use sessum_core::json::{Record, TextOr};
 use sessum_core::model::{Block, Event, Llm, StopReason, Timestamp, Usage, Usd};
 use sessum_core::{Key, SessionBuilder, Text};
 
-use super::call_ids::{CallIds, Reply};
+use super::call_ids::{CallIds, Reply, is_placeholder};
 use super::iterations;
 use super::line::{Counts, Line, Message};
 use super::read::Reading;
@@ -35,6 +35,7 @@ pub(super) struct Call {
     thread: usize,
     key: Option<Key>,
     told_by: Option<Key>,
+    has_placeholder_id: bool,
     pub(super) usage: Option<Usage>,
     pub(super) has_text: bool,
     /// The further calls inside its response.
@@ -46,7 +47,17 @@ impl Calls {
         self.by_name.get_mut(self.by_counts.get(&key)?)
     }
 
-    /// A second call has come with `id`. So another session that has it is no sign that the first is a copy.
+    /// A session with one call cannot show that its id recurs, so the look of the id has to.
+    pub(super) fn doubt_lone_call(&self, session: &mut SessionBuilder<'_>) {
+        let mut calls = self.by_name.iter().filter(|(_, call)| call.thread == MAIN);
+        if let (Some((&id, call)), None) = (calls.next(), calls.next())
+            && call.has_placeholder_id
+        {
+            self.doubt_first(id, session);
+        }
+    }
+
+    /// Other calls have `id` too. So another session that has it is no sign that the first is a copy.
     fn doubt_first(&self, id: Key, session: &mut SessionBuilder<'_>) {
         if let Some(first) = self.by_name.get(&id)
             && first.told_by.is_none()
@@ -112,6 +123,7 @@ impl Reading {
                 thread,
                 key,
                 told_by,
+                has_placeholder_id: message.id.as_ref().is_some_and(|id| is_placeholder(&id.as_str())),
                 usage: None,
                 has_text: false,
                 iterations: FxHashMap::default(),

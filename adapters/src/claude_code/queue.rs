@@ -5,6 +5,8 @@
 use std::collections::VecDeque;
 use std::path::Path;
 
+use rustc_hash::{FxHashMap, FxHashSet};
+use sessum_core::files::Files;
 use sessum_core::json::{RawJson, Record};
 use sessum_core::model::{FindingCode, Origin, Timestamp};
 use sessum_core::{Key, SessionBuilder, Text};
@@ -32,6 +34,8 @@ pub(super) struct Queue {
     sent: Vec<Key>,
     /// The `enqueue` records of what the model is not known to have got, with their numbers.
     unsent: Vec<(u64, RawJson)>,
+    /// What [`find_dequeued`] gives, once a `remove` has left a choice.
+    dequeued: Option<FxHashSet<u64>>,
 }
 
 struct Item {
@@ -54,6 +58,7 @@ struct Item {
 enum Sort {
     Words,
     Notice,
+    /// Whatever begins with a slash, since the harness holds back a path too.
     Command,
 }
 
@@ -85,7 +90,12 @@ impl Item {
 }
 
 impl Reading {
-    pub(super) fn read_queue_operation(&mut self, line: &Record<Line>, session: &mut SessionBuilder<'_>) {
+    pub(super) fn read_queue_operation(
+        &mut self,
+        line: &Record<Line>,
+        path: &Path,
+        session: &mut SessionBuilder<'_>,
+    ) {
         let content: Option<Content> = member(&line.rest, "content");
         let words = first_text(content.as_ref());
         let queue = &mut self.queue;
@@ -107,15 +117,15 @@ impl Reading {
                 queue.sent.push(item.map_or(Key::new(""), |item| item.words));
             }
             "remove" => {
-                let likeliest = (0..queue.waiting.len()).min_by_key(|&place| queue.waiting[place].sort);
-                let place = if words.is_some() { named } else { likeliest };
+                let place = if words.is_some() { named } else { queue.likeliest(session.files(), path) };
                 queue.pass(place, line, session);
             }
-            // The person took it back to edit it.
+            // The person took back all that they had typed, to edit it.
             "popAll" => {
-                let typed = queue.waiting.iter().position(|item| item.sort != Sort::Notice);
-                if let Some(place) = named.or(typed) {
-                    queue.give_up(place);
+                for place in (0..queue.waiting.len()).rev() {
+                    if named == Some(place) || queue.waiting[place].sort != Sort::Notice {
+                        queue.give_up(place);
+                    }
                 }
             }
             other => return session.unknown_record(&format!("queue-operation/{other}"), &line.raw),
@@ -190,6 +200,16 @@ impl Queue {
         }
     }
 
+    /// The place of what a `remove` that names nothing means.
+    fn likeliest(&mut self, files: &Files, path: &Path) -> Option<usize> {
+        if self.waiting.len() < 2 {
+            return self.waiting.front().map(|_| 0);
+        }
+        let dequeued = self.dequeued.get_or_insert_with(|| find_dequeued(files, path));
+        let rank = |item: &Item| (dequeued.contains(&item.number), item.sort);
+        (0..self.waiting.len()).min_by_key(|&place| rank(&self.waiting[place]))
+    }
+
     fn pass(&mut self, place: Option<usize>, removal: &Line, session: &mut SessionBuilder<'_>) {
         let Some(item) = place.and_then(|place| self.waiting.remove(place)) else { return };
         if item.is_written {
@@ -221,6 +241,30 @@ impl Queue {
         let key = item.typed_at.map(|time| Key::new("queued").with(time).with(item.words));
         session.prompt(origin).key(key).at(item.typed_at).mid_turn(true).content(blocks(content.as_ref()));
     }
+}
+
+/// The numbers of the `enqueue` records whose words come again in a `user` record after a `dequeue`.
+fn find_dequeued(files: &Files, path: &Path) -> FxHashSet<u64> {
+    let (mut enqueued, mut dequeued, mut is_sending) = (FxHashMap::default(), FxHashSet::default(), false);
+    for line in files.lines::<Line>(path).into_iter().flatten().filter(|line| !line.is_sidechain) {
+        match (&*line.kind.as_str(), line.message()) {
+            ("queue-operation", _) => match member::<String>(&line.rest, "operation").as_deref() {
+                Some("enqueue") => {
+                    let content: Option<Content> = member(&line.rest, "content");
+                    enqueued.extend(first_text(content.as_ref()).map(|words| (Key::new(words), line.number)));
+                }
+                Some("dequeue") => is_sending = true,
+                _ => {}
+            },
+            ("user", Some(message)) if is_sending => {
+                let words = first_text(message.content.as_ref());
+                dequeued.extend(words.and_then(|words| enqueued.remove(&Key::new(words))));
+            }
+            ("assistant", _) => is_sending = false,
+            _ => {}
+        }
+    }
+    dequeued
 }
 
 fn place_of(items: &VecDeque<Item>, words: Key) -> Option<usize> {

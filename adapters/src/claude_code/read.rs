@@ -101,6 +101,7 @@ pub(super) fn read(candidate: &Candidate, session: &mut SessionBuilder<'_>) {
                 reading.calls.may_be_copies = true;
             }
             reading.read_file(candidate.path(), None, session);
+            reading.calls.doubt_lone_call(session);
         }
         Main::Subagent { session_id, .. } => {
             session.set_parent(Relation::Subagent, HARNESS, session_id);
@@ -187,7 +188,7 @@ impl Reading {
                 session.keep_record(&line.raw);
             }
             ("attachment", _) => self.read_attachment(line, thread, session),
-            ("queue-operation", _) if thread == MAIN => self.read_queue_operation(line, session),
+            ("queue-operation", _) if thread == MAIN => self.read_queue_operation(line, path, session),
             ("system", _) => self.read_system(line, thread, session),
             ("progress", _) => self.read_progress(line, path, session),
             ("custom-title" | "ai-title" | "summary", _) => self.header.read_title(line, session),

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
+use sessum_core::Key;
 use sessum_core::discovery::Candidate;
 use sessum_core::files::Files;
 use sessum_core::json::RawJson;
@@ -17,7 +18,7 @@ use super::entry::Header;
 use super::subagents::Details;
 use super::{parse_name, session_link};
 
-/// The file of a child that does not start from its parent's conversation.
+/// The file of a child that does not start from its parent's conversation. Early versions let pi name it.
 const FRESH: &str = "session.jsonl";
 
 /// What discovery tells reading about a candidate.
@@ -25,6 +26,10 @@ const FRESH: &str = "session.jsonl";
 pub(super) struct Layout {
     pub(super) age: Option<Timestamp>,
     pub(super) children: Vec<ChildFile>,
+    /// The key of its first message, unless it is a fork or a child.
+    pub(super) opening: Option<Key>,
+    /// Whether another session has that `opening`.
+    pub(super) has_twin: bool,
     /// Set if its own file is a child's.
     orphan: Option<Orphan>,
 }
@@ -61,9 +66,10 @@ struct GlanceAtMessage {
 }
 
 impl Layout {
-    pub(super) fn of(files: &Files, path: &Path, age: Option<Timestamp>) -> Self {
+    pub(super) fn of(files: &Files, path: &Path, age: Option<Timestamp>, opening: Option<Key>) -> Self {
         let orphan = is_child(path).then(|| Orphan { parent: parent_id(path), files: files.clone() });
-        Self { age, children: find(files, path), orphan }
+        let opening = opening.filter(|_| orphan.is_none());
+        Self { age, children: find(files, path), opening, has_twin: false, orphan }
     }
 
     /// The id of the session whose sub-agent it is.
@@ -95,7 +101,8 @@ fn is_child(path: &Path) -> bool {
     let is_numbered = |folder: &str| folder.strip_prefix("run-").is_some_and(|it| it.parse::<u64>().is_ok());
     let is_fresh = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(FRESH.as_bytes()));
     let is_in_run = folders(path).take(2).any(|folder| folder == "forks" || folder.starts_with("async-"));
-    (is_fresh && folders(path).next().is_some_and(is_numbered)) || (is_in_run && parent_id(path).is_some())
+    let is_in_numbered = folders(path).next().is_some_and(is_numbered);
+    (is_fresh && is_in_numbered) || ((is_in_run || is_in_numbered) && parent_id(path).is_some())
 }
 
 fn parent_id(path: &Path) -> Option<String> {
@@ -142,7 +149,7 @@ pub(super) fn assemble(mut candidates: Vec<Candidate>) -> Vec<Candidate> {
     let mut orphans = Orphans::default();
     let mut door = None;
     for candidate in &candidates {
-        if let Some(Layout { age, children, orphan: Some(orphan) }) = candidate.data() {
+        if let Some(Layout { age, children, orphan: Some(orphan), .. }) = candidate.data() {
             let child =
                 ChildFile::new(candidate.path(), Some(candidate.harness_session_id().to_owned()), *age);
             let family =

@@ -6,6 +6,7 @@ mod messages;
 mod read;
 mod seams;
 mod subagents;
+mod twins;
 
 use std::path::{Path, PathBuf};
 
@@ -72,9 +73,9 @@ impl Adapter for Pi {
         let first_message = first_message(head)?;
         // Users may choose ids, and a fork may outlive the sessions between it and the first.
         let identity = time.iter().fold(Key::new(id), |key, &time| key.with(time));
-        let layout = Layout::of(head.files(), head.path(), time);
-        let sessions =
-            [Some(id), header.as_ref().and_then(Header::parent_id), layout.parent()].into_iter().flatten();
+        let source = header.as_ref().and_then(Header::parent_id);
+        let layout = Layout::of(head.files(), head.path(), time, first_message.filter(|_| source.is_none()));
+        let sessions = [Some(id), source, layout.parent()].into_iter().flatten();
         let links = sessions.map(session_link).chain(first_message);
         let candidate = Candidate::new(id, identity, head.path()).with_age(time).with_links(links);
         Some(children::with_children(candidate, &layout.children).with_data(layout))
@@ -85,7 +86,7 @@ impl Adapter for Pi {
     }
 
     fn assemble(&self, candidates: Vec<Candidate>) -> Vec<Candidate> {
-        children::assemble(candidates)
+        twins::mark(children::assemble(candidates))
     }
 
     fn read(&self, candidate: &Candidate, session: &mut SessionBuilder<'_>) {

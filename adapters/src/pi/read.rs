@@ -31,6 +31,8 @@ struct Reading<'r> {
     /// For each entry, what holds after it.
     states: Vec<State>,
     is_fork: bool,
+    /// For a session that has a [twin](super::twins), when it was made. Only older messages can be copies.
+    own_since: Option<Timestamp>,
     /// For a sub-agent's file, when it was made.
     began: Option<Timestamp>,
     /// The keys of what the session's sub-agents have said so far, without what they copied.
@@ -58,7 +60,8 @@ pub(super) fn read(path: &Path, layout: &Layout, session: &mut SessionBuilder<'_
     let user = if parent.is_some() { Origin::Agent } else { Origin::Person };
     let mut said = FxHashSet::default();
     let main = Thread { agent: None, user, embedded: None, runs: &runs };
-    Reading::new(main, None, &mut said).read_file(path, session);
+    let own_since = layout.age.filter(|_| layout.has_twin);
+    Reading { own_since, ..Reading::new(main, None, &mut said) }.read_file(path, session);
     if let Some(parent) = parent {
         session.set_parent(Relation::Subagent, HARNESS, parent);
         hold_if_billed(&thread_id(&path.to_string_lossy()), path, layout.age, session);
@@ -75,7 +78,15 @@ pub(super) fn read(path: &Path, layout: &Layout, session: &mut SessionBuilder<'_
 
 impl<'r> Reading<'r> {
     fn new(thread: Thread<'r>, began: Option<Timestamp>, said: &'r mut FxHashSet<Key>) -> Self {
-        Self { thread, lineage: Lineage::default(), states: Vec::new(), is_fork: false, began, said }
+        Self {
+            thread,
+            lineage: Lineage::default(),
+            states: Vec::new(),
+            is_fork: false,
+            own_since: None,
+            began,
+            said,
+        }
     }
 
     fn read_file(&mut self, path: &Path, session: &mut SessionBuilder<'_>) {
@@ -107,7 +118,7 @@ impl<'r> Reading<'r> {
         if parent.is_none() {
             state.context_start = Some(session.mark());
         }
-        session.set_original(self.is_coincidence(entry));
+        session.set_original(self.is_own(entry) || self.is_coincidence(entry));
         if let Some(counts) = &entry.usage {
             counts.note_unknown(session);
         }
@@ -164,6 +175,11 @@ impl<'r> Reading<'r> {
             (other, _) => session.unknown_record(other, &entry.raw),
         }
         self.states.push(state);
+    }
+
+    fn is_own(&self, entry: &Entry) -> bool {
+        let time = entry.message.as_ref().and_then(|message| message.timestamp.or(entry.timestamp));
+        self.own_since.is_some() && time >= self.own_since
     }
 
     /// Sub-agents that run side by side can say the same in one millisecond, and neither is then a copy.

@@ -1,7 +1,7 @@
 //! Sub-agents, which two extensions run with a tool that is named `subagent`.
 //!
 //! The children of the one that pi ships lie in its results' `details`. Those of `pi-subagents` have files, and
-//! its results only repeat their totals.
+//! its results only repeat their totals, or in early versions their messages too.
 
 use std::cell::Cell;
 use std::path::{Path, PathBuf};
@@ -10,7 +10,7 @@ use serde::Deserialize;
 use sessum_core::builder::SpanRef;
 use sessum_core::files::Files;
 use sessum_core::json::{Members, Record};
-use sessum_core::model::{Agent, Block, FindingCode, Origin, Timestamp, Tool, Usd};
+use sessum_core::model::{Agent, Block, FindingCode, Origin, Timestamp, Tool, Usage, Usd};
 use sessum_core::{Key, SessionBuilder, Text};
 
 use super::children::{ChildFile, thread_id};
@@ -38,8 +38,8 @@ pub(super) struct Run {
     /// The file and its copies.
     pub(super) paths: Vec<PathBuf>,
     pub(super) age: Option<Timestamp>,
-    /// Whether the file has calls of its own with their usage.
-    is_billed: bool,
+    /// The [`total_key`] of the file's own calls, if they have usage.
+    total: Option<Key>,
     /// Whether the call that started it has been found. Later calls wait for it or resume it.
     is_linked: Cell<bool>,
 }
@@ -78,10 +78,10 @@ impl Run {
     pub(super) fn open_all(files: &[ChildFile], session: &mut SessionBuilder<'_>) -> Vec<Self> {
         let mut runs: Vec<Self> = Vec::new();
         for file in files {
-            let is_billed = hold_if_billed(&file.id, &file.path, file.age, session);
+            let total = hold_if_billed(&file.id, &file.path, file.age, session);
             if let Some(run) = runs.iter_mut().find(|run| run.id == file.id) {
                 run.paths.push(file.path.clone());
-                run.is_billed |= is_billed;
+                run.total = run.total.or(total);
                 continue;
             }
             runs.push(Self {
@@ -89,7 +89,7 @@ impl Run {
                 span: session.subagent(&file.id).age(file.age).handle(),
                 paths: vec![file.path.clone()],
                 age: file.age,
-                is_billed,
+                total,
                 is_linked: Cell::new(false),
             });
         }
@@ -108,24 +108,30 @@ fn run_key(id: &str) -> Key {
     Key::new("pi run").with(id)
 }
 
-/// Tells forks that the file of the run `id` is counted, if it has calls of its own with usage. Returns whether it has.
+/// What tells a run whose result names no file.
+fn total_key(total: Usage) -> Key {
+    let counts = [total.fresh_input, total.cache_read, total.cache_write, total.output];
+    counts.into_iter().fold(Key::new("pi run total"), |key, count| key.with(count.unwrap_or(0)))
+}
+
+/// Tells forks that the file of the run `id` is counted, if it has calls of its own with usage. Returns their [`total_key`].
 pub(super) fn hold_if_billed(
     id: &str,
     path: &Path,
     began: Option<Timestamp>,
     session: &mut SessionBuilder<'_>,
-) -> bool {
-    let is_billed = has_own_usage(session.files(), path, began);
-    if is_billed {
-        session.hold(run_key(id));
-    }
-    is_billed
+) -> Option<Key> {
+    let total = total_key(own_usage(session.files(), path, began)?);
+    session.hold(run_key(id));
+    session.hold(total);
+    Some(total)
 }
 
-fn has_own_usage(files: &Files, path: &Path, began: Option<Timestamp>) -> bool {
-    files.lines::<Entry>(path).into_iter().flatten().any(|entry| {
-        entry.timestamp >= began && entry.message.as_ref().is_some_and(|message| is_billed(message))
-    })
+/// Added up as the extension does it, from the replies as they are written.
+fn own_usage(files: &Files, path: &Path, began: Option<Timestamp>) -> Option<Usage> {
+    let own = files.lines::<Entry>(path).into_iter().flatten().filter(|entry| entry.timestamp >= began);
+    let replies = own.filter_map(|entry| entry.value.message).filter(|message| message.role == "assistant");
+    replies.map(|reply| reply.usage.as_ref().and_then(Counts::usage)).fold(None, Usage::sum_known)
 }
 
 fn is_billed(message: &Message) -> bool {
@@ -146,6 +152,20 @@ impl Details {
 impl Child {
     fn thread_id(&self) -> Option<String> {
         member::<String>(&self.rest, "sessionFile").map(|path| thread_id(&path))
+    }
+
+    /// Its [`total_key`], if it may have a file that it does not name. Only pi's own extension writes `stderr`.
+    fn unnamed_total(&self) -> Option<Key> {
+        let may_have_file = self.thread_id().is_none() && self.rest.get("stderr").is_none();
+        self.usage.as_ref().filter(|_| may_have_file)?.usage().map(total_key)
+    }
+
+    fn find_run<'r>(&self, runs: &'r [Run]) -> Option<&'r Run> {
+        if let Some(id) = self.thread_id() {
+            return runs.iter().find(|run| run.id == id);
+        }
+        let total = self.unnamed_total()?;
+        runs.iter().filter(|run| run.total == Some(total)).min_by_key(|run| run.is_linked.get())
     }
 }
 
@@ -192,10 +212,10 @@ impl Thread<'_> {
                 counts.note_unknown(session);
             }
             let file_id = child.thread_id();
-            if let Some(run) = self.runs.iter().find(|run| Some(&run.id) == file_id.as_ref()) {
+            if let Some(run) = child.find_run(self.runs) {
                 run.link(tool, session);
                 session.edit(run.span).name(child.agent.as_deref()).native(&child.rest);
-                if run.is_billed {
+                if run.total.is_some() {
                     is_billed = true;
                     continue;
                 }
@@ -212,7 +232,11 @@ impl Thread<'_> {
             let span = agent.name(child.agent.as_deref()).started_by(tool).native(&child.rest).handle();
             let thread = Self { agent: Some(span), user: Origin::Agent, embedded: Some(subagent), ..self };
             session.enter(thread.agent);
-            session.set_copy_of(file_id.as_deref().map(run_key));
+            let original = file_id.as_deref().map(run_key).or_else(|| child.unnamed_total());
+            if original.is_some() {
+                session.set_original(false);
+            }
+            session.set_copy_of(original);
             is_billed |= thread.read_child(child, subagent.key, result.timestamp, session);
             session.set_copy_of(None);
             session.enter(self.agent);

@@ -24,6 +24,8 @@ const OPENINGS: &[(&str, Speaker)] = &[
     ("<background-task-output>", Speaker::Harness),
     ("<teammate-message", Speaker::Harness),
     ("<user-prompt-submit-hook>", Speaker::Harness),
+    ("Stop hook feedback:", Speaker::Harness),
+    ("SubagentStop hook feedback:", Speaker::Harness),
     ("Operation stopped by hook: ", Speaker::Harness),
     ("UserPromptSubmit operation blocked by hook:\n", Speaker::Harness),
     ("This skill can only be invoked by Claude, not directly by users.", Speaker::Harness),
@@ -67,7 +69,9 @@ pub(crate) fn speaker(words: &Text) -> Speaker {
     let is_by_harness = is_notification(words)
         || PHRASES.contains(&&*head)
         || UNKNOWN_COMMANDS.iter().any(|opening| head.strip_prefix(opening).is_some_and(is_one_word))
-        || head.split_once(" hook feedback:\n").is_some_and(|(hook, _)| is_one_word(hook))
+        || head
+            .split_once(" hook feedback:")
+            .is_some_and(|(hook, rest)| is_one_word(hook) && rest.starts_with(['\n', '\r']))
         || (head.starts_with(PLAN_HEADING) && words.as_str().contains(PLAN_FOOTNOTE));
     if is_by_harness { Speaker::Harness } else { Speaker::User }
 }
@@ -96,6 +100,8 @@ mod tests {
         for (by_harness, by_person) in [
             ("Unknown skill: glaze", "Unknown skill: glaze - why?"),
             ("Stop hook feedback:\n[lint]: no", "Fix this Stop hook feedback:\n[lint]: no"),
+            ("Stop hook feedback: too wet", "My hook feedback: too wet"),
+            ("TaskCompleted hook feedback:\r\ntoo wet", "On TaskCompleted hook feedback:\r\ntoo wet"),
             ("Tool loaded.", "Tool loaded. Now use it."),
             ("Operation stopped by hook", "Operation stopped by hook again!"),
             (&format!("{PLAN_HEADING}Knead.{PLAN_FOOTNOTE}, read x"), &format!("{PLAN_HEADING}Knead.")),

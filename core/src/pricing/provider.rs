@@ -30,16 +30,19 @@ const BEGINNINGS: &[(&str, &str)] = &[
     ("zhipu", "zhipuai"),
 ];
 
-/// How the names begin of servers that people run themselves, without hyphens and dots.
+/// Servers that people run themselves, without hyphens and dots. Each may begin at any word of a provider's name.
 const LOCAL: &[&str] = &[
     "ollama",
     "lmstudio",
     "llamacpp",
     "llamafile",
+    "llamaserver",
+    "llamaswap",
     "vllm",
     "hostedvllm",
     "sglang",
     "mlx",
+    "omlx",
     "localai",
     "lemonade",
 ];
@@ -82,8 +85,15 @@ pub(super) fn id(name: &str) -> String {
 
 /// Whether the provider with this id runs on the user's own machines, where no list price applies.
 pub(super) fn is_local(id: &str) -> bool {
-    let id = id.replace(['-', '.', ' '], "");
-    matches!(id.as_str(), "local" | "oss" | "jan") || LOCAL.iter().any(|start| id.starts_with(start))
+    let words: Vec<_> = id.split(|it: char| !it.is_alphanumeric()).collect();
+    let joined = words.concat();
+    let mut rest = joined.as_str();
+    matches!(rest, "local" | "oss" | "jan")
+        || words.iter().any(|word| {
+            let is_server = LOCAL.iter().any(|server| rest.starts_with(server));
+            rest = &rest[word.len()..];
+            is_server
+        })
 }
 
 pub(super) fn makers(key: &str) -> &'static [&'static str] {

@@ -251,6 +251,13 @@ fn no_model_takes_the_price_of_one_that_it_begins_like() {
             "{provider}"
         );
     }
+    let is_priced = |name| small(&prices, "deepseek-v4-flash", |call| call.provider = word(name)).is_some();
+    for provider in ["attic-ollama", "Attic LM Studio", "gpu_vllm", "llama-server", "llama-swap", "oMLX"] {
+        assert!(!is_priced(provider), "{provider}");
+    }
+    for provider in ["meta-llama", "devllm", "local-gateway"] {
+        assert!(is_priced(provider), "{provider}");
+    }
     for model in ["deepseek-v4-flash-free", "deepseek/deepseek-r1:free"] {
         assert_eq!(small(&prices, model, |_| {}), Some(0.0), "{model}");
     }
