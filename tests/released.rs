@@ -10,8 +10,8 @@ use crate::claude::{file, outline, saying};
 use crate::sandbox::{Sandbox, chat, repository};
 use crate::tables::assert_refused;
 
-/// The sessions, spans and output tokens of the histories that the stored files were made from.
-const FIGURES: [usize; 3] = [4, 49, 213];
+/// For each version, the sessions, spans and output tokens that its files were given.
+const FIGURES: [(&str, [usize; 3]); 2] = [("v1", [4, 49, 213]), ("v2", [4, 36, 4094])];
 
 fn figures(sessions: &[Value]) -> [usize; 3] {
     let sum = |count: fn(&Value) -> usize| sessions.iter().map(count).sum();
@@ -20,17 +20,36 @@ fn figures(sessions: &[Value]) -> [usize; 3] {
 }
 
 #[test]
-fn the_export_and_the_database_of_version_1_open_whole() {
+fn the_exports_and_archives_of_every_version_open_whole() {
+    for (version, expected) in FIGURES {
+        let sandbox = Sandbox::new();
+        sandbox.copy(format!("tests/released/{version}"), "old");
+        let sorted = |path| {
+            let mut sessions = sandbox.convert(&[path, "--strict"]);
+            sessions.sort_by_key(|session| session["id"].to_string());
+            sessions
+        };
+        assert_eq!(figures(&sorted("old/export.jsonl")), expected);
+        for archive in ["old/history.db", "old/parquet", "old/csv", "old/ndjson"] {
+            assert_eq!(sorted(archive), sorted("old/export.jsonl"), "{version} {archive}");
+        }
+    }
+}
+
+/// They were made with `--redact-pattern Osprey --auth-subject ann --org-id acme`, and then forgot one session.
+#[test]
+fn the_destinations_of_version_2_remember_their_flags_and_what_they_forgot() {
     let sandbox = Sandbox::new();
-    sandbox.copy("tests/released/v1", "v1");
-    let sorted = |path| {
-        let mut sessions = sandbox.convert(&[path, "--strict"]);
-        sessions.sort_by_key(|session| session["id"].to_string());
-        sessions
-    };
-    assert_eq!(figures(&sorted("v1/export.jsonl")), FIGURES);
-    for archive in ["v1/history.db", "v1/parquet", "v1/csv", "v1/ndjson"] {
-        assert_eq!(sorted(archive), sorted("v1/export.jsonl"), "{archive}");
+    sandbox.copy("tests/released/v2", "v2").copy("fixtures/claude-code/rewind-and-forks", "in/forks");
+    sandbox.write(&format!("in/{}", file(1)), saying(1, &[1], None, |_| "Osprey".to_owned()));
+    for (format, old) in
+        [("sqlite", "v2/history.db"), ("parquet", "v2/parquet"), ("csv", "v2/csv"), ("ndjson", "v2/ndjson")]
+    {
+        sandbox.succeed(&format!("convert in --to {format} -o {old}"));
+        let sessions = sandbox.convert(&[old]);
+        assert_eq!(figures(&sessions), [5, 39, 4095], "{format}");
+        assert!(sessions.iter().all(|it| it["auth_subject"] == "ann" && it["org_id"] == "acme"));
+        assert_eq!(holds(&sandbox, old, &["Osprey", "Name a tart."]), None);
     }
 }
 
