@@ -180,7 +180,8 @@ fn neither_a_wrong_path_nor_a_poorer_copy_costs_content() {
     let sandbox = Sandbox::new();
     sandbox.write("a.json", chat(1, "Ready?")).succeed("convert a.json -o all.db");
     let before = contents(&sandbox, "all.db");
-    assert_eq!(sandbox.run(&["convert", "home", "--content", "none", "-o", "all.db"]).code, 1);
+    assert_eq!(sandbox.run(&["convert", "home", "-o", "all.db"]).code, 1);
+    assert_refused(&sandbox, "convert home --content none -o all.db", "would destroy content");
     sandbox.succeed("convert a.json --content none -o slim.jsonl");
     sandbox.succeed("convert slim.jsonl -o all.db");
     assert_same(&contents(&sandbox, "all.db"), &before, "all.db");

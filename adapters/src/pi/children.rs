@@ -128,7 +128,20 @@ fn find(files: &Files, path: &Path) -> Vec<ChildFile> {
         }
     }
     children.sort_by(|a, b| (a.age, &a.path).cmp(&(b.age, &b.path)));
+    name_copies(&mut children);
     children
+}
+
+/// A sync tool's copy has its original's header, and a longer name. It takes the original's `id`.
+fn name_copies(children: &mut [ChildFile]) {
+    let mut by_length: Vec<_> = children.iter_mut().collect();
+    by_length.sort_by_key(|child| child.path.as_os_str().len());
+    let mut originals = FxHashMap::default();
+    for child in by_length {
+        let Some(session_id) = child.session_id.clone() else { continue };
+        let place = (child.path.parent().map(Path::to_owned), session_id, child.age);
+        child.id = originals.entry(place).or_insert_with(|| child.id.clone()).clone();
+    }
 }
 
 impl ChildFile {
