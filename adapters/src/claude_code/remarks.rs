@@ -6,11 +6,11 @@ use std::collections::BTreeMap;
 use memchr::memmem;
 use serde::Deserialize;
 use sessum_core::json::RawJson;
-use sessum_core::model::{Block, Origin};
 use sessum_core::{SessionBuilder, Text};
 
 use super::line::{Line, first_text};
 use crate::shared::anthropic::Part;
+use crate::shared::remark::{self, Choice};
 
 /// What ends the first line of a refusal that has words.
 const SAID: &str = "he user said:\n";
@@ -45,11 +45,6 @@ struct Question {
 }
 
 #[derive(Deserialize)]
-struct Choice {
-    label: String,
-}
-
-#[derive(Deserialize)]
 struct Annotation {
     notes: Option<String>,
 }
@@ -73,7 +68,9 @@ pub(super) fn read_answers(line: &Line, result: &RawJson, session: &mut SessionB
     let Some(Answers { questions, answers, annotations }) = result.parse() else { return };
     let mut words = Vec::new();
     for question in &questions {
-        words.extend(answers.get(&question.question).map(|answer| question.typed_part(answer)));
+        let typed =
+            |answer| remark::typed_part(answer, &question.options, question.takes_several, MOST_CHOSEN);
+        words.extend(answers.get(&question.question).map(String::as_str).and_then(typed));
         words.extend(annotations.get(&question.question).and_then(|it| it.notes.as_deref()));
     }
     report(line, "answers", &words, session);
@@ -85,29 +82,8 @@ pub(super) fn read_plan_feedback(line: &Line, plan: &Text, session: &mut Session
     }
 }
 
-impl Question {
-    /// Several choices are joined by commas, with what was typed last.
-    fn typed_part<'t>(&self, mut answer: &'t str) -> &'t str {
-        for _ in 0..MOST_CHOSEN {
-            if self.options.iter().any(|option| option.label == answer) {
-                return "";
-            }
-            let after = |option: &Choice| answer.strip_prefix(&option.label)?.strip_prefix(", ");
-            match self.options.iter().find_map(after) {
-                Some(rest) if self.takes_several => answer = rest,
-                _ => break,
-            }
-        }
-        answer
-    }
-}
-
 /// `name` tells it from the record's other prompts.
 fn report(line: &Line, name: &str, words: &[&str], session: &mut SessionBuilder<'_>) {
-    if words.iter().all(|words| words.trim().is_empty()) {
-        return;
-    }
     let key = line.key().map(|record| record.with("remark").with(name));
-    let prompt = session.prompt(Origin::Person).key(key).at(line.timestamp).mid_turn(true);
-    prompt.content(words.iter().map(|words| Block::text(words.trim())));
+    remark::report(words, key, line.timestamp, session);
 }

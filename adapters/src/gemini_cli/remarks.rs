@@ -6,6 +6,7 @@ use serde::Deserialize;
 use sessum_core::Text;
 
 use super::file::ToolCall;
+use crate::shared::remark::{self, Choice};
 
 #[derive(Deserialize)]
 struct Questions {
@@ -20,11 +21,6 @@ struct Question {
     options: Vec<Choice>,
     #[serde(default, rename = "multiSelect")]
     takes_several: bool,
-}
-
-#[derive(Deserialize)]
-struct Choice {
-    label: String,
 }
 
 #[derive(Deserialize)]
@@ -54,25 +50,10 @@ fn own_answers(call: &ToolCall, result: &Text) -> Option<Vec<String>> {
 }
 
 impl Question {
-    /// An answer is the options that were picked and then what was typed, joined by commas.
     fn typed_part(&self, answer: &str) -> Option<String> {
         if self.kind.as_deref() == Some("yesno") && matches!(answer, "Yes" | "No") {
             return None;
         }
-        let labels = || self.options.iter().map(|option| option.label.as_str());
-        let mut rest = answer;
-        for _ in labels() {
-            if labels().any(|label| label == rest) {
-                return None;
-            }
-            let Some(after) = labels().find_map(|label| rest.strip_prefix(label)?.strip_prefix(", ")) else {
-                break;
-            };
-            if !self.takes_several {
-                break;
-            }
-            rest = after;
-        }
-        Some(rest.to_owned())
+        remark::typed_part(answer, &self.options, self.takes_several, self.options.len()).map(str::to_owned)
     }
 }

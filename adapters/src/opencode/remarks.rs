@@ -5,6 +5,7 @@ use sessum_core::json::RawJson;
 
 use super::record::{Part, State};
 use crate::shared::members::member;
+use crate::shared::remark::{self, Choice};
 
 const CORRECTED: &str =
     "The user rejected permission to use this specific tool call with the following feedback: ";
@@ -18,11 +19,6 @@ struct Questions {
 struct Question {
     #[serde(default)]
     options: Vec<Choice>,
-}
-
-#[derive(Deserialize)]
-struct Choice {
-    label: String,
 }
 
 /// What was typed with a refusal, or in answer to questions.
@@ -39,7 +35,7 @@ fn own_answers(state: &State) -> Option<Vec<String>> {
     let Questions { questions } = state.input.as_ref().and_then(RawJson::parse)?;
     let answers: Vec<Vec<String>> = member(&state.metadata, "answers")?;
     let own = questions.iter().zip(answers).flat_map(|(question, answers)| {
-        answers.into_iter().filter(|answer| question.options.iter().all(|option| option.label != *answer))
+        answers.into_iter().filter(|answer| !remark::is_choice(answer, &question.options))
     });
     Some(own.collect())
 }
