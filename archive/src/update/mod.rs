@@ -46,8 +46,8 @@ impl Task<'_> {
     /// missing mount, so nothing changes.
     pub(crate) fn is_empty(&self, has_archive: bool, request: Request) -> bool {
         let Self::Add(run) = self else { return false };
-        let is_revision = has_archive && (request.remake || Settings::of(run).change_rows());
-        run.units().is_empty() && run.forgotten().0.is_empty() && !is_revision
+        let is_revision = || has_archive && (request.remake || Settings::of(run).change_rows());
+        run.units().is_empty() && run.forgotten().0.is_empty() && !is_revision()
     }
 
     /// How many threads it may use.

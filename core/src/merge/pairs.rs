@@ -27,8 +27,7 @@ impl Pairs {
         // One of two such calls has had to take another id, and an export may have no key for it.
         let call = |item: &Item| {
             let span = &item.span;
-            let is_billed = tokens(span) > 0 && !is_total(span);
-            is_billed.then_some((span.thread_id, span.time()?, span.ended_at, tokens(span)))
+            is_billed(item).then_some((span.thread_id, span.time()?, span.ended_at, tokens(span)))
         };
         pairs.pair_by(versions, call, |a, b| key(a).is_none() || key(b).is_none());
 
@@ -38,10 +37,7 @@ impl Pairs {
         if terms.has_other_keys || is_damaged {
             pairs.pair_by(versions, moment, |a, b| may_be_one(&a.span, &b.span));
         }
-        let bill = |item: &Item| {
-            let tokens = tokens(&item.span);
-            (tokens > 0 && !is_total(&item.span)).then_some((item.span.thread_id?, tokens))
-        };
+        let bill = |item: &Item| is_billed(item).then_some((item.span.thread_id?, tokens(&item.span)));
         pairs
             .pair_by(versions, bill, |a, b| response_id(&a.span).is_some() != response_id(&b.span).is_some());
 
@@ -108,6 +104,11 @@ impl Pairs {
     }
 }
 
+/// Whether it is a single call with tokens.
+fn is_billed(item: &Item) -> bool {
+    tokens(&item.span) > 0 && !is_total(&item.span)
+}
+
 fn key(item: &Item) -> Option<KeyDigest> {
     item.claim?.key
 }
@@ -118,7 +119,6 @@ fn are_different_calls(a: &Item, b: &Item) -> bool {
         (Some(a), Some(b)) => a != b,
         _ => tokens(&a.span) != tokens(&b.span),
     };
-    let is_billed = |item: &Item| tokens(&item.span) > 0 && !is_total(&item.span);
     is_billed(a)
         && is_billed(b)
         && has_other_bill
