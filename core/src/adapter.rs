@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
+use crate::builder::SessionBuilder;
 use crate::discovery::{Candidate, Collection, Environment, FileHead, Folder, Seams};
 use crate::files::Files;
+use crate::key::Key;
 use crate::request::{Rebuild, Thread};
-use crate::{Key, SessionBuilder};
 
 /// A reader of one harness's histories.
 ///

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use xxhash_rust::xxh3::{xxh3_128, xxh3_128_with_seed};
 
-use crate::Text;
 use crate::model::{KeyDigest, SessionId, Timestamp};
+use crate::text::Text;
 
 /// A 128-bit digest of whatever names a record or a session in a way that survives copying.
 ///

@@ -14,9 +14,13 @@
 mod adapter;
 mod buffer;
 pub mod builder;
+mod detail;
 pub mod discovery;
 pub mod files;
+#[cfg(test)]
+mod floors;
 pub mod grouping;
+mod guard;
 pub mod json;
 mod key;
 mod merge;
@@ -32,15 +36,17 @@ pub mod stages;
 mod summary;
 pub mod tapes;
 mod text;
+mod tombstone;
 pub mod transcript;
 
 pub use adapter::{Adapter, AdapterRegistration, adapters};
 pub use builder::SessionBuilder;
+pub use detail::Detail;
 /// For registering an [`Adapter`] without a dependency on the same release of `inventory`.
 pub use inventory;
 pub use key::{Key, KeyPart};
 pub use pipeline::{
-    Detail, Error, Filter, HarnessTally, Histories, Identity, Location, Reader, Report, Shard, ShardError,
+    Error, Filter, HarnessTally, Histories, Identity, Location, Reader, Report, Shard, ShardError,
 };
 pub use printable::{printable, printable_lines};
 pub use summary::summarise;

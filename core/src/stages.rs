@@ -4,6 +4,7 @@ pub use crate::builder::draft::{Claim, Draft};
 pub use crate::discovery::exported::Provenance;
 pub use crate::merge::{Merged, Terms, merge};
 pub use crate::pipeline::{
-    Finished, Forgotten, KnownOwners, LostFile, Options, Reading, Slot, Stage, Staged, Taken, Tombstone,
-    Unit, lost_files, replaces_forgotten,
+    Finished, Forgotten, KnownOwners, LostFile, Options, Reading, Slot, Stage, Staged, Taken, Unit,
+    lost_files, replaces_forgotten,
 };
+pub use crate::tombstone::Tombstone;

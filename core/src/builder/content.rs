@@ -6,8 +6,9 @@ use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
 use sha2::{Digest, Sha256};
 
+use crate::detail::Detail;
 use crate::model::{Block, Media};
-use crate::{Detail, Text};
+use crate::text::Text;
 
 /// The block as the model holds it, free of any streamed buffer; `None` if it says nothing.
 pub(super) fn accept(mut block: Block, detail: Detail) -> Option<Block> {

@@ -2,7 +2,15 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::model::{KeyDigest, Session, SpanKind, Timestamp};
+use crate::model::{KeyDigest, Session, SessionId, SpanKind, Timestamp};
+
+/// What is known of a session before it is read.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct SessionName<'a> {
+    pub(crate) id: SessionId,
+    pub(crate) harness: &'a str,
+    pub(crate) harness_session_id: &'a str,
+}
 
 /// A session whose copies have not been settled, and whose summary is still to be made.
 pub struct Draft {

@@ -5,8 +5,8 @@
 use rustc_hash::FxHashMap;
 
 use super::{Entry, SessionBuilder, SpanMut, Starter};
-use crate::Key;
 use crate::json::RawJson;
+use crate::key::Key;
 use crate::model::{Event, Finding, FindingCode, Outcome, SpanKind, Tool};
 
 impl SessionBuilder<'_> {

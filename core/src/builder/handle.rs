@@ -6,11 +6,12 @@ use std::ops::Range;
 
 use super::{Entry, Mark, SessionBuilder, Starter, content};
 use crate::json::{Members, RawJson};
+use crate::key::Key;
 use crate::model::{
     Agent, Block, Event, Evidence, JsonText, Llm, MAX_COUNT, Origin, Outcome, Prompt, Proof, Purpose,
     SpanKind, StopReason, Timestamp, Tool, Usage, Usd, Verdict,
 };
-use crate::{Key, Text};
+use crate::text::Text;
 
 /// Names a span of kind `K` in the builder that made it.
 #[derive(Debug)]

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 
 use super::SessionBuilder;
-use crate::Text;
 use crate::files::{Damage, Excerpt, Files};
 use crate::json::Record;
 use crate::json::bounds::too_many_records;
 use crate::model::{FindingCode, Source};
+use crate::text::Text;
 
 impl<'a> SessionBuilder<'a> {
     /// Reads a file that is one JSON document, and makes it the current source. `None` if nothing of it

@@ -2,9 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Claim, Draft, Entry, MAIN_THREAD, SessionBuilder, Starter, blank_span};
-use crate::Key;
-use crate::discovery::Candidate;
+use super::{Claim, Draft, Entry, MAIN_THREAD, SessionBuilder, SessionName, Starter, blank_span};
+use crate::key::Key;
 use crate::model::{Agent, Finding, FindingCode, Origin, Span, SpanId, SpanKind, Timestamp, TraceId};
 
 /// One trace of the main thread.
@@ -19,12 +18,12 @@ struct Turn {
 }
 
 impl SessionBuilder<'_> {
-    pub(crate) fn finish(mut self, candidate: &Candidate) -> Draft {
+    pub(crate) fn finish(mut self, name: SessionName<'_>) -> Draft {
         if let Some(session) = self.restored.take() {
-            return self.finish_restored(*session, candidate);
+            return self.finish_restored(*session, name.id);
         }
         self.pair_early_results();
-        let session_key = Key(candidate.id.0);
+        let session_key = Key(name.id.0);
         let keys = self.assign_ids(session_key);
         self.name_replaced_spans();
         let starters = self.find_starters();
@@ -80,7 +79,7 @@ impl SessionBuilder<'_> {
         self.complete_branches(&mut tree.spans);
         let mut draft = Draft {
             held_keys: std::mem::take(&mut self.held_keys),
-            session: self.into_session(candidate, tree.spans),
+            session: self.into_session(name, tree.spans),
             parents: tree.parents,
             claims: claims.into_iter().map(|(_, claim)| claim).collect(),
         };

@@ -23,17 +23,18 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 pub(crate) use self::content::digest_media;
-pub(crate) use self::draft::{Claim, Draft};
+pub(crate) use self::draft::{Claim, Draft, SessionName};
 pub use self::handle::{SpanMut, SpanRef};
 use self::native::{Native, NativeNames};
 use self::pending::Pending;
 pub use self::session::Header;
+use crate::detail::Detail;
 use crate::files::Files;
+use crate::key::Key;
 use crate::model::{
     Agent, Category, Event, Findings, KeyDigest, Llm, Origin, Outcome, Prompt, Session, Source, Span, SpanId,
     SpanKind, Timestamp, Tool, TraceId,
 };
-use crate::{Detail, Key};
 
 const MAIN_THREAD: usize = 0;
 

@@ -3,8 +3,9 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::json::{Members, RawJson};
+use crate::key::Key;
 use crate::model::JsonText;
-use crate::{Key, Text};
+use crate::text::Text;
 
 /// Room for a name and the closing brace, so that a text does not grow in many small steps.
 const SPARE_BYTES: usize = 96;

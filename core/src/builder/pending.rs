@@ -5,7 +5,7 @@ use std::collections::hash_map::Entry;
 
 use rustc_hash::FxHashMap;
 
-use crate::Key;
+use crate::key::Key;
 
 /// A thread and a call id.
 type Name = (usize, Key);

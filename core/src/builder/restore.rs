@@ -1,19 +1,19 @@
 //! Taking back a session that was built in an earlier run.
 
 use super::{Draft, SessionBuilder};
-use crate::Detail;
-use crate::discovery::Candidate;
-use crate::model::{Block, MAX_COUNT, Origin, SCHEMA_VERSION, Session, Span, SpanKind, Usage};
+use crate::detail::Detail;
+use crate::model::{Block, MAX_COUNT, Origin, SCHEMA_VERSION, Session, SessionId, Span, SpanKind, Usage};
 
 impl SessionBuilder<'_> {
-    /// Reports the whole session of a [`Candidate::exported`], in place of any spans. It keeps its ids and
+    /// Reports the whole session of a [`Candidate::exported`](crate::discovery::Candidate::exported), in place of any spans. It keeps its ids and
     /// marks, and loses only the content that the run does not want. Findings are added to its own.
     pub fn restore(&mut self, session: Session) {
         self.restored = Some(Box::new(session));
     }
 
-    pub(super) fn finish_restored(self, mut session: Session, candidate: &Candidate) -> Draft {
-        (session.schema_version, session.id) = (SCHEMA_VERSION, candidate.id);
+    pub(super) fn finish_restored(self, mut session: Session, id: SessionId) -> Draft {
+        session.schema_version = SCHEMA_VERSION;
+        session.id = id;
         session.native = session.native.filter(|_| self.keeps_content());
         session.findings.extend(self.findings.into_vec());
 

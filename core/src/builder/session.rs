@@ -2,13 +2,12 @@
 
 use std::fmt::Write;
 
-use super::SessionBuilder;
-use crate::Text;
-use crate::discovery::Candidate;
+use super::{SessionBuilder, SessionName};
 use crate::json::{Members, RawJson};
 use crate::model::{
     Finding, FindingCode, Git, Parent, Relation, SCHEMA_VERSION, Session, Severity, Span, Timestamp,
 };
+use crate::text::Text;
 
 /// The session's own fields, each as in [`Session`]. Blank text counts as unknown.
 #[derive(Debug, Default)]
@@ -119,7 +118,7 @@ impl SessionBuilder<'_> {
         self.repeated_records += records as u64;
     }
 
-    pub(super) fn into_session(mut self, candidate: &Candidate, spans: Vec<Span>) -> Session {
+    pub(super) fn into_session(mut self, name: SessionName<'_>, spans: Vec<Span>) -> Session {
         if !self.kept.is_empty() {
             let records =
                 Text::from(format!("[{}]", self.kept)).parse().unwrap_or_else(|| RawJson::of(&self.kept));
@@ -136,10 +135,10 @@ impl SessionBuilder<'_> {
             spans.iter().filter_map(|span| span.ended_at.or(span.started_at)).chain(header.ended_at).max();
         Session {
             schema_version: SCHEMA_VERSION,
-            id: candidate.id,
-            harness: candidate.harness().to_owned(),
+            id: name.id,
+            harness: name.harness.to_owned(),
             harness_variant: known(header.harness_variant),
-            harness_session_id: candidate.harness_session_id().to_owned(),
+            harness_session_id: name.harness_session_id.to_owned(),
             harness_version: known(header.harness_version),
             harness_status: known(header.harness_status),
             title: known(header.title),

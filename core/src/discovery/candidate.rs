@@ -4,9 +4,10 @@ use std::any::Any;
 use std::path::{Path, PathBuf};
 
 use super::exported::Provenance;
+use crate::adapter::Adapter;
+use crate::key::Key;
 use crate::model::{Lineage, SessionId, Timestamp};
-use crate::stages::Tombstone;
-use crate::{Adapter, Key};
+use crate::tombstone::Tombstone;
 
 /// A session that has been found but not read: enough to tell which it is, and which others may hold
 /// copies of its records.

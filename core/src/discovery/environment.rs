@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use crate::Adapter;
+use crate::adapter::Adapter;
 
 /// An operating system.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

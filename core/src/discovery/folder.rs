@@ -5,9 +5,9 @@ use std::path::Path;
 use serde::de::DeserializeOwned;
 
 use super::{Candidate, Environment};
-use crate::Text;
 use crate::files::{Entry, Files, is_credential_store};
 use crate::model::{Finding, Findings};
+use crate::text::Text;
 
 /// A folder that the walk has reached.
 pub struct Folder<'a> {

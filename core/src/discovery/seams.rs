@@ -5,7 +5,7 @@ use std::path::{Component, Path};
 
 use rustc_hash::FxHashMap;
 
-use crate::Adapter;
+use crate::adapter::Adapter;
 use crate::files::Cutter;
 use crate::json::RawJson;
 

@@ -8,10 +8,10 @@ use rayon::prelude::*;
 
 use super::seams::Seamster;
 use super::{Candidate, Collection, Environment, FileHead, Folder, pruning};
-use crate::Adapter;
+use crate::adapter::Adapter;
 use crate::files::{Entry, FileError, Files, Kind, Mount, backup_stem};
+use crate::guard::guarded;
 use crate::model::{Finding, FindingCode};
-use crate::pipeline::guarded;
 
 const HEAD_BYTES: usize = 8 << 10;
 
@@ -185,7 +185,9 @@ impl Walk<'_> {
             findings: Vec::new(),
         };
         for &adapter in self.adapters {
-            harvest.findings.extend(guarded(adapter, path, || adapter.scan_folder(&mut folder)).err());
+            harvest
+                .findings
+                .extend(guarded(adapter.harness(), path, || adapter.scan_folder(&mut folder)).err());
             folder.candidates.iter_mut().for_each(|candidate| candidate.adopt(adapter));
             harvest.candidates.append(&mut folder.candidates);
         }
@@ -204,7 +206,7 @@ impl Walk<'_> {
         };
         let head = FileHead { entry, text, files: self.files };
         for &adapter in self.adapters.iter().filter(|_| self.output != Some(entry.path())) {
-            match guarded(adapter, entry.path(), || adapter.scan_collection(&head)) {
+            match guarded(adapter.harness(), entry.path(), || adapter.scan_collection(&head)) {
                 Ok(Some(Collection { mut candidates, findings })) => {
                     candidates.iter_mut().for_each(|candidate| candidate.adopt(adapter));
                     harvest.findings.extend(findings.into_vec());
@@ -219,10 +221,12 @@ impl Walk<'_> {
             return harvest;
         }
         for &adapter in self.adapters {
-            match guarded(adapter, entry.path(), || adapter.scan_file(&head)) {
+            match guarded(adapter.harness(), entry.path(), || adapter.scan_file(&head)) {
                 Ok(Some(mut candidate)) => {
                     candidate.adopt(adapter);
-                    match guarded(adapter, entry.path(), || self.parts_of(entry, &candidate, adapter)) {
+                    match guarded(adapter.harness(), entry.path(), || {
+                        self.parts_of(entry, &candidate, adapter)
+                    }) {
                         Ok(Some(parts)) => drop(harvest.mounts.insert(entry.path().to_owned(), parts)),
                         Ok(None) => harvest.candidates.push(candidate),
                         Err(finding) => harvest.findings.push(finding),
@@ -258,14 +262,14 @@ impl Walk<'_> {
             seen.insert((
                 candidate.id,
                 candidate.place_in_file,
-                crate::Key::new(&*candidate.path().to_string_lossy()),
+                crate::key::Key::new(&*candidate.path().to_string_lossy()),
             ))
         });
         for &adapter in self.adapters {
             let own: Vec<_> =
                 found.extract_if(.., |candidate| candidate.adapter_name() == adapter.harness()).collect();
             let Some(first) = own.first().map(|candidate| candidate.path().to_owned()) else { continue };
-            match guarded(adapter, &first, || adapter.assemble(own)) {
+            match guarded(adapter.harness(), &first, || adapter.assemble(own)) {
                 Ok(mut assembled) => {
                     assembled.iter_mut().for_each(|candidate| candidate.adopt(adapter));
                     harvest.candidates.append(&mut assembled);

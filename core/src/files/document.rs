@@ -9,11 +9,11 @@ use serde::de::DeserializeOwned;
 
 use super::scout::{LONG_BYTES, Scout, make_room};
 use super::{FileError, Files, Stat, decode};
-use crate::Text;
 use crate::buffer::Slice;
 use crate::json::RawJson;
 use crate::json::salvage::{self, Fault, FaultKind};
 use crate::model::{Finding, FindingCode, Findings};
+use crate::text::Text;
 
 /// How long a harness that rewrites a file in place is given to finish.
 const REWRITE_TIME: Duration = Duration::from_millis(40);

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::Files;
-use crate::Key;
+use crate::key::Key;
 
 const ENDING_BYTES: u64 = 4096;
 

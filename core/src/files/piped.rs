@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::Files;
 use super::bytes::Bytes;
 use super::store::{Entry, Kind, Stat, Store};
-use crate::Key;
+use crate::key::Key;
 
 struct WithPipe {
     base: Arc<dyn Store>,

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, SystemTime};
 
 use super::Files;
-use crate::Key;
+use crate::key::Key;
 
 /// The coarsest step of a file system's clock. A file can be rewritten within it and keep its time.
 const CLOCK_STEP: Duration = Duration::from_secs(2);

@@ -10,7 +10,7 @@ use super::bytes::Bytes;
 use super::descriptor::Descriptor;
 use super::tree::Tree;
 use super::{Stream, compression};
-use crate::Key;
+use crate::key::Key;
 
 pub(super) trait Store: Send + Sync {
     fn list(&self, folder: &Path) -> io::Result<Vec<Entry>>;

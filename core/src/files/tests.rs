@@ -6,9 +6,9 @@ use std::path::Path;
 use serde::Deserialize;
 
 use super::{FileError, Files, Limits};
-use crate::Text;
 use crate::json::Records;
 use crate::model::{Finding, FindingCode};
+use crate::text::Text;
 
 #[derive(Debug, Deserialize)]
 struct Said {

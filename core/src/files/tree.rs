@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use super::store::{Entry, Kind, Stat};
-use crate::Key;
+use crate::key::Key;
 
 /// Each file's size, and where its bytes are.
 pub(super) struct Tree<T> {

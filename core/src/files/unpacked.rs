@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::Files;
-use crate::Key;
+use crate::key::Key;
 
 /// What runs have unpacked, so that a later one need not do it again for a file that is unchanged. See
 /// [`Files::remembering`].

@@ -12,7 +12,7 @@ use serde::de::{self, DeserializeOwned, Visitor};
 use serde::{Deserialize, Deserializer};
 
 use super::{Members, RawJson, Shape};
-use crate::Text;
+use crate::text::Text;
 
 pub(super) const TEXT: &str = "$sessum::Text";
 pub(super) const RAW: &str = "$sessum::RawJson";

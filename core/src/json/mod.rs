@@ -63,7 +63,7 @@ mod tests;
 pub(crate) mod write;
 
 #[cfg(doc)]
-use crate::Text;
+use crate::text::Text;
 pub use canonical::to_canonical;
 pub use raw::{Members, RawJson};
 pub use records::{Record, Records, TextOr};

@@ -10,8 +10,8 @@ use super::error::{Error, Result};
 use super::handoff::{self, Parcel};
 use super::salvage::{Damage, RecordStream};
 use super::{RawJson, escape, scan};
-use crate::Text;
 use crate::buffer::Slice;
+use crate::text::Text;
 
 /// Containers that may be open at once in a value that is deserialized, which takes stack.
 const MAX_DEPTH: usize = 128;

@@ -6,8 +6,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, ser};
 
 use super::{escape, handoff, salvage, scan, write};
-use crate::Text;
 use crate::buffer::Slice;
+use crate::text::Text;
 
 /// One JSON value, as its file spelled it. Like a [`Text`], it shares the buffer that it was read from.
 #[derive(Clone)]

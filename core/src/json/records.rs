@@ -8,7 +8,7 @@ use serde::de::{self, DeserializeOwned, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
 use super::{RawJson, handoff};
-use crate::Text;
+use crate::text::Text;
 
 /// A value together with its source text and its position. It dereferences to the value.
 #[derive(Clone, Debug)]

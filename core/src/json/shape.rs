@@ -7,7 +7,7 @@ use serde::de::{self, DeserializeOwned, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
 use super::{RawJson, handoff};
-use crate::Text;
+use crate::text::Text;
 
 /// A value of any type, read in one pass: an array as `A`, and an object as `O`. Where one of the two is
 /// of no interest, make it a [`RawJson`].

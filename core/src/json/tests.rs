@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 use super::salvage::{self, Fault, FaultKind};
 use super::{Members, RawJson, Record, Records, TextOr, write_compact, write_indented};
-use crate::Text;
 use crate::buffer::Slice;
+use crate::text::Text;
 
 #[derive(Debug, Deserialize)]
 struct Message {

@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Item, Version, is_total};
-use crate::Key;
+use crate::key::Key;
 use crate::model::{Session, SpanId, SpanKind, Timestamp, TraceId};
 
 /// The places of the spans that lie directly in each turn or run; the turns themselves lie in `None`.

@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::pairs::{may_be_one, sort};
 use super::{Item, Version};
-use crate::Key;
+use crate::key::Key;
 use crate::model::{Event, Span, SpanId, SpanKind, Timestamp, TraceId};
 
 /// Where a span is in its thread, in terms that do not rest on any words.

@@ -3,8 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::Text;
 use crate::json::RawJson;
+use crate::text::Text;
 
 /// One piece of a prompt, a reply, a tool's result or an event.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]

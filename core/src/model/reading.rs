@@ -10,8 +10,8 @@ use super::{
     Block, Event, JsonText, KeyDigest, Passage, Source, Span, SpanId, SpanKind, Summary, Timestamp, TraceId,
     Unknown,
 };
-use crate::Text;
 use crate::json::{RawJson, Record};
+use crate::text::Text;
 
 /// A summary can be worked out again, so one of another release's shape is no loss.
 pub(super) fn summary<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Summary, D::Error> {

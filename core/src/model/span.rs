@@ -10,7 +10,7 @@ use super::{
     Block, Category, JsonText, KeyDigest, Origin, Outcome, Proof, Purpose, Replaced, SpanId, StopReason,
     Timestamp, TraceId, Usage, Usd,
 };
-use crate::Text;
+use crate::text::Text;
 
 /// One thing that happened: a turn, a prompt, a model call, a tool call or an event.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::convert::Infallible;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use rayon::ThreadPool;
 
-use super::forgotten::Tombstone;
 use super::identity::Owners;
 use super::plan::{Batch, Plan, Unit};
 use super::read::Reading;
@@ -15,10 +15,12 @@ use super::report::{Digest, LocationIndex};
 use super::schedule::{self, Steps};
 use super::settle::Settler;
 use super::{Location, Reader, Report, Shard};
+use crate::adapter::Adapter;
 use crate::model::{Finding, Session};
 use crate::pricing::Prices;
-use crate::request::Rebuilder;
+use crate::request::{Rebuilder, Rules};
 use crate::summary::summarise_keeping_costs;
+use crate::tombstone::Tombstone;
 
 /// The sessions that a [`Reader`] found, ready to be read once.
 ///
@@ -93,9 +95,11 @@ impl Histories {
     pub fn rebuilder(&self) -> Rebuilder {
         let originals =
             self.run.plan.units.iter().flat_map(|unit| &unit.copies).filter(|copy| !copy.is_exported());
-        let adapters = originals.filter_map(|copy| Some((copy.id, copy.adapter?))).collect();
+        let rules_of =
+            |adapter: &'static dyn Adapter| -> Rules { Arc::new(|thread| adapter.requests(thread)) };
+        let rules = originals.filter_map(|copy| Some((copy.id, rules_of(copy.adapter?)))).collect();
         let Reader { files, detail, privacy, .. } = &self.run.reader;
-        Rebuilder { adapters, files: files.clone(), detail: *detail, privacy: privacy.clone() }
+        Rebuilder { rules, files: files.clone(), detail: *detail, privacy: privacy.clone() }
     }
 
     /// The harnesses of the sessions that were found, before any filter.

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::Key;
 use crate::files::{Files, backup_stem};
+use crate::key::Key;
 use crate::model::{KeyDigest, Session};
 
 /// Whose sessions a run reads. What is not given stays as the session has it.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::Report;
-use crate::Key;
+use crate::key::Key;
 use crate::model::{Finding, SessionId, Severity};
 use crate::privacy::Privacy;
 

@@ -3,7 +3,6 @@
 mod copies;
 mod filter;
 mod forgotten;
-mod guard;
 mod histories;
 mod identity;
 mod lost;
@@ -21,14 +20,13 @@ mod tests;
 
 pub use filter::Filter;
 use forgotten::Eraser;
-pub use forgotten::{Forgotten, Tombstone};
-pub(crate) use guard::guarded;
+pub use forgotten::Forgotten;
 pub use histories::{Finished, Histories};
 pub use identity::{Identity, KnownOwners};
 pub use lost::{LostFile, lost_files};
 pub use plan::Unit;
 pub use read::Reading;
-pub use reader::{Detail, Error, Reader};
+pub use reader::{Error, Reader};
 pub use replaced::replaces_forgotten;
 pub use report::{HarnessTally, Location, Report};
 pub use settle::Taken;

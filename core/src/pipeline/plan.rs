@@ -7,9 +7,9 @@ use std::sync::OnceLock;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Eraser, Filter, Forgotten, Shard};
-use crate::Key;
 use crate::discovery::Candidate;
 use crate::files::Files;
+use crate::key::Key;
 use crate::model::{KeyDigest, Parent, SessionId, Timestamp};
 
 /// Small sessions travel together, up to this weight or number, so that hand-overs between threads are few.

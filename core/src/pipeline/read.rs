@@ -1,12 +1,11 @@
 //! Reading one session.
 
 use super::copies::Joined;
-use super::guarded;
 use super::histories::Run;
 use super::plan::Unit;
-use crate::SessionBuilder;
-use crate::builder::Draft;
+use crate::builder::{Draft, SessionBuilder, SessionName};
 use crate::discovery::Candidate;
+use crate::guard::guarded;
 use crate::model::{Finding, FindingCode, Lineage, Span, Timestamp};
 
 /// What came of reading a session's files.
@@ -84,9 +83,13 @@ impl Run {
         let build = || {
             let mut builder = SessionBuilder::new(&self.reader.files, self.reader.detail);
             self.reader.files.limits().enforce(|| adapter.read(copy, &mut builder));
-            builder.finish(copy)
+            builder.finish(SessionName {
+                id: copy.id,
+                harness: copy.harness(),
+                harness_session_id: copy.harness_session_id(),
+            })
         };
-        let mut draft = guarded(adapter, copy.path(), build).map_err(|finding| vec![finding])?;
+        let mut draft = guarded(adapter.harness(), copy.path(), build).map_err(|finding| vec![finding])?;
         if draft.session.spans.iter().any(Span::is_exchange) {
             self.owners.label(&mut draft.session, || self.locations.paths_to(copy.files()));
             if !copy.is_exported() {

@@ -8,27 +8,14 @@ use std::path::{Path, PathBuf};
 use super::identity::Owners;
 use super::plan::Plan;
 use super::{Filter, Forgotten, Histories, Identity, Location};
+use crate::adapter::{Adapter, adapters};
+use crate::detail::Detail;
 use crate::discovery::walk::Walk;
 use crate::discovery::{Environment, pruning};
 use crate::files::{Files, url_scheme};
 use crate::model::ContentLevel;
 use crate::pricing::Prices;
 use crate::privacy::Privacy;
-use crate::{Adapter, adapters};
-
-/// How much of each session is kept. Ids, counts and totals are the same at every level.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Detail {
-    /// Structure, times and tokens, with the words of prompts and the commands of shell tools: what
-    /// summaries need, at the least cost.
-    Outline,
-    /// All content, with images and files as their size and hash.
-    #[default]
-    Content,
-    /// All content, and the bytes of images and files.
-    Media,
-}
 
 /// Why a run could not start. Nothing that is in a history is such a reason.
 #[derive(Debug, thiserror::Error)]

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use crate::Key;
+use crate::key::Key;
 
 /// One of several parts of a run, written `I/N`. Runs over the same files, one for each part, give each session
 /// exactly once and as one whole run would.

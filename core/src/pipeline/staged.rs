@@ -10,10 +10,12 @@ use super::plan::{Batch, Unit};
 use super::read::{Reading, record_lineage};
 use super::schedule::Steps;
 use super::settle::{Settler, Taken};
-use super::{Detail, Eraser, Forgotten, Histories, Identity, KnownOwners, Report, Shard, guarded};
-use crate::Key;
+use super::{Eraser, Forgotten, Histories, Identity, KnownOwners, Report, Shard};
 use crate::builder::Draft;
+use crate::detail::Detail;
 use crate::files::Files;
+use crate::guard::guarded;
+use crate::key::Key;
 use crate::model::{ContentLevel, Finding, KeyDigest, Parent, Session, Timestamp};
 use crate::pricing::Prices;
 use crate::privacy::Privacy;
@@ -188,7 +190,8 @@ impl<'a> Slot<'a> {
             if self.unit().is_skipped {
                 return None;
             }
-            all = all.with(guarded(adapter, copy.path(), || adapter.revision(copy, self.files())).ok()?);
+            all = all
+                .with(guarded(adapter.harness(), copy.path(), || adapter.revision(copy, self.files())).ok()?);
         }
         Some(all)
     }

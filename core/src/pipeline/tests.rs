@@ -7,12 +7,17 @@ use proptest::test_runner::{Config, RngSeed};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::adapter::Adapter;
+use crate::builder::SessionBuilder;
+use crate::detail::Detail;
 use crate::discovery::{Candidate, FileHead};
 use crate::files::Files;
+use crate::key::Key;
 use crate::model::{
     Block, Category, FindingCode, Media, Origin, Outcome, Relation, Session, SpanKind, Timestamp, Usage,
 };
-use crate::{Adapter, Detail, Filter, Key, Reader, Report, SessionBuilder, Text};
+use crate::pipeline::{Filter, Reader, Report};
+use crate::text::Text;
 
 struct Scripted;
 
@@ -323,12 +328,12 @@ fn a_prefix_chooses_one_session_and_only_its_older_relatives_are_read() {
     ];
     let choose = |prefix: &str| {
         let filter = Filter { session: Some(prefix.to_owned()), ..Filter::default() };
-        reader(&files).filter(filter).discover(["/h"]).map(crate::Histories::collect)
+        reader(&files).filter(filter).discover(["/h"]).map(crate::pipeline::Histories::collect)
     };
     let (sessions, report) = choose("AB").unwrap();
     assert_eq!(sessions.iter().map(outline).collect::<Vec<_>>(), ["agent llm<0* llm<0"]);
     assert!(report.sessionless_findings.is_empty());
     assert_eq!(choose(&sessions[0].id.to_string()[..8]).unwrap().0, sessions);
-    assert!(matches!(choose("x"), Err(crate::Error::NoSuchSession(_))));
-    assert!(matches!(choose("a"), Err(crate::Error::AmbiguousSession { count: 2.., .. })));
+    assert!(matches!(choose("x"), Err(crate::pipeline::Error::NoSuchSession(_))));
+    assert!(matches!(choose("a"), Err(crate::pipeline::Error::AmbiguousSession { count: 2.., .. })));
 }

@@ -6,7 +6,7 @@ use super::model::Model;
 use super::overrides::{self, Overrides};
 use super::table::Table;
 use super::{genai, litellm};
-use crate::Key;
+use crate::key::Key;
 
 /// Why a file of prices was refused.
 #[derive(Debug, thiserror::Error)]

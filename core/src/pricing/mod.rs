@@ -22,7 +22,7 @@ pub use self::file::PricesError;
 use self::file::UserFile;
 use self::model::{Lack, Model};
 pub use self::name::canonical_model;
-use crate::Key;
+use crate::key::Key;
 use crate::model::{Llm, Session, SpanKind, Timestamp, Usd};
 
 /// When a call in a session without any time is taken to have been made: 2026-12-01T12:00:00Z. The clock

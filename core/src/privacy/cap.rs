@@ -2,8 +2,8 @@
 
 use super::redact::Redaction;
 use super::{Redactor, Replacements};
-use crate::Text;
 use crate::model::Block;
+use crate::text::Text;
 
 /// A block whose end still looks like a secret after so many cuts is emptied.
 const MAX_CUTS: usize = 8;

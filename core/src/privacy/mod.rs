@@ -20,8 +20,7 @@ use self::redact::Redaction;
 #[doc(hidden)]
 pub use self::secrets::PLACEHOLDER_START;
 pub use self::secrets::{PatternError, Redactor};
-use crate::model::{ContentLevel, Finding, Session};
-use crate::request::Request;
+use crate::model::{Block, ContentLevel, Finding, Session};
 
 /// How many secrets were replaced, by kind.
 pub(crate) type Replacements = BTreeMap<&'static str, u64>;
@@ -54,27 +53,11 @@ impl Privacy {
             withhold::from_session(session, level);
         }
         let replacements = self.redact(|redaction| redaction.session(session));
-        if let Some(limit) = self.max_text {
-            session
-                .spans
-                .iter_mut()
-                .filter_map(|span| span.content_mut())
-                .for_each(|blocks| cap::blocks(blocks, limit, self.redactor.as_ref()));
+        for blocks in session.spans.iter_mut().filter_map(|span| span.content_mut()) {
+            self.cap(blocks);
         }
         session.summary.label = crate::summary::label::of(session);
         replacements
-    }
-
-    /// A request may be rebuilt from the files, and so hold what its session no longer does. That of a
-    /// session whose content is withheld never is.
-    pub(crate) fn protect_request(&self, request: &mut Request) {
-        self.redact(|redaction| redaction.request(request));
-        if let Some(limit) = self.max_text {
-            request
-                .messages
-                .iter_mut()
-                .for_each(|message| cap::blocks(&mut message.content, limit, self.redactor.as_ref()));
-        }
     }
 
     pub(crate) fn protect_finding(&self, finding: &mut Finding) {
@@ -84,7 +67,14 @@ impl Privacy {
         self.redact(|redaction| redaction.finding(finding));
     }
 
-    fn redact(&self, apply: impl FnOnce(&mut Redaction<'_>)) -> Replacements {
+    /// Cuts each block to [`max_text`](Self::max_text).
+    pub(crate) fn cap(&self, blocks: &mut [Block]) {
+        if let Some(limit) = self.max_text {
+            cap::blocks(blocks, limit, self.redactor.as_ref());
+        }
+    }
+
+    pub(crate) fn redact(&self, apply: impl FnOnce(&mut Redaction<'_>)) -> Replacements {
         let Some(redactor) = &self.redactor else { return Replacements::new() };
         let mut redaction = Redaction { redactor, replacements: Replacements::new() };
         apply(&mut redaction);

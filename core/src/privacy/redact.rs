@@ -8,16 +8,15 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{Redactor, Replacements};
-use crate::Text;
 use crate::json::RawJson;
 use crate::model::{
     Agent, Block, Event, Finding, Git, JsonText, Llm, Media, Parent, Passage, Prompt, Session, Span,
     SpanKind, Summary, Tool, Unknown,
 };
 use crate::pricing::canonical_model;
-use crate::request::{Message, Request, ToolCall};
+use crate::text::Text;
 
-pub(super) struct Redaction<'a> {
+pub(crate) struct Redaction<'a> {
     pub(super) redactor: &'a Redactor,
     pub(super) replacements: Replacements,
 }
@@ -121,33 +120,24 @@ impl Redaction<'_> {
         }
     }
 
-    /// The request's other fields are copies from a session that has been redacted.
-    pub(super) fn request(&mut self, request: &mut Request) {
-        request.system.iter_mut().for_each(|system| self.text(system));
-        for Message { content, tool_calls, call_id, name, role: _, origin: _, is_error: _ } in
-            &mut request.messages
-        {
-            self.blocks(content);
-            self.strings([call_id, name]);
-            tool_calls
-                .iter_mut()
-                .for_each(|ToolCall { call_id, name, input }| self.call(name, call_id, input));
-        }
-    }
-
     pub(super) fn finding(&mut self, finding: &mut Finding) {
         let Finding { message, file, code: _, severity: _, record: _, offset: _, count: _ } = finding;
         self.string(message);
         self.strings([file]);
     }
 
-    fn call(&mut self, name: &mut String, call_id: &mut Option<String>, input: &mut Option<JsonText>) {
+    pub(crate) fn call(
+        &mut self,
+        name: &mut String,
+        call_id: &mut Option<String>,
+        input: &mut Option<JsonText>,
+    ) {
         self.string(name);
         self.strings([call_id]);
         input.iter_mut().for_each(|input| self.json(input));
     }
 
-    pub(super) fn blocks(&mut self, blocks: &mut [Block]) {
+    pub(crate) fn blocks(&mut self, blocks: &mut [Block]) {
         for block in blocks {
             match block {
                 Block::Text(passage) | Block::Thinking(passage) | Block::Context(passage) => {
@@ -194,13 +184,13 @@ impl Redaction<'_> {
         };
     }
 
-    fn text(&mut self, text: &mut Text) {
+    pub(crate) fn text(&mut self, text: &mut Text) {
         if let Some(redacted) = self.replace(&text.as_str()) {
             *text = redacted.into();
         }
     }
 
-    fn strings<'s>(&mut self, strings: impl IntoIterator<Item = &'s mut Option<String>>) {
+    pub(crate) fn strings<'s>(&mut self, strings: impl IntoIterator<Item = &'s mut Option<String>>) {
         strings.into_iter().flatten().for_each(|string| self.string(string));
     }
 

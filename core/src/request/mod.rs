@@ -48,5 +48,6 @@ mod thread;
 pub use compacted::Compacted;
 pub use model::{Fidelity, Gap, GapCode, Message, Request, Role, ToolCall};
 pub use rebuilder::Rebuilder;
+pub(crate) use rebuilder::Rules;
 pub use sent::Sent;
 pub use thread::{Rebuild, Thread};

@@ -5,11 +5,11 @@ use std::borrow::Cow;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::Text;
 use crate::model::{
     Block, JsonText, Origin, Purpose, SCHEMA_VERSION, SessionId, SpanId, Timestamp, vocabulary,
 };
 use crate::schema::NamedSchema;
+use crate::text::Text;
 
 inventory::submit!(NamedSchema::of::<Request>("request"));
 

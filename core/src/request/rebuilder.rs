@@ -1,16 +1,21 @@
 //! From a finished session to its requests, one at a time.
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashMap;
 
-use super::{Fidelity, GapCode, Rebuild, Request, Sent, Thread, approximate};
+use super::{Fidelity, GapCode, Message, Rebuild, Request, Sent, Thread, ToolCall, approximate};
 use crate::builder::digest_media;
+use crate::detail::Detail;
 use crate::files::Files;
+use crate::guard::guarded;
 use crate::model::{
     Block, Llm, Purpose, SCHEMA_VERSION, Session, SessionId, Severity, Span, SpanId, SpanKind,
 };
-use crate::pipeline::guarded;
 use crate::privacy::Privacy;
-use crate::{Adapter, Detail};
+
+/// A harness's rules for requests, as [`Adapter::requests`](crate::Adapter::requests) gives them.
+pub(crate) type Rules = Arc<dyn for<'a> Fn(Thread<'a>) -> Option<Rebuild<'a>> + Send + Sync>;
 
 /// Rebuilds the requests of the sessions of one run; see [`Histories::rebuilder`](crate::Histories::rebuilder).
 ///
@@ -18,9 +23,9 @@ use crate::{Adapter, Detail};
 /// read need not show in its requests. The run's [`Privacy`] applies to them.
 #[derive(Clone)]
 pub struct Rebuilder {
-    /// The adapter of each session that was found in its harness's own files. One that is only in an export
+    /// The rules for each session that was found in its harness's own files. One that is only in an export
     /// has none: the files that it names may be gone, or be something else on this machine.
-    pub(crate) adapters: FxHashMap<SessionId, &'static dyn Adapter>,
+    pub(crate) rules: FxHashMap<SessionId, Rules>,
     pub(crate) files: Files,
     pub(crate) detail: Detail,
     pub(crate) privacy: Privacy,
@@ -55,11 +60,10 @@ impl Rebuilder {
             return None;
         }
         spans.retain(|span| !matches!(span.kind, SpanKind::Agent(_)));
-        let (adapter, mut rebuild) =
-            self.open(session, Waiting { agent, spans, ..Waiting::default() }).rules?;
+        let mut rebuild = self.open(session, Waiting { agent, spans, ..Waiting::default() }).rules?;
         Some(move |span: &'a Span| match &span.kind {
             SpanKind::Llm(call) if !call.aggregate => {
-                Some(self.finish(session, span, call, survive(adapter, || rebuild(span))?, Fidelity::Rebuilt))
+                Some(self.finish(session, span, call, survive(session, || rebuild(span))?, Fidelity::Rebuilt))
             }
             _ => None,
         })
@@ -95,7 +99,7 @@ impl Rebuilder {
                 open.remove(&span.thread_id);
             }
             let mut request = self.finish(session, span, call, sent, fidelity);
-            self.privacy.protect_request(&mut request);
+            protect(&mut request, &self.privacy);
             request
         })
     }
@@ -103,11 +107,11 @@ impl Rebuilder {
     fn open<'a>(&'a self, session: &'a Session, waiting: Waiting<'a>) -> Open<'a> {
         let thread =
             Thread { session, files: &self.files, agent: waiting.agent, spans: waiting.spans.into() };
-        let adapter = self.adapters.get(&session.id).copied();
-        // An adapter would read the withheld content from the files again.
-        let rules = adapter
-            .filter(|_| session.content_level.is_none())
-            .and_then(|adapter| Some((adapter, survive(adapter, || adapter.requests(thread.clone()))?)));
+        let rules = match self.rules.get(&session.id) {
+            // An adapter would read withheld content from the files again.
+            Some(rules) if session.content_level.is_none() => survive(session, || rules(thread.clone())),
+            _ => None,
+        };
         Open { thread, rules, last_wanted: waiting.last_wanted }
     }
 
@@ -166,14 +170,16 @@ struct Waiting<'a> {
 
 struct Open<'a> {
     thread: Thread<'a>,
-    rules: Option<(&'static dyn Adapter, Rebuild<'a>)>,
+    rules: Option<Rebuild<'a>>,
     last_wanted: SpanId,
 }
 
 impl<'a> Open<'a> {
     fn sent(&mut self, span: &'a Span, call: &Llm) -> (Sent, Fidelity) {
-        let rules = self.rules.as_mut().filter(|_| !call.aggregate);
-        if let Some(sent) = rules.and_then(|(adapter, rebuild)| survive(*adapter, || rebuild(span))) {
+        if !call.aggregate
+            && let Some(rebuild) = &mut self.rules
+            && let Some(sent) = survive(self.thread.session, || rebuild(span))
+        {
             return (sent, Fidelity::Rebuilt);
         }
         if call.purpose != Purpose::Other {
@@ -186,8 +192,30 @@ impl<'a> Open<'a> {
 }
 
 /// After a panic in an adapter, the call is left to the core and so marked as approximate.
-fn survive<T>(adapter: &dyn Adapter, work: impl FnOnce() -> Option<T>) -> Option<T> {
-    guarded(adapter, "".as_ref(), work).ok().flatten()
+fn survive<T>(session: &Session, work: impl FnOnce() -> Option<T>) -> Option<T> {
+    guarded(&session.harness, "".as_ref(), work).ok().flatten()
+}
+
+/// A request may be rebuilt from the files, and so hold what its session no longer does. That of a session whose
+/// content is withheld never is. Its other fields are copies from a session that has been redacted.
+fn protect(request: &mut Request, privacy: &Privacy) {
+    privacy.redact(|redaction| {
+        if let Some(system) = &mut request.system {
+            redaction.text(system);
+        }
+        for Message { content, tool_calls, call_id, name, role: _, origin: _, is_error: _ } in
+            &mut request.messages
+        {
+            redaction.blocks(content);
+            redaction.strings([call_id, name]);
+            for ToolCall { call_id, name, input } in tool_calls {
+                redaction.call(name, call_id, input);
+            }
+        }
+    });
+    for message in &mut request.messages {
+        privacy.cap(&mut message.content);
+    }
 }
 
 fn follows_damage(session: &Session, call: &Span) -> bool {

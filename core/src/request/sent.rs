@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use rustc_hash::FxHashMap;
 
 use super::{Gap, GapCode, Message, ToolCall};
-use crate::Text;
 use crate::model::{Origin, Outcome, Span, SpanKind};
+use crate::text::Text;
 
 /// What one call was sent, as an adapter reports it. The core adds the call's ids and the gaps that all
 /// harnesses have, and works out the fidelity.

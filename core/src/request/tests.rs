@@ -1,8 +1,11 @@
 use super::*;
+use crate::adapter::Adapter;
+use crate::builder::SessionBuilder;
 use crate::discovery::{Candidate, FileHead};
 use crate::files::Files;
+use crate::key::Key;
 use crate::model::{Block, Category, Event, Origin, Outcome, Purpose, Session};
-use crate::{Adapter, Key, Reader, SessionBuilder};
+use crate::pipeline::Reader;
 
 /// A harness whose one session is what `script` reports.
 struct Scripted {

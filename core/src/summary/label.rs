@@ -1,7 +1,7 @@
 //! The line that a session is known by.
 
-use crate::Text;
 use crate::model::{Block, Origin, Session, Span, SpanKind};
+use crate::text::Text;
 
 const TITLE_CHARACTERS: usize = 120;
 const PROMPT_CHARACTERS: usize = 48;

@@ -1,22 +1,23 @@
 use jiff::tz::{TimeZone, offset};
 
 use super::summarise;
-use crate::builder::SpanRef;
-use crate::discovery::Candidate;
+use crate::builder::{SessionBuilder, SessionName, SpanRef};
+use crate::detail::Detail;
 use crate::files::Files;
 use crate::grouping::{Dimension, Grouping, Totals};
+use crate::key::Key;
 use crate::model::{
     Block, Category, Event, Llm, Origin, Outcome, Purpose, Relation, Session, Spend, StatusRule, StopReason,
     Timestamp, Tool, Usage, Usd,
 };
 use crate::pricing::Prices;
-use crate::{Detail, Key, SessionBuilder, Text};
+use crate::text::Text;
 
 fn session(report: impl FnOnce(&mut SessionBuilder<'_>)) -> Session {
     let files = Files::in_memory([("/s", "")]);
     let mut builder = SessionBuilder::new(&files, Detail::Outline);
     report(&mut builder);
-    let mut session = builder.finish(&Candidate::new("s", Key::new("s"), "/s")).session;
+    let mut session = builder.finish(SessionName::default()).session;
     summarise(&mut session, &Prices::with_overrides(r#"{"m": {"input": 1000, "output": 1000}}"#).unwrap());
     session
 }

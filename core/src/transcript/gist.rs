@@ -1,8 +1,8 @@
 //! A tool call in one line.
 
-use crate::Text;
 use crate::json::Members;
 use crate::model::Tool;
+use crate::text::Text;
 
 const MAX_BYTES: usize = 160;
 

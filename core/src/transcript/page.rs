@@ -8,7 +8,7 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 
 use super::{Query, Transcript};
-use crate::Key;
+use crate::key::Key;
 use crate::model::{SessionId, SpanId};
 
 /// The first byte of a cursor. It also keeps the text from beginning with a hyphen, like a flag.

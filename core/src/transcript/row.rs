@@ -3,8 +3,8 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::Text;
 use crate::model::{Category, JsonText, Outcome, Session, SessionId, SpanId, Timestamp, TraceId, vocabulary};
+use crate::text::Text;
 
 /// Rows of one session.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]

@@ -6,11 +6,12 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 use super::{Cursor, CursorError, Pager, Query, Role, Row};
-use crate::discovery::Candidate;
+use crate::builder::{SessionBuilder, SessionName};
+use crate::detail::Detail;
 use crate::files::Files;
 use crate::json::RawJson;
+use crate::key::Key;
 use crate::model::{Block, Category, Event, Media, Origin, Outcome, Purpose, Session, SessionId, Timestamp};
-use crate::{Detail, Key, SessionBuilder};
 
 /// `u` a person's prompt, `i` one that is only an image, `k` a task, `h` the harness's prompt, `a` a reply,
 /// `e` an empty one, `s` a side call, `t` a tool call with a result, `n` one without, `c` a compaction,
@@ -47,9 +48,7 @@ fn session(id: u128, script: &str) -> Session {
         }
         session.enter(threads.last().unwrap().0);
     }
-    let mut candidate = Candidate::new("s", Key::new("s"), "/none");
-    candidate.id = SessionId(id);
-    session.finish(&candidate).session
+    session.finish(SessionName { id: SessionId(id), ..SessionName::default() }).session
 }
 
 fn outline(script: &str, query: &Query) -> String {

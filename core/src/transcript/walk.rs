@@ -3,8 +3,8 @@
 use rustc_hash::FxHashMap;
 
 use super::{Role, Row, ToolCall, ToolResult, gist};
-use crate::Text;
 use crate::model::{Block, Event, Origin, Outcome, Purpose, Span, SpanId, SpanKind, Tool};
+use crate::text::Text;
 
 /// The events without which the rows around them would not make sense.
 const MARKED_EVENTS: [&str; 5] =

@@ -3,9 +3,9 @@
 use rusqlite::Connection;
 use rusqlite::types::ValueRef;
 
-use crate::Text;
 use crate::files::decode::to_utf8;
 use crate::json::{Members, RawJson};
+use crate::text::Text;
 
 /// One row of a query's result. A column that is absent, null or of another type is `None`.
 pub struct Row<'a> {
