@@ -5,7 +5,6 @@ use crate::builder::{SessionBuilder, SessionName, SpanRef};
 use crate::detail::Detail;
 use crate::files::Files;
 use crate::grouping::{Dimension, Grouping, Totals};
-use crate::key::Key;
 use crate::model::{
     Block, Category, Event, Llm, Origin, Outcome, Purpose, Relation, Session, Spend, StatusRule, StopReason,
     Timestamp, Tool, Usage, Usd,

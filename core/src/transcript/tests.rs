@@ -10,7 +10,6 @@ use crate::builder::{SessionBuilder, SessionName};
 use crate::detail::Detail;
 use crate::files::Files;
 use crate::json::RawJson;
-use crate::key::Key;
 use crate::model::{Block, Category, Event, Media, Origin, Outcome, Purpose, Session, SessionId, Timestamp};
 
 /// `u` a person's prompt, `i` one that is only an image, `k` a task, `h` the harness's prompt, `a` a reply,
