@@ -3,10 +3,10 @@
 use std::collections::VecDeque;
 
 use rustc_hash::FxHashMap;
+use sessum_core::SessionBuilder;
 use sessum_core::builder::SpanRef;
-use sessum_core::json::{Members, RawJson, TextOr};
-use sessum_core::model::{Category, Llm, Origin, Outcome, Tool};
-use sessum_core::{SessionBuilder, Text};
+use sessum_core::json::Members;
+use sessum_core::model::{Llm, Origin, Outcome, Tool};
 
 use super::document::{Observed, Step, any_of, blocks};
 use super::steps::Stamp;
@@ -23,11 +23,12 @@ pub(super) fn read(
     let mut calls = Vec::new();
     let mut by_id = FxHashMap::<&str, VecDeque<_>>::default();
     for (place, call) in step.tool_calls.iter().enumerate() {
-        let (category, arguments) = (category(&call.function_name), call.arguments.as_ref());
-        let tool = session
-            .tool_call(reply, &call.function_name, category, call.tool_call_id.clone())
-            .input(arguments);
-        let tool = tool.command(arguments.filter(|_| category == Category::Shell).and_then(command));
+        let tool = session.tool_named(
+            reply,
+            &call.function_name,
+            call.tool_call_id.clone(),
+            call.arguments.as_ref(),
+        );
         calls.push(tool.native(&call.extra).native(&call.rest).handle());
         by_id.entry(call.tool_call_id.as_deref().unwrap_or_default()).or_default().push_back(place);
     }
@@ -100,47 +101,5 @@ fn outcome(extra: &Members) -> Option<Outcome> {
         Some("refused") => Some(Outcome::Refused),
         Some("unanswered") => Some(Outcome::Unanswered),
         stated => (has_failed || stated == Some("error")).then_some(Outcome::Error),
-    }
-}
-
-fn command(arguments: &RawJson) -> Option<Text> {
-    let arguments: Members = arguments.parse()?;
-    if let Some(commands) = any_of::<Vec<String>>(&arguments, &["commands"]) {
-        return Some(commands.join("\n").into());
-    }
-    Some(match any_of::<TextOr<Vec<String>>>(&arguments, &["command", "cmd", "keystrokes"])? {
-        TextOr::Text(line) => line,
-        TextOr::Other(words) => match words.as_slice() {
-            [_shell, flag, script] if flag == "-c" || flag == "-lc" => script.as_str().into(),
-            words => words.join(" ").into(),
-        },
-    })
-}
-
-/// By the names that the common agents use, without case or separators.
-fn category(name: &str) -> Category {
-    if name.starts_with("mcp_") {
-        return Category::Mcp;
-    }
-    let letters: String =
-        name.chars().filter(char::is_ascii_alphabetic).map(|c| c.to_ascii_lowercase()).collect();
-    match letters.as_str() {
-        "bash" | "bashcommand" | "executebash" | "shell" | "shellcommand" | "localshell" | "execcommand"
-        | "executecommand" | "runcommand" | "runcommands" | "runshellcommand" | "runterminalcmd"
-        | "terminal" | "powershell" | "writestdin" => Category::Shell,
-        "read" | "readfile" | "readfiles" | "readmanyfiles" | "view" | "viewfile" | "viewimage" => {
-            Category::Read
-        }
-        "write" | "writefile" | "writetofile" | "create" | "edit" | "editor" | "editfile" | "multiedit"
-        | "replace" | "replaceinfile" | "applypatch" | "patch" | "strreplaceeditor" | "fileeditor"
-        | "notebookedit" => Category::Edit,
-        "grep" | "grepsearch" | "glob" | "find" | "ls" | "list" | "listdir" | "listdirectory"
-        | "listfiles" | "searchfiles" | "searchfilecontent" | "searchcodebase" | "codebasesearch" => {
-            Category::Search
-        }
-        "webfetch" | "websearch" | "websearchcall" | "googlewebsearch" | "fetch" | "browser" => Category::Web,
-        "task" | "agent" | "subagent" | "delegate" | "spawnagent" | "newtask" => Category::Agent,
-        "todowrite" | "todoread" | "writetodos" | "updateplan" | "tasktracker" => Category::Plan,
-        _ => Category::Other,
     }
 }

@@ -3,13 +3,12 @@
 use memchr::memmem;
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
-use sessum_core::builder::SpanRef;
+use sessum_core::builder::{SpanRef, tagged};
 use sessum_core::json::RawJson;
 use sessum_core::model::{Outcome, Tool};
 use sessum_core::{Key, SessionBuilder, Text};
 
 use super::tools::Tools;
-use crate::shared::tagged;
 
 const FAILED: &str = "failed";
 

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use serde::Deserialize;
+use sessum_core::builder::tagged;
 use sessum_core::json::{Members, Record, TextOr};
 use sessum_core::model::{Block, Event, FindingCode, Origin};
 use sessum_core::{Key, SessionBuilder, Text};
@@ -14,7 +15,6 @@ use super::threads::MAIN;
 use crate::shared::anthropic::{self, Content};
 use crate::shared::claude_wording::{self, PLAN_HEADING, Speaker};
 use crate::shared::members::member;
-use crate::shared::tagged;
 
 /// The first release that marks an approved plan.
 const MARKS_PLANS: [u64; 3] = [2, 1, 20];

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use sessum_core::builder::SpanRef;
+use sessum_core::builder::{SpanRef, tagged};
 use sessum_core::json::{Members, Record};
 use sessum_core::model::{Block, Category, FindingCode, Origin, Outcome, Timestamp, Tool};
 use sessum_core::{Key, Text};
@@ -14,7 +14,6 @@ use super::results::{self, Form, Segment};
 use super::usage::Bill;
 use super::variant::Variant;
 use super::wrappers;
-use crate::shared::tagged;
 
 /// The calls of the last reply. Most results have no id, and are paired by name and order.
 #[derive(Default)]

@@ -1,6 +1,6 @@
 //! The `user` messages that are no tool's result: whose they are, and which of their text was typed.
 
-use sessum_core::builder::SpanMut;
+use sessum_core::builder::{SpanMut, tagged};
 use sessum_core::json::{RawJson, Record};
 use sessum_core::model::{Block, Origin, Prompt};
 use sessum_core::{SessionBuilder, Text};
@@ -10,7 +10,6 @@ use super::copies::{CLASSIC_WARNING, Provenance};
 use super::stored::Message;
 use super::{display_role, user_input, user_runs};
 use crate::shared::members::member;
-use crate::shared::tagged;
 
 /// Cline wraps this like typed text, and marks it in no other way.
 const TEAM_UPDATE: &str = "System-delivered teammate async run updates:";

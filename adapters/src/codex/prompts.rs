@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 
-use sessum_core::builder::{Mark, SpanRef};
+use sessum_core::builder::{Mark, SpanRef, tagged};
 use sessum_core::json::{Members, TextOr};
 use sessum_core::model::{Block, Media, Origin, Prompt, Purpose};
 use sessum_core::{Key, SessionBuilder, Text};
@@ -15,7 +15,6 @@ use super::tools::QUESTION_TOOL;
 use super::wording::{self, Author, Said};
 use super::{items, message, reviews};
 use crate::shared::members::member;
-use crate::shared::tagged;
 
 /// The types of event after which no line tells more of an earlier message.
 const BOUNDS: &[&str] =

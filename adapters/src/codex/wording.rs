@@ -1,6 +1,7 @@
 //! Which part of a `user` message a person typed.
 
 use serde::Deserialize;
+use sessum_core::builder::tagged;
 use sessum_core::json::Members;
 use sessum_core::model::Block;
 use sessum_core::{Key, Text};
@@ -8,7 +9,6 @@ use sessum_core::{Key, Text};
 use super::line::{Content, Item};
 use super::message::{blocks, texts};
 use crate::shared::members::member;
-use crate::shared::tagged;
 
 /// How the texts begin that Codex itself sends in the `user` role.
 const HARNESS_OPENINGS: &[&str] = &[

@@ -1,11 +1,11 @@
 //! The content of messages, and who wrote it.
 
+use sessum_core::builder::tagged;
 use sessum_core::json::{Record, TextOr};
 use sessum_core::model::{Block, Media};
 use sessum_core::{Key, Text};
 
 use super::file::{Content, Data, FunctionResponse, Message, Part, Thought};
-use crate::shared::tagged;
 
 const SESSION_CONTEXT: &str = "<session_context>";
 const SHELL_COMMAND: &str = "I ran the following shell command:";

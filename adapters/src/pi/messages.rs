@@ -1,14 +1,13 @@
 //! From messages to spans, alike for the session and for the sub-agents whose messages lie in its results.
 
 use serde::Deserialize;
-use sessum_core::builder::SpanRef;
+use sessum_core::builder::{SpanRef, tagged};
 use sessum_core::json::{Members, RawJson, Record};
 use sessum_core::model::{Agent, Block, Category, Event, Origin, Outcome, StopReason, Timestamp};
 use sessum_core::{Key, SessionBuilder, Text};
 
 use super::entry::{Counts, Message, blocks, parts};
 use super::subagents::{Run, Subagent};
-use crate::shared::tagged;
 
 /// Whose messages are being read.
 #[derive(Clone, Copy)]

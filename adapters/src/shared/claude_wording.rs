@@ -2,9 +2,8 @@
 //! the trajectories that are made from any.
 
 use sessum_core::Text;
+use sessum_core::builder::tagged;
 use sessum_core::model::{Block, Event};
-
-use super::tagged;
 
 /// What editors, the desktop app and the harness put in front of the person's words.
 const CONTEXT_TAGS: &[&str] = &["system-reminder", "ide_opened_file", "ide_selection", "uploaded_files"];

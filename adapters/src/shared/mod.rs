@@ -8,7 +8,6 @@ pub(crate) mod input_count;
 pub(crate) mod lineage;
 pub(crate) mod members;
 pub(crate) mod remark;
-pub(crate) mod tagged;
 pub(crate) mod terms;
 pub(crate) mod threads;
 pub(crate) mod unknown_usage;

@@ -6,6 +6,7 @@
 mod branches;
 mod compaction;
 mod content;
+mod conventions;
 pub(crate) mod draft;
 mod early_results;
 mod handle;
@@ -15,6 +16,8 @@ mod native;
 mod pending;
 mod restore;
 mod session;
+pub mod tagged;
+mod tools;
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -23,17 +26,19 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 pub(crate) use self::content::digest_media;
+pub use self::conventions::Conventions;
 pub(crate) use self::draft::{Claim, Draft, SessionName};
 pub use self::handle::{SpanMut, SpanRef};
 use self::native::{Native, NativeNames};
 use self::pending::Pending;
 pub use self::session::Header;
+pub use self::tools::ToolInput;
 use crate::detail::Detail;
 use crate::files::Files;
 use crate::key::Key;
 use crate::model::{
-    Agent, Category, Event, Findings, KeyDigest, Llm, Origin, Outcome, Prompt, Session, Source, Span, SpanId,
-    SpanKind, Timestamp, Tool, TraceId,
+    Agent, Category, Event, Findings, KeyDigest, Llm, Origin, Outcome, Prompt, Relation, Session, Source,
+    Span, SpanId, SpanKind, Timestamp, Tool, TraceId,
 };
 
 const MAIN_THREAD: usize = 0;
@@ -52,6 +57,7 @@ const MAIN_THREAD: usize = 0;
 pub struct SessionBuilder<'a> {
     files: &'a Files,
     detail: Detail,
+    conventions: &'static Conventions,
     header: Header,
     entries: Vec<Entry>,
     threads: Vec<Thread>,
@@ -129,6 +135,7 @@ impl<'a> SessionBuilder<'a> {
         Self {
             files,
             detail,
+            conventions: &const { Conventions::new() },
             header: Header::default(),
             entries: Vec::new(),
             threads: vec![Thread::default()],
@@ -152,9 +159,31 @@ impl<'a> SessionBuilder<'a> {
         }
     }
 
+    /// The harness's names and wordings.
+    pub fn conventions(&self) -> &'static Conventions {
+        self.conventions
+    }
+
+    /// Gives them, for an adapter that declares no harness. Until then they are [`Conventions::new`].
+    pub fn set_conventions(&mut self, conventions: &'static Conventions) {
+        self.conventions = conventions;
+    }
+
     /// Reports input to a model that is not a tool's result.
     pub fn prompt(&mut self, origin: Origin) -> SpanMut<'_, 'a, Prompt> {
         self.add(SpanKind::Prompt(Prompt { origin, content: Vec::new() }))
+    }
+
+    /// Reports a message in the user's role, whose origin is [`user`](Self::user).
+    pub fn user_prompt(&mut self) -> SpanMut<'_, 'a, Prompt> {
+        self.prompt(self.user())
+    }
+
+    /// Who speaks in the user's role: an agent in a sub-agent's thread, or in a session that has been
+    /// [given](Self::set_parent) a parent as its sub-agent, and otherwise the person.
+    pub fn user(&self) -> Origin {
+        let is_child = self.header.parent.as_ref().is_some_and(|it| it.relation == Relation::Subagent);
+        if is_child || self.position.thread != MAIN_THREAD { Origin::Agent } else { Origin::Person }
     }
 
     /// Reports a model call. If further records belong to it, keep its [`handle`](SpanMut::handle).

@@ -32,7 +32,7 @@ pub struct Header {
     pub started_at: Option<Timestamp>,
     /// When it ended, if that is after its latest span.
     pub ended_at: Option<Timestamp>,
-    parent: Option<Parent>,
+    pub(super) parent: Option<Parent>,
 }
 
 impl SessionBuilder<'_> {

@@ -139,6 +139,16 @@ impl Members {
         self.0.iter().rev().find(|(found, _)| *found == name).map(|(_, value)| value)
     }
 
+    /// The member `name`, if it is a `T`. For small values: this reads them a second time.
+    pub fn parse<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
+        self.get(name)?.parse()
+    }
+
+    /// The first of the members `names` that is a `T`.
+    pub fn parse_any<T: DeserializeOwned>(&self, names: &[&str]) -> Option<T> {
+        names.iter().find_map(|name| self.parse(name))
+    }
+
     /// Takes the member `name` out.
     pub fn remove(&mut self, name: &str) -> Option<RawJson> {
         self.0.extract_if(.., |(found, _)| *found == name).last().map(|(_, value)| value)

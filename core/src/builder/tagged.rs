@@ -1,18 +1,18 @@
 //! The `<tag>…</tag>` wrappers that harnesses put around and beside a person's words. They are not XML:
 //! nothing is escaped, and a wrapper ends at the first closing tag of its name.
 
-use sessum_core::Text;
-use sessum_core::model::Block;
+use crate::model::Block;
+use crate::text::Text;
 
 /// What stands between the first `<tag>` and the next `</tag>`.
-pub(crate) fn inside<'t>(text: &'t str, tag: &str) -> Option<&'t str> {
+pub fn inside<'t>(text: &'t str, tag: &str) -> Option<&'t str> {
     let (_, rest) = text.split_once(&format!("<{tag}>"))?;
     Some(rest.split_once(&format!("</{tag}>"))?.0)
 }
 
 /// `text` as blocks: each element named in `tags` is `context`, with its tags, and the words between them
 /// are `text`. An opening tag may have attributes. One that is never closed is part of the words.
-pub(crate) fn split_context(text: &Text, tags: &[&str]) -> Vec<Block> {
+pub fn split_context(text: &Text, tags: &[&str]) -> Vec<Block> {
     let text = text.decoded();
     let whole = text.as_str();
     let (mut blocks, mut words_from, mut at) = (Vec::new(), 0, 0);
