@@ -26,6 +26,7 @@ mod input_counts;
 mod invariants;
 mod joined;
 mod keeping;
+mod library;
 mod limits;
 mod manual;
 mod mcphost_export;

@@ -14,6 +14,7 @@
 mod adapter;
 mod buffer;
 pub mod builder;
+mod cancellation;
 mod detail;
 pub mod discovery;
 pub mod files;
@@ -41,12 +42,13 @@ pub mod transcript;
 
 pub use adapter::{Adapter, AdapterRegistration, adapters};
 pub use builder::SessionBuilder;
+pub use cancellation::Cancellation;
 pub use detail::Detail;
 /// For registering an [`Adapter`] without a dependency on the same release of `inventory`.
 pub use inventory;
 pub use key::{Key, KeyPart};
 pub use pipeline::{
-    Error, Filter, HarnessTally, Histories, Identity, Location, Reader, Report, Shard, ShardError,
+    Error, Filter, HarnessTally, Histories, Identity, Location, Reader, Report, Shard, ShardError, Stream,
 };
 pub use printable::{printable, printable_lines};
 pub use summary::summarise;

@@ -10,6 +10,7 @@ use sessum_core::Histories;
 use sessum_core::model::{Session, Severity, SpanId};
 use sessum_core::stages::Staged;
 
+use crate::format::refuse_cancelled;
 use crate::leftovers::Leftovers;
 use crate::losses::Losses;
 use crate::origin::Origin;
@@ -82,12 +83,14 @@ impl OutputFolder {
                 let ending = run.map_or_else(|| extension.to_owned(), |run| format!("{run}.{extension}"));
                 self.write(&session, &ending, &bytes)?;
                 let name = file_name(&session, &ending);
-                origin.inspect(|origin| origin.mark(&self.path.join(&name)));
+                if let Some(origin) = &origin {
+                    origin.mark(&self.path.join(&name));
+                }
                 names.push(name);
             }
             // A damaged file can pass for another session, whose page must not take the place of the whole one.
             let is_whole = session.findings.iter().all(|finding| finding.severity != Severity::Error);
-            let origin = origin.filter(|_| is_whole && !names.is_empty());
+            let origin = if is_whole && !names.is_empty() { origin } else { None };
             Ok((names, origin, losses))
         };
         let (mut written, mut origins, mut losses) = (BTreeSet::new(), BTreeSet::new(), Losses::default());
@@ -98,6 +101,7 @@ impl OutputFolder {
             losses.merge(more);
             Ok(())
         })?;
+        refuse_cancelled(&report)?;
         leftovers.finish(&written, &origins).map_err(refuse)?;
         Ok(Exported { remembered: leftovers.remembered, ..losses.beside(report) })
     }
@@ -140,7 +144,8 @@ mod tests {
     #[test]
     fn a_name_cannot_leave_the_folder() {
         let mut session = Session::default();
-        (session.harness, session.started_at) = ("../../etc/x".to_owned(), Timestamp::from_millis(0));
+        session.harness = "../../etc/x".to_owned();
+        session.started_at = Timestamp::from_millis(0);
         assert_eq!(file_name(&session, "md"), format!("1970-01-01-etcx-{}.md", "0".repeat(32)));
     }
 }

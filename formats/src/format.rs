@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use sessum_archive::Request;
 use sessum_core::files::url_scheme;
+use sessum_core::model::Session;
 use sessum_core::stages::replaces_forgotten;
 use sessum_core::{Histories, Report};
 
@@ -35,7 +36,7 @@ pub trait Format: Send + Sync {
         false
     }
 
-    /// Whether it can write just the [table](Target::table) that its target names.
+    /// Whether it can write just the [table](Options::table) that its target names.
     fn takes_table(&self) -> bool {
         false
     }
@@ -45,15 +46,51 @@ pub trait Format: Send + Sync {
         false
     }
 
+    /// The file that an export of `session` alone would write.
+    ///
+    /// # Errors
+    /// If the format has no single file for a session, as a database has not, or cannot hold this one.
+    fn encode(&self, _session: &Session, _options: &Options) -> Result<Encoded, Error> {
+        Err(Error::Unsuitable(format!("{} has no single file for one session: export it", self.name())))
+    }
+
     /// Reads `histories` and writes them to `target`.
     ///
     /// # Errors
-    /// If the target cannot be written.
+    /// If the target cannot be written, or the run is cancelled.
     fn export(&self, histories: Histories, target: &Target) -> Result<Exported, Error>;
 
     /// What `sessum validate` checks in one file beyond the schema that has this format's name.
     fn verifier(&self) -> Option<Verifier> {
         None
+    }
+}
+
+/// What a format is to write, wherever it goes.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// Only this table, in one file or stream, for a format that [takes one](Format::takes_table).
+    pub table: Option<Table>,
+    /// Whether content was asked for in so many words. A format for telemetry leaves it out otherwise.
+    pub wants_content: bool,
+    /// What the format `chat` writes.
+    pub chat: ChatOptions,
+}
+
+/// One session in a format.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Encoded {
+    /// A whole file of the format. There are none if it can hold nothing of the session.
+    pub bytes: Vec<u8>,
+    /// As [`Exported::losses`].
+    pub losses: BTreeMap<String, u64>,
+}
+
+impl From<Vec<u8>> for Encoded {
+    fn from(bytes: Vec<u8>) -> Self {
+        Self { bytes, losses: BTreeMap::new() }
     }
 }
 
@@ -63,12 +100,8 @@ pub trait Format: Send + Sync {
 pub struct Target {
     /// A file, a folder or a [URL](Self::url); standard output if it is `None`.
     pub path: Option<PathBuf>,
-    /// Only this table, in one file or stream, for a format that [takes one](Format::takes_table).
-    pub table: Option<Table>,
-    /// Whether content was asked for in so many words. A format for telemetry leaves it out otherwise.
-    pub wants_content: bool,
-    /// What the format `chat` writes.
-    pub chat: ChatOptions,
+    /// What is written there.
+    pub options: Options,
     /// Whether the run may expose more than a destination was made to hold, destroy content there, and relabel its
     /// sessions. Otherwise a destination keeps its own privacy, and refuses a run that names another.
     pub remake: bool,
@@ -83,7 +116,7 @@ impl Target {
     }
 
     pub(crate) fn request(&self) -> Request {
-        Request { remake: self.remake, names_content: self.wants_content, on_notice: self.on_notice }
+        Request { remake: self.remake, names_content: self.options.wants_content, on_notice: self.on_notice }
     }
 
     /// The path, if it is an `http` or `https` URL. It can hold a password, so keep it out of messages.
@@ -111,8 +144,9 @@ impl Target {
 }
 
 fn as_url(path: &Path) -> Option<&str> {
-    let (scheme, _) = path.to_str()?.split_once("://")?;
-    path.to_str().filter(|_| ["http", "https"].iter().any(|known| scheme.eq_ignore_ascii_case(known)))
+    let text = path.to_str()?;
+    let (scheme, _) = text.split_once("://")?;
+    (scheme.eq_ignore_ascii_case("http") || scheme.eq_ignore_ascii_case("https")).then_some(text)
 }
 
 /// The outcome of an export.
@@ -162,6 +196,17 @@ pub enum Error {
     /// The format cannot be written to such a target; the text says why.
     #[error("{0}")]
     Unsuitable(String),
+    /// A session cannot be put into the format.
+    #[error("cannot encode a session")]
+    Encode(#[source] io::Error),
+    /// The run was [cancelled](sessum_core::Cancellation). No file or archive was replaced by a part of it.
+    #[error("the run was cancelled")]
+    Cancelled,
+}
+
+/// What a cancelled run has read must not pass for all.
+pub(crate) fn refuse_cancelled(report: &Report) -> Result<(), Error> {
+    if report.is_cancelled { Err(Error::Cancelled) } else { Ok(()) }
 }
 
 /// An entry in the registry of formats: `inventory::submit!(FormatRegistration::new(&MyFormat));`.
@@ -183,11 +228,16 @@ pub fn formats() -> Vec<&'static dyn Format> {
     formats
 }
 
+/// The format of this [name](Format::name).
+pub fn format_named(name: &str) -> Option<&'static dyn Format> {
+    formats().into_iter().find(|format| format.name() == name)
+}
+
 /// The format that the extension of `path` chooses, looking past `.gz` and `.zst`. A path without an
 /// extension gets JSON Lines, and an `http` or `https` URL gets OTLP.
 pub fn format_for(path: &Path) -> Option<&'static dyn Format> {
     if as_url(path).is_some() {
-        return formats().into_iter().find(|format| format.name() == "otlp");
+        return format_named("otlp");
     }
     let plain = if Compression::of(path) == Compression::None { path } else { Path::new(path.file_stem()?) };
     let extension = plain.extension().unwrap_or("jsonl".as_ref());

@@ -3,7 +3,7 @@
 use sessum_core::model::Session;
 use sessum_core::{Histories, json};
 
-use crate::{Error, Exported, Format, FormatRegistration, Output, Target};
+use crate::{Encoded, Error, Exported, Format, FormatRegistration, Options, Output, Target};
 
 struct IndentedJson;
 
@@ -20,6 +20,10 @@ impl Format for IndentedJson {
 
     fn extensions(&self) -> &[&str] {
         &["json"]
+    }
+
+    fn encode(&self, session: &Session, _: &Options) -> Result<Encoded, Error> {
+        Ok([b"[", &element(session).map_err(Error::Encode)?[..], b"\n]\n"].concat().into())
     }
 
     fn export(&self, histories: Histories, target: &Target) -> Result<Exported, Error> {

@@ -5,7 +5,7 @@ use sessum_core::model::Session;
 use sessum_core::{Histories, json};
 
 use crate::losses::Losses;
-use crate::{Error, Exported, Format, FormatRegistration, Output, Target};
+use crate::{Encoded, Error, Exported, Format, FormatRegistration, Options, Output, Target};
 
 struct JsonLines;
 
@@ -24,6 +24,10 @@ impl Format for JsonLines {
         &["jsonl"]
     }
 
+    fn encode(&self, session: &Session, _: &Options) -> Result<Encoded, Error> {
+        Ok(line(session).map_err(Error::Encode)?.into())
+    }
+
     fn export(&self, histories: Histories, target: &Target) -> Result<Exported, Error> {
         let mut output = Output::create(target)?;
         let histories = output.carry_over(histories)?;
@@ -39,11 +43,8 @@ pub(crate) fn export_lines<R: IntoIterator<Item: Serialize>>(
     records: impl Fn(&Session, &mut Losses) -> R + Sync,
 ) -> Result<Exported, Error> {
     let encode = |session: Session| {
-        let (mut lines, mut losses) = (Vec::new(), Losses::default());
-        let written = records(&session, &mut losses)
-            .into_iter()
-            .try_for_each(|record| json::write_compact(&mut lines, &record).map(|()| lines.push(b'\n')));
-        (written.map(|()| lines), losses)
+        let mut losses = Losses::default();
+        (lines(records(&session, &mut losses)), losses)
     };
     let (mut output, mut losses) = (Output::create(target)?, Losses::default());
     let report = histories.process(encode, |(lines, more)| {
@@ -51,6 +52,15 @@ pub(crate) fn export_lines<R: IntoIterator<Item: Serialize>>(
         output.write_encoded(lines)
     })?;
     Ok(losses.of(output.commit_unless_empty(report)?))
+}
+
+pub(crate) fn lines(records: impl IntoIterator<Item: Serialize>) -> std::io::Result<Vec<u8>> {
+    let mut lines = Vec::new();
+    for record in records {
+        json::write_compact(&mut lines, &record)?;
+        lines.push(b'\n');
+    }
+    Ok(lines)
 }
 
 fn line(session: &Session) -> std::io::Result<Vec<u8>> {

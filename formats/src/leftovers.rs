@@ -67,7 +67,10 @@ impl Leftovers {
         let mut exposed = Vec::new();
         for entry in fs::read_dir(&self.folder)? {
             let name = entry?.file_name().to_string_lossy().into_owned();
-            let Some(id) = session_of(&name).filter(|_| !written.contains(&name)) else { continue };
+            if written.contains(&name) {
+                continue;
+            }
+            let Some(id) = session_of(&name) else { continue };
             let is_edited = !self.found.contains(&id)
                 && Origin::read(&self.folder.join(&name)).is_some_and(|origin| origins.contains(&origin));
             if is_edited || self.forgotten.0.get(&id).is_some_and(|tombstone| tombstone.is_erasure()) {
@@ -103,10 +106,10 @@ impl Leftovers {
         }
         let mut unredacted = self.settings.clone();
         unredacted.redact = None;
-        let Some(redactor) = self.redactor.as_ref().filter(|_| !unredacted.hide_more_than(&self.earlier))
-        else {
+        if unredacted.hide_more_than(&self.earlier) {
             return Ok(true);
-        };
+        }
+        let Some(redactor) = &self.redactor else { return Ok(true) };
         let mut text = String::from_utf8_lossy(&fs::read(self.folder.join(name))?).into_owned();
         for (entity, character) in [("&quot;", "\""), ("&lt;", "<"), ("&gt;", ">"), ("&amp;", "&")] {
             text = text.replace(entity, character);
@@ -130,5 +133,5 @@ impl Leftovers {
 fn session_of(name: &str) -> Option<SessionId> {
     let (start, id) = name.split_once('.')?.0.rsplit_once('-')?;
     let is_dated = start.get(..10).is_some_and(|date| date.parse::<jiff::civil::Date>().is_ok());
-    SessionId::parse(id).filter(|_| is_dated || start.starts_with("undated-"))
+    if is_dated || start.starts_with("undated-") { SessionId::parse(id) } else { None }
 }

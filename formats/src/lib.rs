@@ -14,6 +14,7 @@ mod losses;
 mod markdown;
 mod mcphost;
 mod origin;
+#[cfg(feature = "otlp")]
 mod otlp;
 mod output;
 mod readable;
@@ -22,15 +23,22 @@ mod verifier;
 
 pub use chat::ChatOptions;
 pub use folder::OutputFolder;
-pub use format::{Error, Exported, Format, FormatRegistration, Target, format_for, formats};
+pub use format::{
+    Encoded, Error, Exported, Format, FormatRegistration, Options, Target, format_for, format_named, formats,
+};
 pub use html::write_report;
 pub use output::Output;
 /// So that the command line spells figures as the pages do. It is no part of the interface.
 #[doc(hidden)]
 pub use readable::figures;
 pub use sessum_archive::Erasure;
+#[cfg(feature = "arrow")]
+pub use tables::RecordBatches;
 /// For the command line's own CSV. It is no part of the interface.
 #[doc(hidden)]
 pub use tables::is_formula;
 pub use tables::{Dialect, Table, forget};
 pub use verifier::{Claim, Verified, Verifier, Verify};
+/// The release of Arrow that [`RecordBatches`] gives batches of.
+#[cfg(feature = "arrow")]
+pub use {arrow_array, arrow_schema};

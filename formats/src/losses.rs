@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use sessum_core::Report;
 use sessum_core::model::Block;
 
-use crate::Exported;
+use crate::{Encoded, Exported};
 
 /// How many of each thing were left out, by a plural noun.
 #[derive(Default)]
@@ -26,7 +26,9 @@ impl Losses {
     }
 
     pub(crate) fn merge(&mut self, more: Self) {
-        more.0.into_iter().for_each(|(what, count)| *self.0.entry(what).or_default() += count);
+        for (what, count) in more.0 {
+            *self.0.entry(what).or_default() += count;
+        }
     }
 
     pub(crate) fn beside(self, report: Report) -> Exported {
@@ -34,9 +36,14 @@ impl Losses {
     }
 
     pub(crate) fn of(self, exported: Exported) -> Exported {
-        Exported {
-            losses: self.0.into_iter().map(|(what, count)| (what.to_owned(), count)).collect(),
-            ..exported
-        }
+        Exported { losses: self.into_counts(), ..exported }
+    }
+
+    pub(crate) fn with_bytes(self, bytes: Vec<u8>) -> Encoded {
+        Encoded { bytes, losses: self.into_counts() }
+    }
+
+    fn into_counts(self) -> BTreeMap<String, u64> {
+        self.0.into_iter().map(|(what, count)| (what.to_owned(), count)).collect()
     }
 }

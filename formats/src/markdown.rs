@@ -6,7 +6,7 @@ use sessum_core::{Histories, printable, printable_lines};
 
 use crate::readable::prose::{Piece, pieces};
 use crate::readable::{self, Document, facts, figures};
-use crate::{Error, Exported, Format, FormatRegistration, Target};
+use crate::{Encoded, Error, Exported, Format, FormatRegistration, Options, Target};
 
 /// Sub-agents that are nested deeper are quoted no further.
 const MAX_DEPTH: u64 = 6;
@@ -28,13 +28,17 @@ impl Format for Markdown {
         &["md", "markdown"]
     }
 
-    fn export(&self, histories: Histories, target: &Target) -> Result<Exported, Error> {
-        readable::export(self, histories, target, |session| Document {
-            opening: String::new(),
-            body: transcript(session),
-            closing: "",
-        })
+    fn encode(&self, session: &Session, _: &Options) -> Result<Encoded, Error> {
+        Ok(document(session).into_bytes().into())
     }
+
+    fn export(&self, histories: Histories, target: &Target) -> Result<Exported, Error> {
+        readable::export(self, histories, target, document)
+    }
+}
+
+fn document(session: &Session) -> Document {
+    Document { opening: String::new(), body: transcript(session), closing: "" }
 }
 
 fn transcript(session: &Session) -> String {

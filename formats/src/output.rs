@@ -10,6 +10,7 @@ use sessum_core::files::Scratch;
 use sessum_core::stages::{Staged, replaces_forgotten};
 use sessum_core::{Histories, Report};
 
+use crate::format::refuse_cancelled;
 use crate::{Error, Exported, Target};
 
 const BUFFER_BYTES: usize = 64 << 10;
@@ -138,8 +139,9 @@ impl Output {
     /// history at all make a file.
     ///
     /// # Errors
-    /// As [`commit`](Self::commit).
+    /// As [`commit`](Self::commit), and if the run was cancelled.
     pub fn commit_unless_empty(self, report: Report) -> Result<Exported, Error> {
+        refuse_cancelled(&report)?;
         if let Some(failure) = &report.temporary_failure {
             return Err(Error::Write { target: self.name, source: io::Error::other(failure.clone()) });
         }

@@ -110,6 +110,9 @@ pub(crate) fn update(
         lost_files.note_read(&sources);
         apply(change)
     })?;
+    if report.is_cancelled {
+        return Err(sessum_core::Error::Cancelled.into());
+    }
 
     if let Some(lost_files) = lost_files.after(&report, &memory.forgotten) {
         apply(Change::LostFiles(lost_files))?;

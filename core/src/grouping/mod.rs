@@ -156,10 +156,18 @@ impl Grouping {
         let time = span.time().or(session.time());
         let is_selected = self.since.is_none_or(|since| time.is_some_and(|time| time >= since))
             && self.until.is_none_or(|until| time.is_some_and(|time| time < until));
-        let time = time.filter(|_| self.by.iter().any(|dimension| dimension.is_time()));
-        is_selected.then(|| Cell {
-            date: time.map(|time| self.zone.to_datetime(time.to_jiff()).date()),
-            model: call.model.as_deref().filter(|_| self.by.contains(&Dimension::Model)),
+        if !is_selected {
+            return None;
+        }
+        let date = match time {
+            Some(time) if self.by.iter().any(|dimension| dimension.is_time()) => {
+                Some(self.zone.to_datetime(time.to_jiff()).date())
+            }
+            _ => None,
+        };
+        Some(Cell {
+            date,
+            model: if self.by.contains(&Dimension::Model) { call.model.as_deref() } else { None },
             tool: None,
             subject: span.auth_subject.as_deref(),
         })

@@ -16,6 +16,7 @@ use super::schedule::{self, Steps};
 use super::settle::Settler;
 use super::{Location, Reader, Report, Shard};
 use crate::adapter::Adapter;
+use crate::detail::Detail;
 use crate::model::{Finding, Session};
 use crate::pricing::Prices;
 use crate::request::{Rebuilder, Rules};
@@ -30,7 +31,7 @@ pub struct Histories {
     pub(super) run: Run,
     pub(super) pool: ThreadPool,
     pub(super) report: Report,
-    progress: Box<dyn FnMut(u64)>,
+    progress: Box<dyn FnMut(u64) + Send>,
 }
 
 /// What the threads share.
@@ -42,10 +43,10 @@ pub(super) struct Run {
 }
 
 /// What the calling thread keeps.
-pub(super) struct Ending {
+pub(super) struct Delivery {
     pool: ThreadPool,
     report: Report,
-    progress: Box<dyn FnMut(u64)>,
+    progress: Box<dyn FnMut(u64) + Send>,
 }
 
 impl Histories {
@@ -65,9 +66,9 @@ impl Histories {
         Self { run, pool, report, progress: Box::new(drop) }
     }
 
-    pub(super) fn split(self) -> (Run, Ending) {
+    pub(super) fn split(self) -> (Run, Delivery) {
         let Self { run, pool, report, progress } = self;
-        (run, Ending { pool, report, progress })
+        (run, Delivery { pool, report, progress })
     }
 
     /// How many threads will read.
@@ -120,9 +121,17 @@ impl Histories {
         self
     }
 
+    /// Keeps only each session's [outline](Detail::Outline), whatever the reader was told: for a caller that needs
+    /// only summaries and totals.
+    #[must_use]
+    pub fn outlined(mut self) -> Self {
+        self.run.reader.detail = Detail::Outline;
+        self
+    }
+
     /// Has `progress` told of each further number of [`bytes`](Self::bytes) that is done.
     #[must_use]
-    pub fn on_progress(self, progress: impl FnMut(u64) + 'static) -> Self {
+    pub fn on_progress(self, progress: impl FnMut(u64) + Send + 'static) -> Self {
         Self { progress: Box::new(progress), ..self }
     }
 
@@ -130,14 +139,15 @@ impl Histories {
     /// given the results in order, on the calling thread. Memory is bounded by the sessions in flight.
     ///
     /// # Errors
-    /// The first error of `write`, which ends the run. Reading never fails.
+    /// The first error of `write`, which ends the run. Reading never fails, and a run that is cancelled ends with
+    /// a report that [says so](Report::is_cancelled).
     pub fn process<T: Send, E>(
         self,
         encode: impl Fn(Session) -> T + Sync,
         write: impl FnMut(T) -> Result<(), E>,
     ) -> Result<Report, E> {
-        let (run, ending) = self.split();
-        ending.deliver(&run, &Work { run: &run, encode }, write)
+        let (run, delivery) = self.split();
+        delivery.deliver(&run, &Work { run: &run, encode }, write)
     }
 
     /// Hands `each` the sessions, in order.
@@ -174,7 +184,13 @@ pub enum Finished<T> {
     Nothing(Vec<Finding>),
 }
 
-impl Ending {
+/// Why a run ends early.
+enum Stop<E> {
+    Cancelled,
+    Failed(E),
+}
+
+impl Delivery {
     pub(super) fn deliver<T, E>(
         self,
         run: &Run,
@@ -183,17 +199,20 @@ impl Ending {
     ) -> Result<Report, E> {
         let Self { pool, mut report, mut progress } = self;
         let mut units = run.plan.units.iter();
-        schedule::run(&pool, &run.plan.batches(), steps, |results| {
+        let outcome = schedule::run(&pool, &run.plan.batches(), steps, |results| {
             for (result, unit) in results.into_iter().zip(&mut units) {
+                if run.reader.cancellation.is_cancelled() {
+                    return Err(Stop::Cancelled);
+                }
                 if !matches!(result, Finished::Nothing(_)) {
                     run.locations.count(unit, &mut report.locations);
                 }
                 match result {
                     Finished::Session(encoded, digest) => {
-                        write(encoded)?;
+                        write(encoded).map_err(Stop::Failed)?;
                         report.add_session(digest, unit);
                     }
-                    Finished::Aside(aside) => write(aside)?,
+                    Finished::Aside(aside) => write(aside).map_err(Stop::Failed)?,
                     Finished::Unchanged => report.unchanged += 1,
                     Finished::Filtered => report.filtered += 1,
                     Finished::Forgotten => {
@@ -208,11 +227,15 @@ impl Ending {
                 progress(if unit.is_gone() { 0 } else { unit.bytes() });
             }
             Ok(())
-        })?;
-        report
-            .sessionless_findings
-            .iter_mut()
-            .for_each(|finding| run.reader.privacy.protect_finding(finding));
+        });
+        match outcome {
+            Ok(()) => {}
+            Err(Stop::Cancelled) => report.is_cancelled = true,
+            Err(Stop::Failed(error)) => return Err(error),
+        }
+        for finding in &mut report.sessionless_findings {
+            run.reader.privacy.protect_finding(finding);
+        }
         report.is_redacted = run.reader.privacy.redactor.is_some();
         report.temporary_failure = run.reader.files.temporary_failure().map(str::to_owned);
         Ok(report)

@@ -15,6 +15,7 @@ mod schedule;
 mod settle;
 mod shard;
 mod staged;
+mod stream;
 #[cfg(test)]
 mod tests;
 
@@ -32,3 +33,4 @@ pub use report::{HarnessTally, Location, Report};
 pub use settle::Taken;
 pub use shard::{Shard, ShardError};
 pub use staged::{Options, Slot, Stage, Staged};
+pub use stream::Stream;

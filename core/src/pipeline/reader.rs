@@ -9,6 +9,7 @@ use super::identity::Owners;
 use super::plan::Plan;
 use super::{Filter, Forgotten, Histories, Identity, Location};
 use crate::adapter::{Adapter, adapters};
+use crate::cancellation::Cancellation;
 use crate::detail::Detail;
 use crate::discovery::walk::Walk;
 use crate::discovery::{Environment, pruning};
@@ -50,6 +51,9 @@ pub enum Error {
     /// The folder for temporary files had no room for a backup or a compressed file, or cannot be written.
     #[error("{0}")]
     Temporary(String),
+    /// The run was [cancelled](Cancellation) while it searched.
+    #[error("the run was cancelled")]
+    Cancelled,
     /// The system refused to start threads.
     #[error("cannot start threads")]
     Threads(#[source] io::Error),
@@ -75,6 +79,7 @@ pub struct Reader {
     identity: Identity,
     pub(super) jobs: NonZeroUsize,
     output: Option<PathBuf>,
+    pub(super) cancellation: Cancellation,
 }
 
 impl Default for Reader {
@@ -97,6 +102,7 @@ impl Reader {
             identity: Identity::default(),
             jobs: std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN),
             output: None,
+            cancellation: Cancellation::new(),
         }
     }
 
@@ -106,7 +112,7 @@ impl Reader {
         Self { adapters: adapters.into_iter().collect(), ..self }
     }
 
-    /// Reads through this door: from memory, or under other limits.
+    /// Reads these files: from memory, or under other limits.
     #[must_use]
     pub fn files(self, files: Files) -> Self {
         Self { files, ..self }
@@ -159,6 +165,13 @@ impl Reader {
     #[must_use]
     pub fn writing_to(self, output: impl Into<PathBuf>) -> Self {
         Self { output: Some(output.into()), ..self }
+    }
+
+    /// Stops when this is cancelled: the search with [`Error::Cancelled`], and the reading with a report that
+    /// [says so](super::Report::is_cancelled).
+    #[must_use]
+    pub fn cancellation(self, cancellation: Cancellation) -> Self {
+        Self { cancellation, ..self }
     }
 
     /// Finds the sessions in `paths`, each of which is anything from many people's homes to one file, or a zip
@@ -225,6 +238,9 @@ impl Reader {
             is_sample: false,
         };
         let (files, mut harvest) = pool.install(|| walk.run());
+        if self.cancellation.is_cancelled() {
+            return Err(Error::Cancelled);
+        }
         self.files = files;
         if let Some(failure) = self.files.temporary_failure() {
             return Err(Error::Temporary(failure.to_owned()));

@@ -23,6 +23,8 @@ pub struct Report {
     /// Why the folder for temporary files failed while sessions were read. Sound ones may then be missing, so the
     /// result must not take the place of an earlier one.
     pub temporary_failure: Option<String>,
+    /// Whether the run was [cancelled](crate::Cancellation) before its end, so that sessions may be missing.
+    pub is_cancelled: bool,
     /// How many sessions the filter left out.
     pub filtered: u64,
     /// How many sessions an incremental destination had already, so that they were not handed over.

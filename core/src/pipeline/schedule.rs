@@ -76,11 +76,16 @@ pub(super) fn run<'a, S: Steps, E>(
                     true => Message::Done(index, all_steps(steps, batch, &mut S::State::default())),
                     false => Message::Read(index, steps.read(batch)),
                 }));
-                (admitted, in_flight) = (admitted + 1, in_flight + weight(index));
+                admitted += 1;
+                in_flight += weight(index);
             }
             if let Some(result) = done.remove(&delivered) {
-                deliver(result).inspect_err(|_| cancelled.store(true, Ordering::Relaxed))?;
-                (delivered, in_flight) = (delivered + 1, in_flight - weight(delivered));
+                if let Err(error) = deliver(result) {
+                    cancelled.store(true, Ordering::Relaxed);
+                    return Err(error);
+                }
+                in_flight -= weight(delivered);
+                delivered += 1;
                 continue;
             }
             match receiver.recv() {

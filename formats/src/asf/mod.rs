@@ -68,7 +68,9 @@ fn files(session: &Session, rebuilder: &Rebuilder, losses: &mut Losses) -> Vec<P
         return Vec::new();
     };
     let natives = session.spans.iter().map(|span| &span.native).chain([&session.native]);
-    natives.flatten().for_each(|_| losses.add("native members"));
+    for _ in natives.flatten() {
+        losses.add("native members");
+    }
 
     let mut endings = HashMap::new();
     let write = |plan: &plan::Plan<'_>| {

@@ -44,9 +44,9 @@ impl Path {
 
     pub(super) fn push(&mut self, entry: usize) {
         let step = Step { entry, span: self.current };
-        match self.branch.as_mut().filter(|_| self.is_on_branch) {
-            Some((_, steps)) => steps.push(step),
-            None => self.live.push(step),
+        match &mut self.branch {
+            Some((_, steps)) if self.is_on_branch => steps.push(step),
+            _ => self.live.push(step),
         }
     }
 
@@ -69,9 +69,9 @@ impl Path {
     }
 
     fn steps(&self) -> impl DoubleEndedIterator<Item = &Step> {
-        match self.branch.as_ref().filter(|_| self.is_on_branch) {
-            Some((fork, steps)) => self.live[..*fork].iter().chain(steps.as_slice()),
-            None => self.live.iter().chain([].as_slice()),
+        match &self.branch {
+            Some((fork, steps)) if self.is_on_branch => self.live[..*fork].iter().chain(steps.as_slice()),
+            _ => self.live.iter().chain([].as_slice()),
         }
     }
 }

@@ -49,8 +49,10 @@ pub(super) fn write<'s>(
         _ => None,
     });
     writer.append("config", members([("model", json!(model))]));
-    (0..plan.spans.len()).for_each(|place| writer.add(place));
-    let last = writer.close(session.title.as_deref().filter(|_| plan.run.is_none()));
+    for place in 0..plan.spans.len() {
+        writer.add(place);
+    }
+    let last = writer.close(if plan.run.is_none() { session.title.as_deref() } else { None });
     let ending = Ending { session: plan.id.clone(), entry: writer.log.tree.id(last).to_owned() };
     (writer.log.finish(plan.header(session, start), plan.is_spawned()), ending)
 }
@@ -78,8 +80,10 @@ struct Writer<'s, 'w> {
 impl<'s> Writer<'s, '_> {
     fn add(&mut self, place: usize) {
         let span = self.plan.spans[place];
-        if self.path.enter(span) {
-            self.witness.iter_mut().for_each(Witness::start_over);
+        if self.path.enter(span)
+            && let Some(witness) = &mut self.witness
+        {
+            witness.start_over();
         }
         self.time = span.time().unwrap_or(self.time);
         match &span.kind {
@@ -156,7 +160,7 @@ impl<'s> Writer<'s, '_> {
             ("latency_ms", latency.filter(|millis| *millis > 0).into()),
             ("sessum:blocks", leftovers),
         ]);
-        body.extend(bill(call));
+        body.extend(usage_and_cost(call));
         if let Some(witness) = &mut self.witness {
             body.extend(witness.vouch(span, &mut self.log.tree, &context));
         }
@@ -168,9 +172,9 @@ impl<'s> Writer<'s, '_> {
             ("purpose", json!(call.purpose)),
             ("aggregate", flag(call.aggregate)),
             ("model", json!(call.model)),
-            ("usage", call.usage.filter(|_| !span.inherited).map(items::usage).into()),
+            ("usage", if span.inherited { Value::Null } else { call.usage.map(items::usage).into() }),
         ]);
-        self.add_custom(span, data, if span.inherited { Members::new() } else { bill(call) });
+        self.add_custom(span, data, if span.inherited { Members::new() } else { usage_and_cost(call) });
     }
 
     fn add_custom(&mut self, span: &Span, mut data: Members, mut body: Members) {
@@ -197,7 +201,9 @@ impl<'s> Writer<'s, '_> {
         let (plan, endings) = (self.plan, self.endings);
         let id = plan.call_ids[&span.id].as_str();
         let runs = plan.runs.get(&span.id).map(Vec::as_slice).unwrap_or_default();
-        runs.iter().for_each(|run| self.link(run, ("call_id", id.into())));
+        for run in runs {
+            self.link(run, ("call_id", id.into()));
+        }
         if tool.outcome == Outcome::Unanswered && tool.content.is_empty() {
             return;
         }
@@ -250,7 +256,9 @@ impl<'s> Writer<'s, '_> {
             ("sessum:blocks", leftovers),
         ]);
         self.append_for(span, "compaction", body);
-        self.witness.iter_mut().for_each(Witness::start_over);
+        if let Some(witness) = &mut self.witness {
+            witness.start_over();
+        }
     }
 
     /// Ends the file on the live branch, and returns the last entry. The title is here because it can change,
@@ -276,7 +284,7 @@ impl<'s> Writer<'s, '_> {
     }
 
     fn append_for(&mut self, span: &Span, kind: &str, mut body: Members) {
-        let origin = self.origin.as_ref().filter(|_| span.inherited && kind == "item");
+        let origin = if span.inherited && kind == "item" { self.origin.as_ref() } else { None };
         body.extend(members([
             ("copied_from", origin.map(|session| json!({"session": session})).into()),
             ("sessum:span", json!(span.id)),
@@ -294,7 +302,7 @@ impl<'s> Writer<'s, '_> {
 }
 
 /// What the format has no member for.
-fn bill(call: &Llm) -> Members {
+fn usage_and_cost(call: &Llm) -> Members {
     members([
         ("sessum:provider", json!(call.provider)),
         ("sessum:stop_reason", json!(call.stop_reason)),

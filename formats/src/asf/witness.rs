@@ -82,7 +82,9 @@ impl<'s> Witness<'s> {
             return None;
         }
         if !request.messages.starts_with(&self.messages) {
-            (self.messages, self.sent, self.tree) = Default::default();
+            self.messages.clear();
+            self.sent = Context::default();
+            self.tree = Tree::default();
         }
         for item in request.messages[self.messages.len()..].iter().flat_map(items_of) {
             self.tree.extend(&mut self.sent, item);

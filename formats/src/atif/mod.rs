@@ -12,7 +12,10 @@ use sessum_core::schema::NamedSchema;
 use sessum_core::{Histories, json};
 
 use crate::losses::Losses;
-use crate::{Error, Exported, Format, FormatRegistration, OutputFolder, Target, Verifier, format_for, jsonl};
+use crate::{
+    Encoded, Error, Exported, Format, FormatRegistration, Options, OutputFolder, Target, Verifier,
+    format_for, jsonl,
+};
 
 struct Atif;
 
@@ -28,22 +31,29 @@ impl Format for Atif {
         "Harbor's trajectories: a folder with one file a session, or one a line"
     }
 
+    fn encode(&self, session: &Session, _: &Options) -> Result<Encoded, Error> {
+        let mut losses = Losses::default();
+        let bytes = file(session, &mut losses).unwrap_or_default();
+        Ok(losses.with_bytes(bytes))
+    }
+
     fn export(&self, histories: Histories, target: &Target) -> Result<Exported, Error> {
         if target.path.as_deref().is_none_or(names_a_file) {
             return jsonl::export_lines(histories, target, trajectory::of);
         }
-        let folder = OutputFolder::create(target, self.name())?;
-        folder.export(histories, "json", |session: &Session, losses: &mut Losses| {
-            let mut bytes = Vec::new();
-            json::write_indented(&mut bytes, &trajectory::of(session, losses)?).ok()?;
-            bytes.push(b'\n');
-            Some(bytes)
-        })
+        OutputFolder::create(target, self.name())?.export(histories, "json", file)
     }
 
     fn verifier(&self) -> Option<Verifier> {
         Some(Box::new(verify::faults))
     }
+}
+
+fn file(session: &Session, losses: &mut Losses) -> Option<Vec<u8>> {
+    let mut bytes = Vec::new();
+    json::write_indented(&mut bytes, &trajectory::of(session, losses)?).ok()?;
+    bytes.push(b'\n');
+    Some(bytes)
 }
 
 fn names_a_file(path: &Path) -> bool {

@@ -59,9 +59,9 @@ fn split(session: &Session) -> Vec<Run<'_>> {
 fn trajectory(session: &Session, mut run: Run<'_>, losses: &mut Losses) -> Option<Trajectory> {
     run.embedded.reverse();
     let mut started = HashMap::<_, Vec<_>>::new();
-    run.embedded
-        .iter()
-        .for_each(|(starter, child)| started.entry(*starter).or_default().push(child.trajectory_id.clone()));
+    for (starter, child) in &run.embedded {
+        started.entry(*starter).or_default().push(child.trajectory_id.clone());
+    }
     let mut steps = Steps::new(started, losses).of(&run.spans);
     if steps.is_empty() && run.embedded.is_empty() {
         losses.add("threads without a message");

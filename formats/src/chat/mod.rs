@@ -14,7 +14,7 @@ use sessum_core::schema::NamedSchema;
 use self::conversation::{Conversation, Metadata};
 use crate::dialogue::{self, Reasoning};
 use crate::losses::Losses;
-use crate::{Error, Exported, Format, FormatRegistration, Target, Verifier, jsonl};
+use crate::{Encoded, Error, Exported, Format, FormatRegistration, Options, Target, Verifier, jsonl};
 
 /// What the format `chat` writes. The default is what OpenAI's fine-tuning takes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -42,8 +42,14 @@ impl Format for Chat {
         "OpenAI-style messages, one conversation a line"
     }
 
+    fn encode(&self, session: &Session, options: &Options) -> Result<Encoded, Error> {
+        let mut losses = Losses::default();
+        let lines = jsonl::lines(of_session(session, options.chat, &mut losses)).map_err(Error::Encode)?;
+        Ok(losses.with_bytes(lines))
+    }
+
     fn export(&self, histories: Histories, target: &Target) -> Result<Exported, Error> {
-        let options = target.chat;
+        let options = target.options.chat;
         jsonl::export_lines(histories, target, |session, losses| of_session(session, options, losses))
     }
 

@@ -7,11 +7,12 @@ mod session;
 mod timeline;
 
 use sessum_core::Histories;
+use sessum_core::model::Session;
 
 use self::page::Assets;
 pub use self::report::write_report;
 use crate::readable::{self, Document};
-use crate::{Error, Exported, Format, FormatRegistration, Target};
+use crate::{Encoded, Error, Exported, Format, FormatRegistration, Options, Target};
 
 const ASSETS: Assets = Assets {
     style: concat!(include_str!("page.css"), include_str!("session.css")),
@@ -35,11 +36,19 @@ impl Format for Html {
         &["html", "htm"]
     }
 
+    fn encode(&self, session: &Session, _: &Options) -> Result<Encoded, Error> {
+        Ok(document(session).into_bytes().into())
+    }
+
     fn export(&self, histories: Histories, target: &Target) -> Result<Exported, Error> {
-        readable::export(self, histories, target, |session| Document {
-            opening: page::opening(&session.summary.label, &ASSETS),
-            body: session::article(session).into_string(),
-            closing: page::CLOSING,
-        })
+        readable::export(self, histories, target, document)
+    }
+}
+
+fn document(session: &Session) -> Document {
+    Document {
+        opening: page::opening(&session.summary.label, &ASSETS),
+        body: session::article(session).into_string(),
+        closing: page::CLOSING,
     }
 }

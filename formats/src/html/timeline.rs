@@ -35,7 +35,7 @@ pub(super) fn card(spans: &[Span]) -> Markup {
     let first_time = spans.iter().find_map(Span::time);
     let is_timed =
         spans.iter().flat_map(|it| [it.started_at, it.ended_at]).any(|it| it.is_some() && it != first_time);
-    let lanes = lanes(spans, first_time.filter(|_| is_timed));
+    let lanes = lanes(spans, if is_timed { first_time } else { None });
     let axis = Axis::new(lanes.iter().flat_map(|lane| &lane.marks).flat_map(|mark| [mark.start, mark.end]));
     let pauses = axis.pauses();
     html! {
@@ -86,8 +86,7 @@ fn lanes(spans: &[Span], first_time: Option<Timestamp>) -> Vec<Lane<'_>> {
             (SpanKind::Tool(_), None) => 2,
             (_, None) => 3,
         };
-        let millis =
-            |time: Option<Timestamp>| time.filter(|_| first_time.is_some()).map(Timestamp::as_millis);
+        let millis = |time: Option<Timestamp>| first_time.and(time).map(Timestamp::as_millis);
         let start = millis(span.time()).unwrap_or(clock);
         clock = millis(span.ended_at).unwrap_or(start + i64::from(first_time.is_none()));
         lanes[number].marks.push(Mark { span, start, end: clock });
@@ -95,7 +94,9 @@ fn lanes(spans: &[Span], first_time: Option<Timestamp>) -> Vec<Lane<'_>> {
     // Marks overlap, and the last is drawn on top.
     let has_failed =
         |span: &Span| matches!(&span.kind, SpanKind::Tool(tool) if tool.outcome == Outcome::Error);
-    lanes.iter_mut().for_each(|lane| lane.marks.sort_by_key(|mark| has_failed(mark.span)));
+    for lane in &mut lanes {
+        lane.marks.sort_by_key(|mark| has_failed(mark.span));
+    }
     lanes
 }
 

@@ -10,7 +10,7 @@ use sessum_core::model::{Origin, Outcome, Session, Span, SpanKind};
 
 use crate::dialogue::{self, Reasoning, Said, ToolUse};
 use crate::losses::Losses;
-use crate::{Error, Exported, Format, FormatRegistration, OutputFolder, Target, Verifier};
+use crate::{Encoded, Error, Exported, Format, FormatRegistration, Options, OutputFolder, Target, Verifier};
 
 struct McpHost;
 
@@ -25,15 +25,23 @@ impl Format for McpHost {
         "a folder of files for MCPHost's --load-session"
     }
 
+    fn encode(&self, session: &Session, _: &Options) -> Result<Encoded, Error> {
+        let mut losses = Losses::default();
+        let bytes = file(session, &mut losses).unwrap_or_default();
+        Ok(losses.with_bytes(bytes))
+    }
+
     fn export(&self, histories: Histories, target: &Target) -> Result<Exported, Error> {
-        let encode =
-            |session: &Session, losses: &mut Losses| Some(translate(session, losses)?.to_json().into_bytes());
-        OutputFolder::create(target, self.name())?.export(histories, "json", encode)
+        OutputFolder::create(target, self.name())?.export(histories, "json", file)
     }
 
     fn verifier(&self) -> Option<Verifier> {
         Some(Box::new(verify::unpaired_calls))
     }
+}
+
+fn file(session: &Session, losses: &mut Losses) -> Option<Vec<u8>> {
+    Some(translate(session, losses)?.to_json().into_bytes())
 }
 
 fn translate(session: &Session, losses: &mut Losses) -> Option<mcphost::Session> {

@@ -178,7 +178,7 @@ impl Collector {
         };
         let may_pass = matches!(status.as_u16(), 429 | 502 | 503 | 504);
         let asked = response.headers().get(RETRY_AFTER).and_then(|value| retry_after(value.to_str().ok()?));
-        let asked = asked.filter(|_| may_pass);
+        let asked = if may_pass { asked } else { None };
         let plea = asked.map(|wait| format!(", and asked for a wait of {}s", grouped(wait.as_secs())));
         Failure {
             cause: format!("it answered {status}{reason}{}", plea.unwrap_or_default()),
@@ -201,7 +201,9 @@ impl Collector {
     }
 
     fn notify(&self, notice: &str) {
-        self.on_notice.iter().for_each(|tell| tell(notice));
+        if let Some(tell) = self.on_notice {
+            tell(notice);
+        }
     }
 }
 

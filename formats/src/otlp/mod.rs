@@ -21,13 +21,15 @@ use std::collections::BTreeMap;
 use std::io;
 
 use sessum_core::Histories;
+use sessum_core::model::Session;
 
 use self::batch::Batch;
 use self::collector::Collector;
 use self::settings::Settings;
 use self::traces::Traces;
 use self::variables::Variables;
-use crate::{Error, Exported, Format, FormatRegistration, Output, Target, Verifier};
+use crate::format::refuse_cancelled;
+use crate::{Encoded, Error, Exported, Format, FormatRegistration, Options, Output, Target, Verifier};
 
 struct Otlp;
 
@@ -46,9 +48,19 @@ impl Format for Otlp {
         true
     }
 
+    fn encode(&self, session: &Session, options: &Options) -> Result<Encoded, Error> {
+        let (lines, losses) = batches(session.clone(), options, document::lines);
+        Ok(Encoded {
+            bytes: lines.into_iter().flat_map(|line| line.bytes).collect(),
+            losses: losses.into_iter().map(|(what, count)| (what.to_owned(), count)).collect(),
+        })
+    }
+
     fn export(&self, histories: Histories, target: &Target) -> Result<Exported, Error> {
         if let Some(tell) = target.on_notice {
-            Variables::OF_PROCESS.unused(target.url()).iter().for_each(|notice| tell(notice));
+            for notice in Variables::OF_PROCESS.unused(target.url()) {
+                tell(&notice);
+            }
         }
         if let Some(url) = target.url() {
             let settings = Settings::new(url, Variables::OF_PROCESS).map_err(Error::Unsuitable)?;
@@ -71,20 +83,17 @@ impl Format for Otlp {
 
 type Losses = BTreeMap<&'static str, u64>;
 
+type Encode = fn(Traces) -> io::Result<Vec<Batch>>;
+
 fn convert(
     histories: Histories,
     target: &Target,
-    encode: fn(Traces) -> io::Result<Vec<Batch>>,
+    encode: Encode,
     mut write: impl FnMut(Batch) -> Result<(), Error>,
 ) -> Result<Exported, Error> {
     let mut all_losses = BTreeMap::<String, u64>::new();
     let report = histories.process(
-        |session| match traces::of(session, target.wants_content).map(|(traces, lost)| (encode(traces), lost))
-        {
-            Ok((Ok(batches), losses)) => (batches, losses),
-            Ok((Err(_), _)) => (Vec::new(), Losses::from([("sessions that cannot be encoded", 1)])),
-            Err(skipped) => (Vec::new(), Losses::from([(skipped, 1)])),
-        },
+        |session| batches(session, &target.options, encode),
         |(batches, losses)| {
             for (what, count) in losses {
                 *all_losses.entry(what.to_owned()).or_default() += count;
@@ -92,5 +101,17 @@ fn convert(
             batches.into_iter().try_for_each(&mut write)
         },
     )?;
+    refuse_cancelled(&report)?;
     Ok(Exported { losses: all_losses, ..report.into() })
+}
+
+fn batches(session: Session, options: &Options, encode: Encode) -> (Vec<Batch>, Losses) {
+    let (traces, losses) = match traces::of(session, options.wants_content) {
+        Ok(converted) => converted,
+        Err(skipped) => return (Vec::new(), Losses::from([(skipped, 1)])),
+    };
+    match encode(traces) {
+        Ok(batches) => (batches, losses),
+        Err(_) => (Vec::new(), Losses::from([("sessions that cannot be encoded", 1)])),
+    }
 }

@@ -37,7 +37,9 @@ pub(super) fn of(mut session: Session, wants_content: bool) -> Result<(Traces, L
     }
     let intervals = times::intervals(session).ok_or("sessions without any time")?;
     let mut children = HashMap::<_, Vec<_>>::new();
-    session.spans.iter().for_each(|span| children.entry(span.parent_id).or_default().push(span));
+    for span in &session.spans {
+        children.entry(span.parent_id).or_default().push(span);
+    }
 
     let usual_provider = provider::of_harness(&session.harness);
     let mut content = wants_content.then(Content::default);
@@ -73,7 +75,9 @@ pub(super) fn of(mut session: Session, wants_content: bool) -> Result<(Traces, L
         attributes.flag("sessum.time_inferred", interval.is_inferred);
         if parent.is_none() {
             describe_session(session, &mut attributes);
-            content.iter_mut().for_each(|content| content.add_header(session, span, &mut attributes));
+            if let Some(content) = &mut content {
+                content.add_header(session, span, &mut attributes);
+            }
         }
         let error = error_type(span);
         attributes.set(&["error.type"], error);
@@ -142,7 +146,9 @@ fn describe_call(span: &Span, call: &Llm, usual_provider: &str, attributes: &mut
     attributes.set(&["sessum.purpose"], Some(call.purpose.as_str()));
     attributes.flag("sessum.aggregate", call.aggregate);
     if !span.inherited {
-        call.usage.iter().for_each(|usage| describe_usage(usage, attributes));
+        if let Some(usage) = &call.usage {
+            describe_usage(usage, attributes);
+        }
         attributes.set(&["llm.cost.total"], call.cost_usd);
     }
     operation("chat", "LLM", call.model.as_deref(), attributes)

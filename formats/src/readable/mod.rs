@@ -18,6 +18,13 @@ pub(crate) struct Document {
     pub(crate) closing: &'static str,
 }
 
+impl Document {
+    /// As a file of its own.
+    pub(crate) fn into_bytes(self) -> Vec<u8> {
+        [&self.opening, &self.body, self.closing].concat().into_bytes()
+    }
+}
+
 /// Writes a file for each session into a folder; or all into one, if the target is standard output or is
 /// named like a file of `format`.
 pub(crate) fn export(
@@ -28,10 +35,8 @@ pub(crate) fn export(
 ) -> Result<Exported, Error> {
     if target.path.as_deref().is_some_and(|path| !is_single_file(format, path)) {
         let extension = format.extensions().first().copied().unwrap_or_default();
-        return OutputFolder::create(target, format.name())?.export(histories, extension, |session, _| {
-            let Document { opening, body, closing } = render(session);
-            Some([&opening, &body, closing].concat().into_bytes())
-        });
+        return OutputFolder::create(target, format.name())?
+            .export(histories, extension, |session, _| Some(render(session).into_bytes()));
     }
     let mut output = Output::create(target)?;
     let mut closing = None;

@@ -8,8 +8,10 @@ mod sqlite;
 use std::io;
 use std::path::Path;
 
+#[cfg(feature = "arrow")]
+pub use encodings::RecordBatches;
 pub use encodings::is_formula;
-use sessum_archive::tables::{Cell, Column, Rows, Type};
+use sessum_archive::tables::{Cell, Column, Rows};
 pub use sessum_archive::tables::{Dialect, Table};
 use sessum_archive::{Erasure, Fallible, Updated};
 
@@ -29,6 +31,9 @@ pub fn forget(target: &Target, erasures: &[Erasure]) -> Result<(), Error> {
 }
 
 pub(crate) fn unwritable(path: &Path, cause: Box<dyn std::error::Error + Send + Sync>) -> Error {
+    if matches!(cause.downcast_ref(), Some(sessum_core::Error::Cancelled)) {
+        return Error::Cancelled;
+    }
     Error::Write { target: path.display().to_string(), source: io::Error::other(cause.to_string()) }
 }
 

@@ -55,7 +55,9 @@ fn shortened(mut groups: Vec<(&GroupKey, &Totals)>) -> Vec<(String, Totals)> {
     let mut rows: Vec<_> = groups.into_iter().map(|(key, totals)| (name_of(key), *totals)).collect();
     if !others.is_empty() {
         let mut sum = Totals::default();
-        others.iter().for_each(|(_, totals)| sum += **totals);
+        for (_, totals) in &others {
+            sum += **totals;
+        }
         rows.push((counted(others.len() as u64, "other"), sum));
     }
     rows

@@ -40,7 +40,7 @@ const NAMED_MODELS: usize = 5;
 /// are always [redacted](Histories::redacted).
 ///
 /// # Errors
-/// If the target cannot be written.
+/// If the target cannot be written, or the run is cancelled.
 pub fn write_report(histories: Histories, calls: &Grouping, target: &Target) -> Result<Exported, Error> {
     let mut output = Output::create(target)?;
     let mut all = Gathered::default();

@@ -1,19 +1,16 @@
-//! Between rows and Arrow's record batches.
+//! From rows to Arrow's record batches.
 
 use std::sync::Arc;
 
 use arrow_array::builder::{
     BooleanBuilder, Float64Builder, Int64Builder, StringBuilder, TimestampMillisecondBuilder,
 };
-use arrow_array::cast::AsArray;
-use arrow_array::types::{Float64Type, Int64Type, TimestampMillisecondType};
-use arrow_array::{Array, ArrayRef, RecordBatch};
+use arrow_array::{ArrayRef, RecordBatch};
 use arrow_schema::{DataType, Field, Schema, SchemaRef, TimeUnit};
-use sessum_core::model::Timestamp;
+use sessum_archive::tables::Type;
 
 use super::Encoder;
-use crate::tables::Rows;
-use crate::tables::{Cell, Column, Fallible, Table, Type};
+use crate::tables::{Cell, Column, Fallible, Rows, Table};
 
 /// A batch ends with the row that takes it past this.
 const BATCH_BYTES: usize = 2 << 20;
@@ -27,11 +24,17 @@ pub(super) trait BatchWriter {
     fn buffer(&mut self) -> &mut Vec<u8>;
 }
 
+/// An encoder that writes batches.
 pub(super) struct Batches<W> {
+    next: NextBatch,
+    writer: W,
+}
+
+/// The rows that are in no batch yet.
+pub(super) struct NextBatch {
     schema: SchemaRef,
     columns: Vec<Builder>,
     bytes: usize,
-    writer: W,
 }
 
 enum Builder {
@@ -56,8 +59,8 @@ pub(super) fn schema(table: Table) -> SchemaRef {
     Arc::new(Schema::new(table.columns().iter().map(field).collect::<Vec<_>>()))
 }
 
-impl<W: BatchWriter> Batches<W> {
-    pub(super) fn new(table: Table, writer: W) -> Self {
+impl NextBatch {
+    pub(super) fn new(table: Table) -> Self {
         let builder = |column: &Column| match column.holds {
             Type::Name | Type::Text | Type::Json | Type::JsonText => Builder::Text(StringBuilder::new()),
             Type::Integer => Builder::Integer(Int64Builder::new()),
@@ -65,25 +68,15 @@ impl<W: BatchWriter> Batches<W> {
             Type::Boolean => Builder::Boolean(BooleanBuilder::new()),
             Type::Time => Builder::Time(TimestampMillisecondBuilder::new().with_timezone("UTC")),
         };
-        Self {
-            schema: schema(table),
-            columns: table.columns().iter().map(builder).collect(),
-            bytes: 0,
-            writer,
-        }
+        Self { schema: schema(table), columns: table.columns().iter().map(builder).collect(), bytes: 0 }
     }
 
-    fn flush(&mut self) -> Fallible<()> {
-        if std::mem::take(&mut self.bytes) == 0 {
-            return Ok(());
-        }
-        let columns = self.columns.iter_mut().map(Builder::finish).collect();
-        self.writer.write(&RecordBatch::try_new(self.schema.clone(), columns)?)
-    }
-}
-
-impl<W: BatchWriter> Encoder for Batches<W> {
-    fn push(&mut self, rows: &Rows) -> Fallible<Vec<u8>> {
+    /// Adds `rows`, and hands `write` each batch that they fill.
+    pub(super) fn push(
+        &mut self,
+        rows: &Rows,
+        mut write: impl FnMut(RecordBatch) -> Fallible<()>,
+    ) -> Fallible<()> {
         rows.try_for_each(|row| {
             for (column, cell) in self.columns.iter_mut().zip(row) {
                 self.bytes += size_of::<i64>() + cell.as_text().map_or(0, str::len);
@@ -93,13 +86,41 @@ impl<W: BatchWriter> Encoder for Batches<W> {
                 }
                 column.push(cell);
             }
-            if self.bytes >= BATCH_BYTES { self.flush() } else { Ok(()) }
-        })?;
+            if self.bytes >= BATCH_BYTES
+                && let Some(batch) = self.take()?
+            {
+                write(batch)?;
+            }
+            Ok(())
+        })
+    }
+
+    /// The batch of the rows so far, if there are any.
+    pub(super) fn take(&mut self) -> Fallible<Option<RecordBatch>> {
+        if std::mem::take(&mut self.bytes) == 0 {
+            return Ok(None);
+        }
+        let columns = self.columns.iter_mut().map(Builder::finish).collect();
+        Ok(Some(RecordBatch::try_new(self.schema.clone(), columns)?))
+    }
+}
+
+impl<W> Batches<W> {
+    pub(super) fn new(table: Table, writer: W) -> Self {
+        Self { next: NextBatch::new(table), writer }
+    }
+}
+
+impl<W: BatchWriter> Encoder for Batches<W> {
+    fn push(&mut self, rows: &Rows) -> Fallible<Vec<u8>> {
+        self.next.push(rows, |batch| self.writer.write(&batch))?;
         Ok(std::mem::take(self.writer.buffer()))
     }
 
     fn finish(&mut self) -> Fallible<Vec<u8>> {
-        self.flush()?;
+        if let Some(batch) = self.next.take()? {
+            self.writer.write(&batch)?;
+        }
         self.writer.finish()?;
         Ok(std::mem::take(self.writer.buffer()))
     }
@@ -129,27 +150,4 @@ impl Builder {
             Self::Time(column) => Arc::new(column.finish()),
         }
     }
-}
-
-pub(super) fn for_each_row(
-    table: Table,
-    batch: &RecordBatch,
-    each: &mut dyn FnMut(&[Cell<'_>]) -> Fallible<()>,
-) -> Fallible<()> {
-    let arrays: Vec<_> = table.columns().iter().map(|column| batch.column_by_name(column.name)).collect();
-    (0..batch.num_rows()).try_for_each(|row| {
-        let cells = arrays.iter().map(|array| array.map_or(Some(Cell::Null), |array| cell(array, row)));
-        each(&cells.collect::<Option<Vec<_>>>().ok_or("a column is of another type")?)
-    })
-}
-
-fn cell(array: &ArrayRef, row: usize) -> Option<Cell<'_>> {
-    Some(match array.data_type() {
-        _ if array.is_null(row) => Cell::Null,
-        DataType::Utf8 => array.as_string_opt::<i32>()?.value(row).into(),
-        DataType::Int64 => Cell::Integer(array.as_primitive_opt::<Int64Type>()?.value(row)),
-        DataType::Float64 => Cell::Real(array.as_primitive_opt::<Float64Type>()?.value(row)),
-        DataType::Boolean => array.as_boolean_opt()?.value(row).into(),
-        _ => Timestamp::from_millis(array.as_primitive_opt::<TimestampMillisecondType>()?.value(row)).into(),
-    })
 }

@@ -84,8 +84,8 @@ fn decode(table: Table, file: Vec<u8>, each: &mut dyn FnMut(&[Cell<'_>]) -> Fall
 /// Takes a field and its separator. The inner `None` is null.
 fn take_field<'a>(rest: &mut &'a str) -> Option<Option<Cow<'a, str>>> {
     let Some(quoted) = rest.strip_prefix('"') else {
-        let field;
-        (field, *rest) = rest.split_once([',', '\n'])?;
+        let (field, after) = rest.split_once([',', '\n'])?;
+        *rest = after;
         return Some((!field.is_empty()).then_some(field.into()));
     };
     let mut end = quoted.find('"')?;

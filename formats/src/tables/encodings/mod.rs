@@ -1,21 +1,29 @@
 //! The formats that hold one table a file. Each is written as a folder of all tables, or as a stream of one.
 
+#[cfg(feature = "arrow")]
 mod arrow;
+#[cfg(feature = "arrow")]
 mod batches;
 mod csv;
 mod ndjson;
+#[cfg(feature = "parquet")]
 mod parquet;
+#[cfg(feature = "arrow")]
+mod record_batches;
 
 use std::io;
 
 use sessum_archive::Fallible;
 use sessum_archive::folder::{self, Codec, Encoder};
 use sessum_core::Histories;
+use sessum_core::model::Session;
 use sessum_core::stages::lost_files;
 
 pub use self::csv::is_formula;
+#[cfg(feature = "arrow")]
+pub use self::record_batches::RecordBatches;
 use super::{Rows, Table, exported};
-use crate::{Error, Exported, Format, Output, Target};
+use crate::{Encoded, Error, Exported, Format, Options, Output, Target};
 
 /// A format of tables.
 pub(super) struct Encoding {
@@ -50,19 +58,30 @@ impl Format for Encoding {
     }
 
     fn is_incremental(&self, target: &Target) -> bool {
-        self.codec.is_some() && target.table.is_none()
+        self.codec.is_some() && target.options.table.is_none()
+    }
+
+    fn encode(&self, session: &Session, options: &Options) -> Result<Encoded, Error> {
+        let table = options.table.unwrap_or(Table::Spans);
+        let encode = || -> Fallible<_> {
+            let mut encoder = (self.encoder)(table)?;
+            let mut bytes = encoder.push(&Rows::of(table, session))?;
+            bytes.extend(encoder.finish()?);
+            Ok(bytes)
+        };
+        encode().map(Encoded::from).map_err(|cause| Error::Encode(io::Error::other(cause)))
     }
 
     fn export(&self, histories: Histories, target: &Target) -> Result<Exported, Error> {
-        match (self.codec.filter(|_| target.table.is_none()), target.local_path()?) {
-            (None, _) => self.stream(target.table.unwrap_or(Table::Spans), histories, target),
-            (Some(codec), Some(path)) => {
+        match (self.codec, target.options.table, target.local_path()?) {
+            (Some(codec), None, Some(path)) => {
                 exported(path, folder::update(path, codec, histories, target.request()))
             }
-            (Some(_), None) => Err(Error::Unsuitable(format!(
+            (Some(_), None, None) => Err(Error::Unsuitable(format!(
                 "{} writes a folder of tables: name one with -o, or choose one table with --table",
                 self.name
             ))),
+            (_, table, _) => self.stream(table.unwrap_or(Table::Spans), histories, target),
         }
     }
 }

@@ -1,17 +1,21 @@
 //! Parquet, compressed with zstd.
 
-use arrow_array::RecordBatch;
+use arrow_array::cast::AsArray;
+use arrow_array::types::{Float64Type, Int64Type, TimestampMillisecondType};
+use arrow_array::{Array, ArrayRef, RecordBatch};
+use arrow_schema::DataType;
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use parquet::basic::{Compression, ZstdLevel};
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
+use sessum_archive::folder::{Codec, CodecRegistration};
+use sessum_archive::tables::Type;
+use sessum_core::model::Timestamp;
 
 use super::batches::{self, BatchWriter, Batches};
-use sessum_archive::folder::{Codec, CodecRegistration};
-
 use super::{Encoder, Encoding};
 use crate::FormatRegistration;
-use crate::tables::{Cell, Fallible, Table, Type};
+use crate::tables::{Cell, Fallible, Table};
 
 /// A row group ends at whichever comes first. The bytes are compressed ones.
 const GROUP_ROWS: usize = 128 << 10;
@@ -46,7 +50,7 @@ fn encoder(table: Table) -> Fallible<Box<dyn Encoder>> {
 fn decode(table: Table, file: Vec<u8>, each: &mut dyn FnMut(&[Cell<'_>]) -> Fallible<()>) -> Fallible<()> {
     let mut reader =
         ParquetRecordBatchReaderBuilder::try_new(bytes::Bytes::from(file))?.with_batch_size(256).build()?;
-    reader.try_for_each(|batch| batches::for_each_row(table, &batch?, each))
+    reader.try_for_each(|batch| for_each_row(table, &batch?, each))
 }
 
 impl BatchWriter for ArrowWriter<Vec<u8>> {
@@ -61,4 +65,27 @@ impl BatchWriter for ArrowWriter<Vec<u8>> {
     fn buffer(&mut self) -> &mut Vec<u8> {
         self.inner_mut()
     }
+}
+
+fn for_each_row(
+    table: Table,
+    batch: &RecordBatch,
+    each: &mut dyn FnMut(&[Cell<'_>]) -> Fallible<()>,
+) -> Fallible<()> {
+    let arrays: Vec<_> = table.columns().iter().map(|column| batch.column_by_name(column.name)).collect();
+    (0..batch.num_rows()).try_for_each(|row| {
+        let cells = arrays.iter().map(|array| array.map_or(Some(Cell::Null), |array| cell(array, row)));
+        each(&cells.collect::<Option<Vec<_>>>().ok_or("a column is of another type")?)
+    })
+}
+
+fn cell(array: &ArrayRef, row: usize) -> Option<Cell<'_>> {
+    Some(match array.data_type() {
+        _ if array.is_null(row) => Cell::Null,
+        DataType::Utf8 => array.as_string_opt::<i32>()?.value(row).into(),
+        DataType::Int64 => Cell::Integer(array.as_primitive_opt::<Int64Type>()?.value(row)),
+        DataType::Float64 => Cell::Real(array.as_primitive_opt::<Float64Type>()?.value(row)),
+        DataType::Boolean => array.as_boolean_opt()?.value(row).into(),
+        _ => Timestamp::from_millis(array.as_primitive_opt::<TimestampMillisecondType>()?.value(row)).into(),
+    })
 }

@@ -11,6 +11,7 @@ use sessum_core::stages::{Staged, Unit, lost_files};
 use sessum_core::{Histories, Key};
 
 use super::{Cell, Dialect, Rows, Table};
+use crate::format::refuse_cancelled;
 use crate::{Error, Exported, Format, FormatRegistration, Output, Target};
 
 /// The small tables are gathered, and interrupt the copying of spans when they have this many bytes.
@@ -43,13 +44,16 @@ impl Format for Postgres {
         };
         let report = run.0.process(encode, |[session, findings, spans]| {
             output.write(&spans)?;
-            gathered.iter_mut().zip([session, findings]).for_each(|((_, all), more)| all.extend(more));
+            for ((_, all), more) in gathered.iter_mut().zip([session, findings]) {
+                all.extend(more);
+            }
             if gathered.iter().any(|(_, lines)| lines.len() >= GATHERED_BYTES) {
                 copy_gathered(&mut gathered, &mut output)?;
                 output.write(copy(Table::Spans).as_bytes())?;
             }
             Ok(())
         })?;
+        refuse_cancelled(&report)?;
         for lost in lost_files(&report) {
             gathered[1].1.extend(lines(&Rows::of_lost(&lost)));
         }

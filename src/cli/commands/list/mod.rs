@@ -1,0 +1,92 @@
+//! `sessum list`.
+
+mod print;
+
+use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use sessum_core::Detail;
+use sessum_core::model::Status;
+
+use crate::cli::choice::choose;
+use crate::cli::exit::Verdict;
+use crate::cli::input::Input;
+use crate::cli::{spend, terminal};
+use crate::list::{Query, SessionList, SortKey};
+
+const EXAMPLES: &str = "\
+Examples:
+  sessum list --since 7d                       the last week, newest first
+  sessum list --sort cost --limit 10           the ten dearest
+  sessum list --status failed,abandoned --project .
+  sessum list --model opus --json | jq '.sessions[].summary.models'";
+
+/// List sessions, with how each ended and what it cost
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub(crate) struct List {
+    /// Only sessions that are completed, failed, abandoned or unknown
+    #[arg(long, value_name = "STATUS", value_delimiter = ',')]
+    status: Vec<String>,
+
+    /// Only sessions that called a model whose name has this in it
+    #[arg(long, value_name = "MODEL", value_delimiter = ',')]
+    model: Vec<String>,
+
+    /// Times and figures sort from the newest and largest, and words from A
+    #[arg(long, value_name = "KEY", default_value = "start", ignore_case = true, value_parser = sort_parser())]
+    sort: SortKey,
+
+    /// Sort the other way round
+    #[arg(short, long)]
+    reverse: bool,
+
+    /// Only the first N after sorting; the totals are theirs
+    #[arg(short = 'n', long, value_name = "N")]
+    limit: Option<usize>,
+
+    /// Print one JSON object, which `sessum schema list` describes
+    #[arg(long)]
+    json: bool,
+
+    /// Print CSV, without a row of totals
+    #[arg(long, conflicts_with = "json")]
+    csv: bool,
+
+    #[command(flatten)]
+    input: Input,
+}
+
+fn sort_parser() -> impl TypedValueParser<Value = SortKey> {
+    PossibleValuesParser::new(SortKey::ALL.iter().map(|key| key.as_str())).map(|typed| {
+        SortKey::ALL.iter().copied().find(|key| key.as_str().eq_ignore_ascii_case(&typed)).unwrap_or_default()
+    })
+}
+
+impl List {
+    pub(crate) fn run(self) -> anyhow::Result<Verdict> {
+        let status = |typed: &String| choose("status", typed, Status::ALL.to_vec(), |status| status.as_str());
+        let mut filter = self.input.local_filter()?;
+        filter.statuses = self.status.iter().map(status).collect::<anyhow::Result<_>>()?;
+        filter.models = self.model.clone();
+        let histories = self.input.discover_filtered(Detail::Outline, filter)?;
+        let zone = self.input.time_zone();
+        let query =
+            Query { sort: self.sort, reverse: self.reverse, limit: self.limit, zone: Some(zone.clone()) };
+        let (list, report) = SessionList::of(histories, &query);
+
+        if self.json {
+            terminal::print_json(&list)?;
+        } else if self.csv {
+            print::csv(&list)?;
+        } else if !report.found_nothing() {
+            print::table(&list, &zone)?;
+            if !self.input.is_quiet() {
+                terminal::say(&format!("time zone: {}", list.timezone));
+            }
+        }
+        if !self.input.is_quiet() {
+            spend::explain_costs(&list.totals.spend, &list.price_table, &list.unpriced_models());
+        }
+        Ok(self.input.conclude_after_totals(&report))
+    }
+}

@@ -1,0 +1,100 @@
+//! The list as a table and as CSV.
+
+use jiff::tz::TimeZone;
+
+use crate::cli::csv::{self, Field};
+use crate::cli::moment;
+use crate::cli::spend::{self, UNKNOWN, cost_cell, tokens_cell};
+use crate::cli::table::{self, Column};
+use crate::cli::terminal::{self, counted, grouped, short_id};
+use crate::list::{ListedSession, SessionList};
+
+const COLUMNS: [Column; 12] = [
+    Column::word("id"),
+    Column::word("started").optional(8),
+    Column::word("harness").optional(5),
+    Column::text("project").optional(4),
+    Column::text("model").optional(3),
+    Column::word("status").optional(7),
+    Column::number("active").optional(1),
+    Column::number("prompts").optional(2),
+    Column::number("calls").optional(0),
+    Column::number("tokens").optional(6),
+    Column::number("cost"),
+    Column::text("label"),
+];
+
+type CsvColumn = (&'static str, fn(&ListedSession) -> Field);
+
+const CSV_COLUMNS: &[CsvColumn] = &[
+    ("id", |it| Field::value(Some(it.id))),
+    ("harness", |it| Field::text(Some(&it.harness))),
+    ("harness_session_id", |it| Field::text(Some(&it.harness_session_id))),
+    ("label", |it| Field::text(Some(&it.summary.label))),
+    ("project", |it| Field::text(it.project.as_ref())),
+    ("org_id", |it| Field::text(it.org_id.as_ref())),
+    ("auth_subject", |it| Field::text(it.auth_subject.as_ref())),
+    ("started_at", |it| Field::value(it.started_at)),
+    ("ended_at", |it| Field::value(it.ended_at)),
+    ("duration_ms", |it| Field::value(it.summary.duration_ms)),
+    ("active_ms", |it| Field::value(it.summary.active_ms)),
+    ("status", |it| Field::value(Some(it.summary.status))),
+    ("status_rule", |it| Field::value(Some(it.summary.status_rule))),
+    ("harness_status", |it| Field::text(it.harness_status.as_ref())),
+    ("model", |it| Field::text(it.summary.model.as_ref())),
+    ("prompts", |it| Field::value(Some(it.summary.prompts))),
+    ("tool_calls", |it| Field::value(Some(it.summary.tool_calls))),
+    ("tool_errors", |it| Field::value(Some(it.summary.tool_errors))),
+    ("subagents", |it| Field::value(Some(it.summary.subagents))),
+    ("git_commits", |it| Field::value(Some(it.summary.git_commits))),
+    ("git_pushes", |it| Field::value(Some(it.summary.git_pushes))),
+];
+
+pub(super) fn table(list: &SessionList, zone: &TimeZone) -> anyhow::Result<()> {
+    let known = |text: Option<String>| text.unwrap_or_else(|| UNKNOWN.to_owned());
+    let rows = list.sessions.iter().map(|session @ ListedSession { summary, .. }| {
+        vec![
+            short_id(&session.id.to_string()).to_owned(),
+            known(session.started_at.or(session.ended_at).map(|time| moment::to_minute(time, zone))),
+            session.harness.clone(),
+            known(session.project.clone()),
+            known(summary.model.clone()),
+            summary.status.to_string(),
+            known(summary.active_ms.map(duration)),
+            grouped(summary.prompts),
+            grouped(summary.llm_calls),
+            tokens_cell(&summary.spend()),
+            cost_cell(&summary.spend()),
+            summary.label.clone(),
+        ]
+    });
+    let totals = &list.totals;
+    let mut last = vec!["total".to_owned()];
+    last.resize(6, String::new());
+    last.extend([
+        known(totals.active_ms.map(duration)),
+        grouped(totals.prompts),
+        grouped(totals.spend.llm_calls),
+        tokens_cell(&totals.spend),
+        cost_cell(&totals.spend),
+        counted(totals.sessions, "session"),
+    ]);
+    terminal::print(&table::render_with_totals(&COLUMNS, rows, last))
+}
+
+pub(super) fn csv(list: &SessionList) -> anyhow::Result<()> {
+    let header: Vec<_> = CSV_COLUMNS.iter().map(|&(name, _)| name).chain(spend::CSV_HEADER).collect();
+    let rows = list.sessions.iter().map(|session| {
+        let fields = CSV_COLUMNS.iter().map(|(_, field)| field(session));
+        fields.chain(spend::csv_fields(&session.summary.spend())).collect()
+    });
+    csv::print(&header, rows)
+}
+
+fn duration(millis: u64) -> String {
+    match millis / 1000 {
+        seconds @ ..60 => format!("{seconds}s"),
+        seconds @ ..3600 => format!("{}m{:02}s", seconds / 60, seconds % 60),
+        seconds => format!("{}h{:02}m", seconds / 3600, seconds / 60 % 60),
+    }
+}

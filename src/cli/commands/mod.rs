@@ -1,0 +1,79 @@
+//! The commands. Each is a module with its arguments and a few calls into the libraries.
+
+mod adapters;
+mod check;
+mod convert;
+mod forget;
+mod list;
+mod manual;
+mod report;
+mod requests;
+mod schema;
+mod show;
+mod usage;
+mod validate;
+
+use clap::{Parser, Subcommand};
+
+use crate::cli::exit::Verdict;
+
+const EXAMPLES: &str = "\
+Examples:
+  sessum adapters                          what is on this machine, and where
+  sessum convert -o history.jsonl          all of it, one session a line
+  sessum convert backups/ --since 7d       the last week of any folder
+  sessum list --sort cost --limit 10       the ten dearest sessions
+  sessum usage --by month,model            tokens and cost
+  sessum show --grep migration             search every conversation
+  sessum report -o report.html             spend and tokens, in charts
+  sessum check ~/.cline                    what was read, kept, skipped and damaged
+
+Exit codes:
+  0  done, even with findings
+  1  a PATH held no session, a file was not valid, or --strict met an error
+  2  could not run";
+
+/// Converts the histories of coding agents into one neutral session and span model.
+#[derive(Parser)]
+#[command(name = "sessum", version, after_help = EXAMPLES, max_term_width = 110)]
+pub(crate) struct CommandLine {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Convert(convert::Convert),
+    List(list::List),
+    Usage(usage::Usage),
+    Requests(requests::Requests),
+    Show(show::Show),
+    Report(report::Report),
+    Forget(forget::Forget),
+    Check(check::Check),
+    Adapters(adapters::Adapters),
+    Schema(schema::Schema),
+    Validate(validate::Validate),
+    Completions(manual::Completions),
+    Man(manual::Man),
+}
+
+impl CommandLine {
+    pub(crate) fn run(self) -> anyhow::Result<Verdict> {
+        match self.command {
+            Command::Convert(command) => command.run(),
+            Command::Requests(command) => command.run(),
+            Command::List(command) => command.run(),
+            Command::Usage(command) => command.run(),
+            Command::Show(command) => command.run(),
+            Command::Report(command) => command.run(),
+            Command::Forget(command) => command.run(),
+            Command::Check(command) => command.run(),
+            Command::Adapters(command) => command.run(),
+            Command::Schema(command) => command.run(),
+            Command::Validate(command) => command.run(),
+            Command::Completions(command) => command.run(),
+            Command::Man(command) => command.run(),
+        }
+    }
+}

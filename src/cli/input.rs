@@ -1,0 +1,290 @@
+//! The arguments that every reading command shares, and what they resolve to.
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use clap::{Args, ValueHint};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use jiff::tz::TimeZone;
+use sessum_core::discovery::Environment;
+use sessum_core::files::{Files, Unpacked};
+use sessum_core::grouping::{Dimension, Grouping};
+use sessum_core::model::Severity;
+use sessum_core::{Adapter, Detail, Filter, Histories, Reader, Report, Shard};
+
+use crate::cli::accounting_flags::AccountingFlags;
+use crate::cli::choice::{choose, normalise};
+use crate::cli::exit::Verdict;
+use crate::cli::limit_flags::LimitFlags;
+use crate::cli::moment::{self, Dates};
+use crate::cli::plugins::PluginArgs;
+use crate::cli::privacy_flags::PrivacyFlags;
+use crate::cli::{pipes, tally, terminal};
+use crate::moment::Edge;
+
+#[derive(Args)]
+pub(crate) struct Input {
+    /// A home, a folder of homes, a harness's folder, a session, a file, or a zip or tar of any of
+    /// them; - is standard input [default: wherever each harness writes on this system]
+    #[arg(value_name = "PATH", value_hint = ValueHint::AnyPath)]
+    paths: Vec<PathBuf>,
+
+    #[command(flatten)]
+    selection: Selection,
+
+    #[command(flatten)]
+    accounting: AccountingFlags,
+
+    #[command(flatten)]
+    privacy: PrivacyFlags,
+
+    #[command(flatten)]
+    run: Run,
+
+    #[command(flatten)]
+    limits: LimitFlags,
+
+    #[command(flatten)]
+    plugins: PluginArgs,
+
+    /// What one look of `--watch` leaves for the next.
+    #[arg(skip)]
+    unpacked: Unpacked,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Choosing sessions")]
+struct Selection {
+    /// Only this session: a unique beginning of its id, or of its harness's own id for it
+    #[arg(short, long, value_name = "ID")]
+    session: Option<String>,
+
+    /// Only these harnesses, as `sessum adapters` names them
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    harness: Vec<String>,
+
+    /// Only sessions active since then: 2026-12-01, 2026-12-01T09:30, today, yesterday, 7d or 12h
+    #[arg(long, value_name = "WHEN")]
+    since: Option<String>,
+
+    /// Only sessions active until then; a date includes its whole day
+    #[arg(long, value_name = "WHEN")]
+    until: Option<String>,
+
+    /// The zone in which days begin and times are read and shown: a name such as Europe/Paris, an offset
+    /// such as -05:00, or `local` [default: local; UTC for a written date in convert, requests and check]
+    #[arg(long, value_name = "ZONE", allow_hyphen_values = true, value_parser = moment::parse_zone)]
+    timezone: Option<TimeZone>,
+
+    /// Only sessions of this project: its name, or a folder that the working directory lies in (repeatable)
+    #[arg(long, value_name = "PROJECT")]
+    project: Vec<String>,
+
+    /// Only part I of N, counted from 0 or from 1. Together, the N runs give what one whole run does
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Running")]
+struct Run {
+    /// Threads to read with [default: one for each processor]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+
+    /// Exit with 1 if any data was lost
+    #[arg(long)]
+    strict: bool,
+
+    /// Show no progress and no tally
+    #[arg(short, long)]
+    quiet: bool,
+}
+
+impl Input {
+    /// Finds the histories. On a terminal, they show their progress until they are read or dropped.
+    pub(crate) fn discover(&self, detail: Detail) -> anyhow::Result<Histories> {
+        self.discover_filtered(detail, self.filter()?)
+    }
+
+    /// For grouping calls: `--since` and `--until` then select the calls, and not their sessions.
+    pub(crate) fn discover_calls(&self, by: Vec<Dimension>) -> anyhow::Result<(Histories, Grouping)> {
+        let mut filter = self.local_filter()?;
+        let grouping =
+            Grouping::new(by).time_zone(self.time_zone()).between(filter.since.take(), filter.until.take());
+        Ok((self.discover_filtered(Detail::Outline, filter)?, grouping))
+    }
+
+    /// As [`discover`](Self::discover), for a command that narrows the [`filter`](Self::filter) further.
+    pub(crate) fn discover_filtered(&self, detail: Detail, filter: Filter) -> anyhow::Result<Histories> {
+        self.search(detail, filter, None)
+    }
+
+    /// As [`discover`](Self::discover), for a command that writes to `output`, where an earlier export is
+    /// then no input.
+    pub(crate) fn discover_for(&self, detail: Detail, output: Option<&Path>) -> anyhow::Result<Histories> {
+        self.search(detail, self.filter()?, output)
+    }
+
+    fn search(&self, detail: Detail, filter: Filter, output: Option<&Path>) -> anyhow::Result<Histories> {
+        let files = Files::on_disk().with_limits(self.limits.resolve()).remembering(&self.unpacked);
+        let mut paths: Vec<_> = self.paths.iter().map(|path| expand_tilde(path)).collect();
+        let files = pipes::drain(&mut paths, files)?;
+        let mut reader = Reader::new()
+            .adapters(self.plugins.start()?.adapters())
+            .detail(detail)
+            .filter(filter)
+            .prices(self.accounting.prices()?)
+            .privacy(self.privacy.resolve()?)
+            .identity(self.accounting.identity())
+            .files(files);
+        if let Some(jobs) = self.run.jobs {
+            reader = reader.jobs(jobs);
+        }
+        if let Some(output) = output {
+            reader = reader.writing_to(output);
+        }
+        let progress = if self.run.quiet { ProgressBar::hidden() } else { searching() };
+        let histories = if paths.is_empty() { reader.discover_default()? } else { reader.discover(paths)? };
+        self.check_harnesses(&histories)?;
+        progress.set_style(ProgressStyle::with_template(
+            "reading {wide_bar} {decimal_bytes}/{decimal_total_bytes}, {eta} left",
+        )?);
+        progress.set_length(histories.bytes());
+        Ok(histories.on_progress(move |bytes| progress.inc(bytes)))
+    }
+
+    /// For the conformance suite: the paths, and the adapters that `--harness` leaves.
+    pub(crate) fn samples(&self) -> anyhow::Result<(Vec<PathBuf>, Vec<&'static dyn Adapter>)> {
+        let adapters = self.plugins.start()?.adapters();
+        let named = |typed: &String| choose("harness", typed, adapters.clone(), |adapter| adapter.harness());
+        let named: Vec<_> = self.selection.harness.iter().map(named).collect::<anyhow::Result<_>>()?;
+        let is_wanted =
+            |it: &&dyn Adapter| named.is_empty() || named.iter().any(|named| named.harness() == it.harness());
+        let paths = self.paths.iter().map(|path| expand_tilde(path)).collect();
+        Ok((paths, adapters.into_iter().filter(is_wanted).collect()))
+    }
+
+    /// Prints the closing tally, and gives the verdict.
+    pub(crate) fn conclude(&self, report: &Report) -> Verdict {
+        if !self.run.quiet {
+            tally::findings(report);
+            tally::sessions(report);
+            self.accounting.tally(report);
+            if report.is_redacted {
+                tally::redactions(report);
+            }
+        }
+        self.judge(report)
+    }
+
+    /// As [`conclude`](Self::conclude), for a command whose own output ends with the totals.
+    pub(crate) fn conclude_after_totals(&self, report: &Report) -> Verdict {
+        if !self.run.quiet {
+            tally::findings(report);
+            tally::filtered(report);
+            self.accounting.tally(report);
+        }
+        self.judge(report)
+    }
+
+    /// Gives the verdict, and says why if it is bad or nothing was found.
+    pub(crate) fn judge(&self, report: &Report) -> Verdict {
+        if let Some(failure) = &report.temporary_failure {
+            terminal::say(&format!("sessum: {failure}"));
+            return Verdict::Incomplete;
+        }
+        let is_barren = tally::barren_paths(report, &self.plugins.harnesses());
+        if self.paths.is_empty() && !self.run.quiet {
+            tally::default_locations_if_nothing(report);
+        }
+        let errors = report.count(Severity::Error);
+        if self.run.strict && errors > 0 {
+            tally::strict_failure(errors);
+        }
+        if is_barren || (self.run.strict && errors > 0) { Verdict::Failed } else { Verdict::Done }
+    }
+
+    pub(crate) fn reads_pipe(&self) -> bool {
+        self.paths.iter().any(|path| pipes::is_pipe(path))
+    }
+
+    pub(crate) fn is_strict(&self) -> bool {
+        self.run.strict
+    }
+
+    pub(crate) fn asks_for_content(&self) -> bool {
+        self.privacy.asks_for_content()
+    }
+
+    pub(crate) fn is_quiet(&self) -> bool {
+        self.run.quiet
+    }
+
+    /// An export can hold sessions of a harness that has no adapter here, so this waits for the search.
+    fn check_harnesses(&self, histories: &Histories) -> anyhow::Result<()> {
+        let mut known = histories.harnesses();
+        known.extend(self.plugins.harnesses());
+        for typed in &self.selection.harness {
+            choose("harness", typed, known.iter().collect(), |name| name)?;
+        }
+        Ok(())
+    }
+
+    /// The zone of a command that people read.
+    pub(crate) fn time_zone(&self) -> TimeZone {
+        self.selection.timezone.clone().unwrap_or_else(moment::local_zone)
+    }
+
+    /// For a command whose output is the same on every machine.
+    pub(crate) fn filter(&self) -> anyhow::Result<Filter> {
+        self.filter_with(Dates::Utc)
+    }
+
+    /// For a command that people read.
+    pub(crate) fn local_filter(&self) -> anyhow::Result<Filter> {
+        self.filter_with(Dates::Local)
+    }
+
+    fn filter_with(&self, dates: Dates) -> anyhow::Result<Filter> {
+        let Selection { session, harness, since, until, timezone, project, shard } = &self.selection;
+        let time = |flag: &'static str, text: &Option<String>, edge| {
+            text.as_ref()
+                .map(|text| moment::read(text, edge, timezone.as_ref(), dates).context(flag))
+                .transpose()
+        };
+        let mut filter = Filter::default();
+        filter.session = session.clone();
+        filter.shard = *shard;
+        filter.harnesses = harness.iter().map(|typed| normalise(typed)).collect();
+        filter.since = time("--since", since, Edge::Start)?;
+        filter.until = time("--until", until, Edge::End)?;
+        filter.projects = project.iter().map(|project| resolve_project(project)).collect();
+        Ok(filter)
+    }
+}
+
+/// A progress bar is drawn only on a terminal.
+fn searching() -> ProgressBar {
+    let progress = ProgressBar::new_spinner().with_message("searching").with_finish(ProgressFinish::AndClear);
+    if !progress.is_hidden() {
+        progress.enable_steady_tick(std::time::Duration::from_millis(100));
+    }
+    progress
+}
+
+/// Windows has no shell that does this, and other shells do not after `=` or in quotes.
+pub(crate) fn expand_tilde(path: &Path) -> PathBuf {
+    let in_home =
+        path.strip_prefix("~").ok().and_then(|rest| Some(Environment::current().home()?.join(rest)));
+    in_home.unwrap_or_else(|| path.to_owned())
+}
+
+/// `.`, `../app` and `~/app` are folders on this machine; anything else is compared as it is.
+fn resolve_project(project: &str) -> String {
+    let path = expand_tilde(Path::new(project));
+    let is_relative = path.starts_with(".") || path.starts_with("..");
+    let resolved = is_relative.then(|| std::fs::canonicalize(&path).ok()).flatten();
+    resolved.unwrap_or(path).to_string_lossy().into_owned()
+}

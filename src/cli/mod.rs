@@ -1,0 +1,31 @@
+//! The command line: it parses flags, calls the library and prints.
+
+mod accounting_flags;
+mod chat_flags;
+mod choice;
+mod commands;
+mod conversation;
+mod csv;
+mod exit;
+mod input;
+mod limit_flags;
+mod moment;
+mod pipes;
+mod plugins;
+mod privacy_flags;
+mod spend;
+mod table;
+mod tally;
+mod terminal;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use self::commands::CommandLine;
+
+/// Runs the command line of this process, with every adapter and format that is linked into it.
+pub fn run() -> ExitCode {
+    exit::tidy_on_interrupt();
+    exit::conclude(CommandLine::parse().run())
+}

@@ -1,0 +1,78 @@
+//! Tokens and cost, as `list` and `usage` both show them.
+
+use std::collections::BTreeSet;
+
+use sessum_core::model::{Spend, Usage, Usd};
+
+use crate::cli::csv::Field;
+use crate::cli::terminal::{counted, dollars, grouped, say};
+
+/// What a table shows for a figure that is not known.
+pub(crate) const UNKNOWN: &str = "-";
+
+/// Models without a price that are named.
+const NAMED_MODELS: usize = 5;
+
+/// The CSV columns of [`csv_fields`].
+pub(crate) const CSV_HEADER: [&str; 9] = [
+    "llm_calls",
+    "fresh_input_tokens",
+    "cache_read_tokens",
+    "cache_write_tokens",
+    "output_tokens",
+    "reasoning_tokens",
+    "cache_write_1h_tokens",
+    "cost_usd",
+    "unpriced_calls",
+];
+
+pub(crate) fn csv_fields(spend: &Spend) -> [Field; 9] {
+    let usage = spend.usage.unwrap_or_default();
+    [
+        Field::value(Some(spend.llm_calls)),
+        Field::value(usage.fresh_input),
+        Field::value(usage.cache_read),
+        Field::value(usage.cache_write),
+        Field::value(usage.output),
+        Field::value(usage.reasoning),
+        Field::value(usage.cache_write_1h),
+        Field::value(spend.cost_usd.map(Usd::as_dollars)),
+        Field::value(Some(spend.unpriced_calls)),
+    ]
+}
+
+pub(crate) fn count_cell(count: Option<u64>) -> String {
+    count.map_or_else(|| UNKNOWN.to_owned(), grouped)
+}
+
+pub(crate) fn tokens_cell(spend: &Spend) -> String {
+    count_cell(spend.usage.as_ref().map(Usage::total))
+}
+
+/// A sum that lacks some calls is marked as a lower bound.
+pub(crate) fn cost_cell(spend: &Spend) -> String {
+    match (spend.cost_usd, spend.unpriced_calls) {
+        (Some(cost), 0) => dollars(cost),
+        (Some(cost), _) => format!("≥{}", dollars(cost)),
+        (None, 0) => UNKNOWN.to_owned(),
+        (None, _) => "no price".to_owned(),
+    }
+}
+
+/// Says on standard error where the costs came from, and what they lack.
+pub(crate) fn explain_costs(total: &Spend, price_table: &str, unpriced_models: &BTreeSet<String>) {
+    if total.cost_usd.is_some() {
+        say(&format!("costs are the harness's own, or else list prices from {price_table}"));
+    }
+    if total.unpriced_calls > 0 {
+        let mut names: Vec<_> = unpriced_models.iter().map(String::as_str).take(NAMED_MODELS).collect();
+        if unpriced_models.len() > NAMED_MODELS {
+            names.push("others");
+        }
+        let advice = match names.is_empty() {
+            true => "the histories name no model".to_owned(),
+            false => format!("--prices can give one for {}", names.join(", ")),
+        };
+        say(&format!("{} without a price: {advice}", counted(total.unpriced_calls, "call")));
+    }
+}

@@ -1,0 +1,125 @@
+//! Plain tables that fit the terminal.
+
+use comfy_table::{Attribute, Cell, CellAlignment, ColumnConstraint, ContentArrangement, Row, presets};
+
+use crate::cli::terminal::printable;
+
+const GAP: u16 = 2;
+
+/// Text is cut to this before any column is left out.
+const NARROWEST_TEXT: u16 = 20;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Align {
+    Left,
+    Right,
+}
+
+/// A table whose long cells wrap.
+pub(crate) fn render(columns: &[(&str, Align)], rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    let mut table = blank_table();
+    table.set_header(columns.iter().map(|(title, _)| title));
+    table.add_rows(rows.into_iter().map(|row| row.iter().map(|cell| printable(cell)).collect::<Vec<_>>()));
+    align(&mut table, columns.iter().map(|&(_, align)| align));
+    table.trim_fmt()
+}
+
+/// A column of a table that has one line a row.
+#[derive(Clone, Copy)]
+pub(crate) struct Column {
+    title: &'static str,
+    align: Align,
+    may_be_cut: bool,
+    /// On a narrow terminal, the columns with the lowest rank are left out first; one without is never.
+    rank: Option<u8>,
+}
+
+impl Column {
+    /// Words, which may be cut short.
+    pub(crate) const fn text(title: &'static str) -> Self {
+        Self { title, align: Align::Left, may_be_cut: true, rank: None }
+    }
+
+    /// A date, an id or a keyword, which is shown whole.
+    pub(crate) const fn word(title: &'static str) -> Self {
+        Self { may_be_cut: false, ..Self::text(title) }
+    }
+
+    pub(crate) const fn number(title: &'static str) -> Self {
+        Self { align: Align::Right, ..Self::word(title) }
+    }
+
+    pub(crate) const fn optional(self, rank: u8) -> Self {
+        Self { rank: Some(rank), ..self }
+    }
+}
+
+/// A table with one line for each row, and then one of totals.
+pub(crate) fn render_with_totals(
+    columns: &[Column],
+    rows: impl IntoIterator<Item = Vec<String>>,
+    totals: Vec<String>,
+) -> String {
+    let is_plain = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
+    let row = |cells: Vec<String>, is_bold: bool| {
+        let attributes = || if is_bold && !is_plain { vec![Attribute::Bold] } else { Vec::new() };
+        let mut row =
+            Row::from(cells.iter().map(|text| Cell::new(printable(text)).add_attributes(attributes())));
+        row.max_height(1);
+        row
+    };
+    let mut table = blank_table();
+    table.set_truncation_indicator("…");
+    table.set_header(row(columns.iter().map(|column| column.title.to_owned()).collect(), true));
+    table.add_rows(rows.into_iter().map(|cells| row(cells, false)));
+    table.add_row(row(totals, true));
+    align(&mut table, columns.iter().map(|column| column.align));
+    if let Some(width) = table.width() {
+        fit(&mut table, columns, width);
+    }
+    table.trim_fmt()
+}
+
+/// Leaves out columns until the others fit with no number cut.
+fn fit(table: &mut comfy_table::Table, columns: &[Column], width: u16) {
+    let least_widths: Vec<u32> = (columns.iter().zip(table.column_max_content_widths()))
+        .map(|(column, widest)| if column.may_be_cut { widest.min(NARROWEST_TEXT) } else { widest })
+        .map(|least| u32::from(least) + u32::from(GAP))
+        .collect();
+    let mut needed: u32 = least_widths.iter().sum();
+    let mut laid_out: Vec<_> = table.column_iter_mut().zip(columns).zip(least_widths).collect();
+    laid_out.sort_by_key(|((_, column), _)| column.rank);
+    for ((laid_out, column), least_width) in laid_out {
+        if column.rank.is_some() && needed > u32::from(width) {
+            laid_out.set_constraint(ColumnConstraint::Hidden);
+            needed -= least_width;
+        } else if !column.may_be_cut {
+            laid_out.set_constraint(ColumnConstraint::ContentWidth);
+        }
+    }
+}
+
+/// As wide as `COLUMNS` says, or else as the terminal is. In a pipe there is no limit.
+fn blank_table() -> comfy_table::Table {
+    let mut table = comfy_table::Table::new();
+    table.load_style(presets::NOTHING).set_content_arrangement(ContentArrangement::Dynamic);
+    let stated = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());
+    match stated.filter(|&width| width > 0).or(table.width()) {
+        // A terminal that was never given a size.
+        Some(0) => table.set_width(u16::MAX),
+        Some(width) => table.set_width(width),
+        None => &mut table,
+    };
+    table
+}
+
+fn align(table: &mut comfy_table::Table, aligns: impl Iterator<Item = Align>) {
+    for (column, align) in table.column_iter_mut().zip(aligns) {
+        column.set_padding((0, GAP));
+        column.set_cell_alignment(if align == Align::Right {
+            CellAlignment::Right
+        } else {
+            CellAlignment::Left
+        });
+    }
+}
