@@ -68,3 +68,17 @@ impl Slice {
         }
     }
 }
+
+/// The bytes as a string, with U+FFFD for what is not UTF-8, and the offset of the first such byte. A
+/// character that the end cuts in half is dropped.
+pub(crate) fn to_utf8(mut bytes: Vec<u8>) -> (String, Option<usize>) {
+    match simdutf8::compat::from_utf8(&bytes) {
+        Ok(_) => {}
+        Err(error) if error.error_len().is_none() => bytes.truncate(error.valid_up_to()),
+        Err(error) => return (String::from_utf8_lossy(&bytes).into_owned(), Some(error.valid_up_to())),
+    }
+    // SAFETY: `bytes` has just been checked, or cut to the part that passed. The check in
+    // `String::from_utf8` is several times slower on text that is not all ASCII.
+    #[allow(unsafe_code)]
+    (unsafe { String::from_utf8_unchecked(bytes) }, None)
+}

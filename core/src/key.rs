@@ -1,15 +1,20 @@
 //! Identity by content.
 
+use std::fmt;
 use std::path::Path;
 
+use serde::de::{self, Deserialize, Deserializer, Visitor};
 use xxhash_rust::xxh3::{xxh3_128, xxh3_128_with_seed};
 
 use crate::model::{KeyDigest, SessionId, Timestamp};
+use crate::name::Name;
 use crate::text::Text;
 
 /// A 128-bit digest of whatever names a record or a session in a way that survives copying.
 ///
 /// Ids are derived from keys, so how a key is computed is part of the output format and never changes.
+///
+/// As a field of a record it reads a string and keeps only its key, which suits an id that is only compared.
 ///
 /// ```
 /// use sessum_core::Key;
@@ -48,6 +53,26 @@ impl Key {
     }
 }
 
+impl<'de> Deserialize<'de> for Key {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_str(KeyVisitor)
+    }
+}
+
+struct KeyVisitor;
+
+impl Visitor<'_> for KeyVisitor {
+    type Value = Key;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a string")
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Key, E> {
+        Ok(text.to_key())
+    }
+}
+
 /// What a [`Key`] can be made of.
 pub trait KeyPart {
     /// The key of this part alone.
@@ -67,6 +92,12 @@ impl KeyPart for str {
 }
 
 impl KeyPart for String {
+    fn to_key(&self) -> Key {
+        self.as_str().to_key()
+    }
+}
+
+impl KeyPart for Name {
     fn to_key(&self) -> Key {
         self.as_str().to_key()
     }

@@ -26,6 +26,7 @@ pub mod json;
 mod key;
 mod merge;
 pub mod model;
+mod name;
 mod pipeline;
 pub mod pricing;
 mod printable;
@@ -47,6 +48,7 @@ pub use detail::Detail;
 /// For registering an [`Adapter`] without a dependency on the same release of `inventory`.
 pub use inventory;
 pub use key::{Key, KeyPart};
+pub use name::Name;
 pub use pipeline::{
     Error, Filter, HarnessTally, Histories, Identity, Location, Reader, Report, Shard, ShardError, Stream,
 };

@@ -10,6 +10,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::buffer::Slice;
 use crate::json::{RawJson, escape, handoff, salvage, write};
+use crate::name::Name;
 
 /// A string that stays as its file spelled it, JSON escapes included, until someone needs its characters.
 ///
@@ -54,8 +55,10 @@ impl Text {
             if self.escaped { Cow::Owned(escape::decode(end)) } else { Cow::Borrowed(end) }
         };
         // A byte is spelled with at most six, and as a rule with one.
-        let usual = Some(decode_last(wanted.saturating_add(wanted / 2))).filter(|end| end.len() >= wanted);
-        let end = usual.unwrap_or_else(|| decode_last(wanted.saturating_mul(6)));
+        let mut end = decode_last(wanted.saturating_add(wanted / 2));
+        if end.len() < wanted {
+            end = decode_last(wanted.saturating_mul(6));
+        }
         end[escape::round_up(&end, end.len().saturating_sub(bytes))..].to_owned()
     }
 
@@ -177,6 +180,12 @@ impl From<&str> for Text {
 impl From<Cow<'_, str>> for Text {
     fn from(text: Cow<'_, str>) -> Self {
         text.into_owned().into()
+    }
+}
+
+impl From<Name> for Text {
+    fn from(name: Name) -> Self {
+        String::from(name).into()
     }
 }
 

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::ops::Range;
 
 use super::{Entry, Mark, SessionBuilder, Starter, content};
-use crate::json::{Members, RawJson};
+use crate::json::{NativeMembers, RawJson};
 use crate::key::Key;
 use crate::model::{
     Agent, Block, Event, Evidence, JsonText, Llm, MAX_COUNT, Origin, Outcome, Prompt, Proof, Purpose,
@@ -134,8 +134,8 @@ impl<'b, 'a, K> SpanMut<'b, 'a, K> {
     }
 
     /// Keeps members that have no field in the model, under `native`.
-    pub fn native(self, members: &Members) -> Self {
-        members.iter().fold(self, |span, (name, value)| span.keep(name, value))
+    pub fn native(self, members: &impl NativeMembers) -> Self {
+        members.members().iter().fold(self, |span, (name, value)| span.keep(name, value))
     }
 
     /// Keeps one value under `native`.

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::{SessionBuilder, SessionName};
-use crate::json::{Members, RawJson};
+use crate::json::{NativeMembers, RawJson};
 use crate::model::{
     Finding, FindingCode, Git, Parent, Relation, SCHEMA_VERSION, Session, Severity, Span, Timestamp,
 };
@@ -75,7 +75,8 @@ impl SessionBuilder<'_> {
     }
 
     /// Keeps the leftover members of an object as one value, if there are any.
-    pub fn keep_members(&mut self, name: &str, members: &Members) {
+    pub fn keep_members(&mut self, name: &str, members: &impl NativeMembers) {
+        let members = members.members();
         if self.keeps_content() && !members.is_empty() {
             self.keep_member(name, &RawJson::of(members));
         }

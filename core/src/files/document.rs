@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 
 use super::scout::{LONG_BYTES, Scout, make_room};
 use super::{FileError, Files, Stat, decode};
-use crate::buffer::Slice;
+use crate::buffer::{Slice, to_utf8};
 use crate::json::RawJson;
 use crate::json::salvage::{self, Fault, FaultKind};
 use crate::model::{Finding, FindingCode, Findings};
@@ -66,7 +66,7 @@ impl Damage {
         if let Some(at) = decode::break_at_holes(&mut bytes) {
             note(FindingCode::ZeroFill, "NUL bytes were passed over", &bytes[..at]);
         }
-        let (text, invalid) = decode::to_utf8(bytes);
+        let (text, invalid) = to_utf8(bytes);
         if let Some(at) = invalid {
             note(
                 FindingCode::InvalidEncoding,

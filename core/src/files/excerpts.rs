@@ -11,8 +11,8 @@ use serde::de::DeserializeOwned;
 
 use super::scout::{RawLines, Scout, make_room};
 use super::spool::Spool;
-use super::{Damage, FileError, Files, Loaded, decode};
-use crate::buffer::Slice;
+use super::{Damage, FileError, Files, Loaded};
+use crate::buffer::{Slice, to_utf8};
 use crate::json::{Record, Records, salvage};
 use crate::model::{Finding, FindingCode};
 
@@ -110,7 +110,7 @@ impl Files {
             Ok(bytes) if bytes.len() < length => {
                 return Loaded::failed(path, &io::Error::from(io::ErrorKind::UnexpectedEof).into());
             }
-            Ok(bytes) => Slice::new(decode::to_utf8(bytes).0),
+            Ok(bytes) => Slice::new(to_utf8(bytes).0),
             Err(error) => return Loaded::failed(path, &error.into()),
         };
         let (mut records, mut damage) = (Vec::new(), Damage::default());

@@ -9,8 +9,8 @@ use serde::de::IgnoredAny;
 
 use super::mounts::Place;
 use super::scout::{RawLines, Scout};
-use super::{FileError, Files, Mount, decode};
-use crate::buffer::Slice;
+use super::{FileError, Files, Mount};
+use crate::buffer::{Slice, to_utf8};
 use crate::json::{RawJson, Record, salvage};
 
 /// Decides where a file is cut.
@@ -61,7 +61,7 @@ impl Files {
 fn show_records(lines: &mut RawLines, cutter: &mut impl Cutter) -> io::Result<()> {
     while let Some(line) = lines.next()? {
         let Ok(bytes) = line.bytes else { continue };
-        let (text, invalid) = decode::to_utf8(bytes);
+        let (text, invalid) = to_utf8(bytes);
         let text = Slice::new(text);
         let mark = if text.as_str().starts_with('\u{feff}') { '\u{feff}'.len_utf8() } else { 0 };
         let text_start = text.as_str().as_ptr().addr();

@@ -45,7 +45,6 @@ pub use self::compression::is_named_compressed;
 pub(crate) use self::compression::{plain_name, unread_by_name};
 pub(crate) use self::credentials::is_credential_store;
 pub use self::database::{Database, Row};
-pub(crate) use self::decode::to_utf8;
 pub(crate) use self::document::Damage;
 pub use self::document::Loaded;
 pub use self::excerpts::Excerpt;

@@ -1,92 +1,231 @@
 //! Walking the members of an object and the elements of an array.
 
-use serde::de::value::{BorrowedStrDeserializer, U64Deserializer};
-use serde::de::{DeserializeSeed, IntoDeserializer, MapAccess, SeqAccess, Visitor};
+use serde::de::value::StrDeserializer;
+use serde::de::{DeserializeSeed, MapAccess, SeqAccess};
 
 use super::error::{Cause, Error, Result};
-use super::handoff::{Delivery, Parcel};
+use super::handoff::{self, Parcel};
 use super::parser::Parser;
-use super::{Members, escape, scan};
+use super::{Members, RawJson, escape, scan};
 
 /// The name of the field that receives a struct's other members.
 const REST: &str = "*";
 
+/// Room for the ignored members of a usual record, so that their list is allocated once.
+const USUAL_IGNORED: usize = 16;
+
+type Fields = &'static [&'static str];
+
+/// Where a member is in the parser's text.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Place {
+    /// The bounds of the inside of its name.
+    name_start: usize,
+    name_end: usize,
+    is_name_escaped: bool,
+    value_start: usize,
+    /// Known once the value has been passed over.
+    value_end: usize,
+}
+
+/// A struct that has been read up to the field for its other members.
+#[derive(Clone, Copy)]
+pub(super) struct Rest {
+    fields: Fields,
+    /// Where its members begin among the parser's ignored ones.
+    first: usize,
+}
+
+impl Rest {
+    /// The members that have no field: all, or `only` some. The visitor matches names faster than a search of
+    /// the fields does, so they are searched only here.
+    pub(super) fn collect(self, parser: &Parser<'_>, only: Option<Fields>) -> Members {
+        let places = &parser.ignored[self.first..];
+        let mut members = match only {
+            Some([]) => return Members::default(),
+            Some(_) => Members::default(),
+            None => Members::with_capacity(places.len()),
+        };
+        for place in places {
+            let name = parser.str_between(place.name_start, place.name_end, place.is_name_escaped);
+            let is_wanted = only.is_none_or(|names| is_among(&name, names));
+            if is_wanted
+                && (name == REST || !is_among(&name, self.fields))
+                && !parser.tags.contains(&place.value_start)
+            {
+                let name = parser.text_between(place.name_start, place.name_end, place.is_name_escaped);
+                members.push(name, parser.raw_between(place.value_start, place.value_end));
+            }
+        }
+        members
+    }
+}
+
+#[inline]
+fn is_among(name: &str, names: Fields) -> bool {
+    names.iter().any(|it| it.len() == name.len() && it.bytes().next() == name.bytes().next() && *it == name)
+}
+
+/// The members of the object that the parser has just opened. As little as possible of this is generic, since
+/// that part is compiled again for every struct.
 pub(super) struct Entries<'p, 'de> {
     parser: &'p mut Parser<'de>,
     /// The offset after the opening brace.
     start: usize,
     /// The names of the struct's fields, if a struct is being read.
-    fields: Option<&'static [&'static str]>,
-    /// The members so far that have no field, if the struct wants them.
-    rest: Option<Members>,
-    /// That of the current member.
-    name: Name,
+    fields: Option<Fields>,
+    /// Whether the struct has yet to be given its other members.
+    wants_rest: bool,
+    /// How many ignored members belong to the objects around this one.
+    outer_ignored: usize,
+    member: Place,
+    /// The member's name, if that has escapes.
+    decoded_name: String,
     after_item: bool,
     closed: bool,
 }
 
-/// The bounds of the inside of a member's name, and whether it has escapes.
-type Name = (usize, usize, bool);
-
 impl<'p, 'de> Entries<'p, 'de> {
     #[inline]
-    pub(super) fn new(parser: &'p mut Parser<'de>, fields: Option<&'static [&'static str]>) -> Self {
-        let rest = fields
-            .is_some_and(|fields| fields.iter().rev().any(|&field| field == REST))
-            .then(Members::default);
-        Self { start: parser.at, parser, fields, rest, name: (0, 0, false), after_item: false, closed: false }
-    }
-
-    #[inline]
-    pub(super) fn visit<V: Visitor<'de>>(mut self, visitor: V) -> Result<V::Value> {
-        match visitor.visit_map(&mut self) {
-            Ok(value) if self.closed => Ok(value),
-            Ok(value) => self.into_members().map(|_| value),
-            Err(error) => Err(self.blame_duplicate(error)),
+    pub(super) fn new(parser: &'p mut Parser<'de>, fields: Option<Fields>) -> Self {
+        Self {
+            start: parser.at,
+            outer_ignored: parser.ignored.len(),
+            parser,
+            fields,
+            wants_rest: fields.is_some_and(|fields| fields.last() == Some(&REST) || fields.contains(&REST)),
+            member: Place::default(),
+            decoded_name: String::new(),
+            after_item: false,
+            closed: false,
         }
     }
 
-    /// The members that have not been read yet.
+    /// Leaves the object, passing over the members that the visitor did not ask for.
+    #[inline]
+    pub(super) fn close(&mut self) -> Result<()> {
+        let passed = if self.closed { Ok(()) } else { self.pass_remaining() };
+        self.leave();
+        passed
+    }
+
+    /// Leaves the object after the visitor has failed.
+    #[cold]
+    #[inline(never)]
+    pub(super) fn fail(&mut self, error: Error) -> Error {
+        let error = self.blame_duplicate(error);
+        self.leave();
+        error
+    }
+
+    /// Reads all members, and leaves the object.
     pub(super) fn into_members(mut self) -> Result<Members> {
+        let members = self.remaining();
+        self.leave();
+        members
+    }
+
+    #[inline]
+    fn leave(&mut self) {
+        self.parser.depth -= 1;
+        self.parser.ignored.truncate(self.outer_ignored);
+        self.parser.rest = None;
+    }
+
+    #[cold]
+    fn pass_remaining(&mut self) -> Result<()> {
+        self.remaining().map(drop)
+    }
+
+    fn remaining(&mut self) -> Result<Members> {
         let mut members = Members::default();
-        while let Some((start, end, escaped)) = self.next_name()? {
-            members.push(self.parser.text_between(start, end, escaped), self.parser.raw()?);
+        while self.advance()? {
+            let Place { name_start, name_end, is_name_escaped, .. } = self.member;
+            members.push(self.parser.text_between(name_start, name_end, is_name_escaped), self.parser.raw()?);
         }
         Ok(members)
     }
 
-    /// Moves to the next member's value.
+    /// Moves to the next member's value, and returns whether there is one.
     #[inline(always)]
-    fn next_name(&mut self) -> Result<Option<Name>> {
+    fn advance(&mut self) -> Result<bool> {
         if self.parser.depth == 1 && self.parser.cross_gap(self.fields) {
             self.after_item = false;
         }
         if self.closed || self.parser.has_stopped() {
             self.closed = true;
-            return Ok(None);
+            return Ok(false);
         }
         let bytes = self.parser.bytes();
         let (more, start) = scan::next_item(bytes, self.parser.at, b'}', self.after_item)?;
         if !more {
-            (self.closed, self.parser.at) = (true, start);
-            return Ok(None);
+            self.closed = true;
+            self.parser.at = start;
+            return Ok(false);
         }
-        let (end, escaped, value) = scan::member_name(bytes, start)?;
-        (self.after_item, self.parser.at) = (true, value);
-        Ok(Some((start + 1, end, escaped)))
+        let (name_end, is_name_escaped, value_start) = scan::member_name(bytes, start)?;
+        self.member = Place { name_start: start + 1, name_end, is_name_escaped, value_start, value_end: 0 };
+        self.after_item = true;
+        self.parser.at = value_start;
+        Ok(true)
+    }
+
+    /// Moves to the value of the next member that the visitor is to see, and returns its name.
+    #[inline(never)]
+    fn next_name(&mut self) -> Result<Option<&str>> {
+        if self.after_item && self.parser.last_ignored == self.member.value_start {
+            self.note_ignored();
+        }
+        while self.advance()? {
+            let mut name = &self.parser.text[self.member.name_start..self.member.name_end];
+            if self.member.is_name_escaped {
+                self.decoded_name = escape::decode(name);
+                name = &self.decoded_name;
+            }
+            let is_absent = self.parser.peek() == Some(b'n') && self.fields.is_some();
+            if self.parser.is_at_rejected() {
+                self.parser.pass_rejected(Some(name))?;
+            } else if is_absent || (self.wants_rest && name == REST) {
+                self.parser.skip()?;
+                self.note_ignored();
+            } else if self.member.is_name_escaped {
+                return Ok(Some(&self.decoded_name));
+            } else {
+                return Ok(Some(&self.parser.text[self.member.name_start..self.member.name_end]));
+            }
+        }
+        if std::mem::take(&mut self.wants_rest) && self.parser.ignored.len() > self.outer_ignored {
+            self.parser.rest = self.fields.map(|fields| Rest { fields, first: self.outer_ignored });
+            return Ok(Some(REST));
+        }
+        Ok(None)
+    }
+
+    /// Notes only where the member that was just passed over is. The type of the field for the other members,
+    /// which is not known yet, decides whether more is done.
+    #[inline]
+    fn note_ignored(&mut self) {
+        if self.wants_rest {
+            if self.parser.ignored.capacity() == 0 {
+                self.parser.ignored = Vec::with_capacity(USUAL_IGNORED);
+            }
+            self.parser.ignored.push(Place { value_end: self.parser.at, ..self.member });
+        }
     }
 
     /// Serde notices a repeated member at its second place. The first is the one to leave out.
-    #[cold]
-    fn blame_duplicate(mut self, error: Error) -> Error {
+    fn blame_duplicate(&mut self, error: Error) -> Error {
         let (Cause::Duplicate(field), None) = (error.0.cause, error.0.holders) else { return error };
-        (self.parser.at, self.after_item, self.closed) = (self.start, false, false);
-        while let Ok(Some((start, end, escaped))) = self.next_name() {
+        self.parser.at = self.start;
+        self.after_item = false;
+        self.closed = false;
+        while let Ok(true) = self.advance() {
+            let Place { name_start, name_end, is_name_escaped, .. } = self.member;
             let counted = !self.parser.is_at_rejected() && self.parser.peek() != Some(b'n');
-            if counted && self.parser.str_between(start, end, escaped) == field {
+            if counted && self.parser.str_between(name_start, name_end, is_name_escaped) == field {
                 return error.within(self.parser.at);
             }
-            if self.parser.raw().is_err() {
+            if self.parser.skip().is_err() {
                 break;
             }
         }
@@ -94,73 +233,23 @@ impl<'p, 'de> Entries<'p, 'de> {
     }
 }
 
-impl<'de> MapAccess<'de> for Entries<'_, 'de> {
+impl<'de> MapAccess<'de> for &mut Entries<'_, 'de> {
     type Error = Error;
 
     #[inline]
     fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>> {
-        if self.find_wanted()? {
-            let (start, end, escaped) = self.name;
-            let name = &self.parser.text[start..end];
-            return match escaped {
-                false => seed.deserialize(BorrowedStrDeserializer::new(name)).map(Some),
-                true => seed.deserialize(escape::decode(name).into_deserializer()).map(Some),
-            };
+        match self.next_name()? {
+            Some(name) => seed.deserialize(StrDeserializer::new(name)).map(Some),
+            None => Ok(None),
         }
-        let has_rest = self.rest.as_ref().is_some_and(|rest| !rest.is_empty());
-        has_rest.then(|| seed.deserialize(BorrowedStrDeserializer::new(REST))).transpose()
     }
 
-    #[inline]
+    /// One copy for each type of field, and not one for each field.
+    #[inline(never)]
     fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value> {
-        if self.closed {
-            return seed.deserialize(Delivery(Parcel::Members(self.rest.take().unwrap_or_default())));
-        }
-        let start = self.parser.at;
-        let value = seed.deserialize(&mut *self.parser).map_err(|error| error.within(start));
-        if self.parser.last_ignored == Some(start) && self.rest.is_some() {
-            self.keep_unless_field(start);
-        }
-        value
-    }
-}
-
-impl Entries<'_, '_> {
-    /// Moves to the value of the next member that the visitor is to see, and returns whether there is one.
-    fn find_wanted(&mut self) -> Result<bool> {
-        while let Some((start, end, escaped)) = self.next_name()? {
-            self.name = (start, end, escaped);
-            let (parser, value) = (&*self.parser, self.parser.at);
-            let is_named_rest =
-                || (escaped || end - start == REST.len()) && parser.str_between(start, end, escaped) == REST;
-            if parser.is_at_rejected() {
-                let name = parser.str_between(start, end, escaped);
-                self.parser.pass_rejected(Some(&name))?;
-            } else if (parser.peek() == Some(b'n') && self.fields.is_some())
-                || (self.rest.is_some() && is_named_rest())
-            {
-                self.parser.at = scan::value_end(parser.bytes(), value)?;
-                self.keep_unless_field(value);
-            } else {
-                return Ok(true);
-            }
-        }
-        Ok(false)
-    }
-
-    /// For the member whose value at `value` has just been passed over. The visitor matches names faster than a
-    /// search of the fields does, so they are searched only for the members that it ignores.
-    fn keep_unless_field(&mut self, value: usize) {
-        let (Some(rest), Some(fields), (start, end, escaped)) = (&mut self.rest, self.fields, self.name)
-        else {
-            return;
-        };
-        let name = self.parser.str_between(start, end, escaped);
-        let is_it = |field: &&str| {
-            field.len() == name.len() && field.bytes().next() == name.bytes().next() && *field == name
-        };
-        if name == REST || !fields.iter().any(is_it) {
-            rest.push(self.parser.text_between(start, end, escaped), self.parser.since(value));
+        match seed.deserialize(&mut *self.parser) {
+            Err(error) => Err(error.within(self.member.value_start)),
+            value => value,
         }
     }
 }
@@ -176,20 +265,33 @@ impl<'p, 'de> Elements<'p, 'de> {
         Self { parser, after_item: false, closed: false }
     }
 
-    /// Passes over the elements that the visitor did not ask for.
-    pub(super) fn finish(mut self) -> Result<()> {
+    /// Leaves the array, passing over the elements that the visitor did not ask for.
+    pub(super) fn close(&mut self) -> Result<()> {
+        let passed = self.pass_remaining();
+        self.parser.depth -= 1;
+        passed
+    }
+
+    /// Leaves the array after the visitor has failed.
+    pub(super) fn fail(&mut self, error: Error) -> Error {
+        self.parser.depth -= 1;
+        error
+    }
+
+    fn pass_remaining(&mut self) -> Result<()> {
         while self.advance()? {
-            self.parser.raw()?;
+            self.parser.skip()?;
         }
         Ok(())
     }
 
+    #[inline(never)]
     fn advance(&mut self) -> Result<bool> {
         while !self.closed && !self.parser.has_stopped() {
-            let more;
-            (more, self.parser.at) =
-                scan::next_item(self.parser.bytes(), self.parser.at, b']', self.after_item)?;
-            (self.after_item, self.closed) = (true, !more);
+            let (more, at) = scan::next_item(self.parser.bytes(), self.parser.at, b']', self.after_item)?;
+            self.parser.at = at;
+            self.after_item = true;
+            self.closed = !more;
             if more && !self.parser.is_at_rejected() {
                 return Ok(true);
             } else if more {
@@ -200,7 +302,7 @@ impl<'p, 'de> Elements<'p, 'de> {
     }
 }
 
-impl<'de> SeqAccess<'de> for Elements<'_, 'de> {
+impl<'de> SeqAccess<'de> for &mut Elements<'_, 'de> {
     type Error = Error;
 
     fn next_element_seed<T: DeserializeSeed<'de>>(&mut self, seed: T) -> Result<Option<T::Value>> {
@@ -217,36 +319,34 @@ impl<'de> SeqAccess<'de> for Elements<'_, 'de> {
     }
 }
 
-/// One value, presented to [`Record`](super::Record) as three: itself, its source text and its number.
-pub(super) struct RecordParts<'p, 'de> {
-    parser: &'p mut Parser<'de>,
-    start: usize,
-    /// How many faults there were before it.
-    faults: usize,
-    given: u8,
+/// One value, presented as the only element of a sequence, so that the visitor goes on after it.
+pub(super) struct Single<'p, 'de> {
+    pub(super) parser: &'p mut Parser<'de>,
+    /// Whether its source text and its number are handed over too, for a [`Record`](super::Record).
+    pub(super) is_record: bool,
 }
 
-impl<'p, 'de> RecordParts<'p, 'de> {
-    pub(super) fn new(parser: &'p mut Parser<'de>) -> Self {
-        Self { start: parser.at, faults: parser.faults(), parser, given: 0 }
+impl Single<'_, '_> {
+    /// There were `faults` before the value, which began at `start`.
+    #[inline(never)]
+    fn put_source(&self, start: usize, faults: usize) {
+        // The source text of a value that was only partly read is not JSON.
+        let is_broken = self.parser.has_broken_since(faults);
+        let raw = if is_broken { RawJson::of(&()) } else { self.parser.raw_between(start, self.parser.at) };
+        handoff::put(Parcel::Source(raw, self.parser.record));
     }
 }
 
-impl<'de> SeqAccess<'de> for RecordParts<'_, 'de> {
+impl<'de> SeqAccess<'de> for Single<'_, 'de> {
     type Error = Error;
 
     #[inline]
     fn next_element_seed<T: DeserializeSeed<'de>>(&mut self, seed: T) -> Result<Option<T::Value>> {
-        self.given += 1;
-        match self.given {
-            1 => seed.deserialize(&mut *self.parser),
-            // The source text of a value that was only partly read is not JSON.
-            2 if self.parser.has_broken_since(self.faults) => {
-                seed.deserialize(Delivery(Parcel::Raw(super::RawJson::of(&()))))
-            }
-            2 => seed.deserialize(Delivery(Parcel::Raw(self.parser.since(self.start)))),
-            _ => seed.deserialize(U64Deserializer::new(self.parser.record)),
+        let (start, faults) = (self.parser.at, self.parser.faults());
+        let value = seed.deserialize(&mut *self.parser)?;
+        if self.is_record {
+            self.put_source(start, faults);
         }
-        .map(Some)
+        Ok(Some(value))
     }
 }

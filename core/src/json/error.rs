@@ -60,6 +60,7 @@ impl Error {
 
     /// Notes that the error came from within the member or element whose value is at `offset`.
     #[cold]
+    #[inline(never)]
     pub(super) fn within(mut self, offset: usize) -> Self {
         self.0.holders = Some((self.0.holders.map_or(offset, |(innermost, _)| innermost), offset));
         self
@@ -76,10 +77,12 @@ impl std::error::Error for Error {}
 
 // The default messages quote the value at fault. Findings must not: it may be a secret, and equal messages fold.
 impl serde::de::Error for Error {
+    #[cold]
     fn custom<T: fmt::Display>(message: T) -> Self {
         Self::new(Cause::Mismatch, message.to_string(), 0)
     }
 
+    #[cold]
     fn invalid_type(_: serde::de::Unexpected<'_>, expected: &dyn serde::de::Expected) -> Self {
         let expected = expected.to_string();
         Self::custom(format_args!(
@@ -88,18 +91,22 @@ impl serde::de::Error for Error {
         ))
     }
 
+    #[cold]
     fn invalid_value(found: serde::de::Unexpected<'_>, expected: &dyn serde::de::Expected) -> Self {
         Self::invalid_type(found, expected)
     }
 
+    #[cold]
     fn unknown_variant(_: &str, expected: &'static [&'static str]) -> Self {
         Self::custom(format_args!("expected one of {}", expected.join(", ")))
     }
 
+    #[cold]
     fn missing_field(field: &'static str) -> Self {
         Self::custom(format_args!("it has no usable `{field}`"))
     }
 
+    #[cold]
     fn duplicate_field(field: &'static str) -> Self {
         Self::new(Cause::Duplicate(field), "it is given again later".to_owned(), 0)
     }

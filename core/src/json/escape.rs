@@ -7,7 +7,7 @@ use memchr::memchr;
 
 use super::block::{BLOCK, Block, padded, vectorised};
 use super::scan;
-use crate::files::to_utf8;
+use crate::buffer::to_utf8;
 
 /// From the letter of a short escape to its character and back, or 0. Which escape comes next cannot be
 /// predicted, so a table is faster than a `match`.

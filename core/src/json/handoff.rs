@@ -7,6 +7,7 @@
 use std::cell::Cell;
 use std::fmt;
 use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
 
 use serde::de::{self, DeserializeOwned, Visitor};
 use serde::{Deserialize, Deserializer};
@@ -17,6 +18,7 @@ use crate::text::Text;
 pub(super) const TEXT: &str = "$sessum::Text";
 pub(super) const RAW: &str = "$sessum::RawJson";
 pub(super) const MEMBERS: &str = "$sessum::Members";
+pub(super) const LEFTOVERS: &str = "$sessum::Leftovers";
 pub(super) const TEXT_OR: &str = "$sessum::TextOr";
 pub(super) const SHAPE: &str = "$sessum::Shape";
 pub(super) const RECORD: &str = "$sessum::Record";
@@ -26,21 +28,39 @@ pub(crate) enum Parcel {
     Text(Text),
     Raw(RawJson),
     Members(Members),
+    /// The source text and the number of the record that has just been read.
+    Source(RawJson, u64),
 }
 
 thread_local! {
-    static SLOT: Cell<Option<Parcel>> = const { Cell::new(None) };
+    /// A parcel is always taken at once. Without a destructor, the slot is reached with no check.
+    static SLOT: Cell<ManuallyDrop<Option<Parcel>>> = const { Cell::new(ManuallyDrop::new(None)) };
+    /// Travels the other way: the names that the [`Leftovers`](super::Leftovers) being read can look up.
+    static LOOKUPS: Cell<&'static [&'static str]> = const { Cell::new(&[]) };
 }
 
 #[inline]
-pub(super) fn send<'de, V: Visitor<'de>, E: de::Error>(parcel: Parcel, visitor: V) -> Result<V::Value, E> {
-    SLOT.set(Some(parcel));
-    visitor.visit_unit()
+pub(super) fn put(parcel: Parcel) {
+    SLOT.set(ManuallyDrop::new(Some(parcel)));
+}
+
+#[inline]
+pub(super) fn take_parcel() -> Option<Parcel> {
+    ManuallyDrop::into_inner(SLOT.take())
 }
 
 #[inline]
 pub(super) fn take<T: Received, E: de::Error>() -> Result<T, E> {
-    SLOT.take().and_then(T::unwrap).ok_or_else(|| E::custom(format_args!("expected {}", T::EXPECTED)))
+    take_parcel().and_then(T::unwrap).ok_or_else(|| missing(T::EXPECTED))
+}
+
+#[cold]
+pub(super) fn missing<E: de::Error>(expected: &str) -> E {
+    E::custom(format_args!("expected {expected}"))
+}
+
+pub(super) fn lookups() -> &'static [&'static str] {
+    LOOKUPS.get()
 }
 
 pub(crate) trait Received: Sized {
@@ -54,29 +74,38 @@ pub(crate) trait Received: Sized {
 
 #[inline]
 pub(crate) fn receive<'de, T: Received, D: Deserializer<'de>>(deserializer: D) -> Result<T, D::Error> {
-    struct Receiver<T>(PhantomData<T>);
-
-    impl<'de, T: Received> Visitor<'de> for Receiver<T> {
-        type Value = T;
-
-        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-            f.write_str(T::EXPECTED)
-        }
-
-        #[inline]
-        fn visit_unit<E: de::Error>(self) -> Result<T, E> {
-            take()
-        }
-
-        fn visit_newtype_struct<D: Deserializer<'de>>(self, foreign: D) -> Result<T, D::Error> {
-            T::copy_from(foreign)
-        }
-    }
-
     deserializer.deserialize_newtype_struct(T::NAME, Receiver(PhantomData))
 }
 
+pub(super) fn receive_leftovers<'de, D: Deserializer<'de>>(
+    deserializer: D,
+    lookups: &'static [&'static str],
+) -> Result<Members, D::Error> {
+    LOOKUPS.set(lookups);
+    deserializer.deserialize_newtype_struct(LEFTOVERS, Receiver(PhantomData))
+}
+
+struct Receiver<T>(PhantomData<T>);
+
+impl<'de, T: Received> Visitor<'de> for Receiver<T> {
+    type Value = T;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(T::EXPECTED)
+    }
+
+    #[inline]
+    fn visit_unit<E: de::Error>(self) -> Result<T, E> {
+        take()
+    }
+
+    fn visit_newtype_struct<D: Deserializer<'de>>(self, foreign: D) -> Result<T, D::Error> {
+        T::copy_from(foreign)
+    }
+}
+
 /// Reads a value from another deserializer by spelling it as JSON for our parser.
+#[cold]
 pub(super) fn reparse<'de, T: DeserializeOwned, D: Deserializer<'de>>(foreign: D) -> Result<T, D::Error> {
     RawJson::copy_from(foreign)?
         .parse()
@@ -120,7 +149,7 @@ impl<A: DeserializeOwned, O: DeserializeOwned> Received for Shape<A, O> {
         match parcel {
             Parcel::Text(text) => Some(Self::Text(text)),
             Parcel::Raw(raw) => Some(Self::Scalar(raw)),
-            Parcel::Members(_) => None,
+            Parcel::Members(_) | Parcel::Source(..) => None,
         }
     }
 
@@ -140,21 +169,5 @@ impl Received for Members {
 
     fn copy_from<'de, D: Deserializer<'de>>(foreign: D) -> Result<Self, D::Error> {
         reparse(foreign)
-    }
-}
-
-/// A deserializer whose one value is a parcel.
-pub(super) struct Delivery(pub(super) Parcel);
-
-impl<'de> Deserializer<'de> for Delivery {
-    type Error = super::error::Error;
-
-    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Self::Error> {
-        send(self.0, visitor)
-    }
-
-    serde::forward_to_deserialize_any! {
-        bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f32 f64 char str string bytes byte_buf option unit
-        unit_struct newtype_struct seq tuple tuple_struct map struct enum identifier ignored_any
     }
 }

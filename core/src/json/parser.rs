@@ -5,16 +5,20 @@ use std::borrow::Cow;
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, Deserializer, IntoDeserializer, Unexpected, Visitor};
 
-use super::containers::{Elements, Entries, RecordParts};
+use super::containers::{Elements, Entries, Place, Rest, Single};
 use super::error::{Error, Result};
 use super::handoff::{self, Parcel};
 use super::salvage::{Damage, RecordStream};
-use super::{RawJson, escape, scan};
+use super::tagged::{self, Tagged};
+use super::{RawJson, escape, leftovers, scan};
 use crate::buffer::Slice;
 use crate::text::Text;
 
 /// Containers that may be open at once in a value that is deserialized, which takes stack.
 const MAX_DEPTH: usize = 128;
+
+/// An offset at which no value is.
+const NOWHERE: usize = usize::MAX;
 
 pub(super) struct Parser<'de> {
     source: &'de Slice,
@@ -25,7 +29,13 @@ pub(super) struct Parser<'de> {
     /// The number of the record that is being read, or 0.
     pub(super) record: u64,
     /// The offset of the last value that a visitor had no use for.
-    pub(super) last_ignored: Option<usize>,
+    pub(super) last_ignored: usize,
+    /// The members of the open structs that their visitors had no use for.
+    pub(super) ignored: Vec<Place>,
+    /// Set when the value that is asked for next is a struct's other members, and not the one at `at`.
+    pub(super) rest: Option<Rest>,
+    /// The offsets of the two innermost tags whose variants are being read. They are no other members.
+    pub(super) tags: [usize; 2],
     pub(super) damage: Damage,
 }
 
@@ -33,7 +43,18 @@ impl<'de> Parser<'de> {
     pub(super) fn new(source: &'de Slice) -> Self {
         let text = source.as_str();
         let at = scan::skip_space(text.as_bytes(), 0);
-        Self { source, text, at, depth: 0, record: 0, last_ignored: None, damage: Damage::new(text.len()) }
+        Self {
+            source,
+            text,
+            at,
+            depth: 0,
+            record: 0,
+            last_ignored: NOWHERE,
+            ignored: Vec::new(),
+            rest: None,
+            tags: [NOWHERE; 2],
+            damage: Damage::new(text.len()),
+        }
     }
 
     #[inline]
@@ -46,10 +67,9 @@ impl<'de> Parser<'de> {
         self.bytes().get(self.at).copied()
     }
 
-    /// What was read since `start`.
     #[inline]
-    pub(super) fn since(&self, start: usize) -> RawJson {
-        RawJson::from_slice(self.source.slice(start..self.at))
+    pub(super) fn raw_between(&self, start: usize, end: usize) -> RawJson {
+        RawJson::from_slice(self.source.slice(start..end))
     }
 
     #[inline]
@@ -63,11 +83,18 @@ impl<'de> Parser<'de> {
         if escaped { Cow::Owned(escape::decode(body)) } else { Cow::Borrowed(body) }
     }
 
+    /// Passes over a value.
+    #[inline(never)]
+    pub(super) fn skip(&mut self) -> Result<()> {
+        self.at = scan::value_end(self.bytes(), self.at)?;
+        Ok(())
+    }
+
     #[inline]
     pub(super) fn raw(&mut self) -> Result<RawJson> {
         let start = self.at;
-        self.at = scan::value_end(self.bytes(), start)?;
-        Ok(self.since(start))
+        self.skip()?;
+        Ok(self.raw_between(start, self.at))
     }
 
     /// Crosses a string, and returns the bounds of its inside and whether it has escapes.
@@ -79,12 +106,49 @@ impl<'de> Parser<'de> {
         Ok((start, end, escaped))
     }
 
-    #[inline]
-    fn shared_text(&mut self) -> Result<Parcel> {
+    #[inline(never)]
+    fn str(&mut self, expected: &dyn de::Expected) -> Result<Cow<'de, str>> {
+        if self.peek() != Some(b'"') {
+            return Err(self.mismatch(expected));
+        }
         let (start, end, escaped) = self.string()?;
-        Ok(Parcel::Text(self.text_between(start, end, escaped)))
+        Ok(self.str_between(start, end, escaped))
     }
 
+    #[inline(never)]
+    fn put_text(&mut self) -> Result<()> {
+        if self.peek() != Some(b'"') {
+            return Err(self.mismatch(&"a string"));
+        }
+        let (start, end, escaped) = self.string()?;
+        handoff::put(Parcel::Text(self.text_between(start, end, escaped)));
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn put_raw(&mut self) -> Result<()> {
+        handoff::put(Parcel::Raw(self.raw()?));
+        Ok(())
+    }
+
+    /// Hands over a struct's other members, or else those of the object that comes next.
+    #[inline(never)]
+    fn put_members(&mut self, as_leftovers: bool) -> Result<()> {
+        let members = match self.rest.take() {
+            Some(rest) if as_leftovers && !leftovers::are_wanted() => {
+                rest.collect(self, Some(handoff::lookups()))
+            }
+            Some(rest) => rest.collect(self, None),
+            None => {
+                self.open(b'{', &"an object")?;
+                Entries::new(self, None).into_members()?
+            }
+        };
+        handoff::put(Parcel::Members(members));
+        Ok(())
+    }
+
+    #[inline(never)]
     fn word(&mut self, word: &str) -> Result<()> {
         self.at = scan::word_end(self.bytes(), self.at, word)?;
         Ok(())
@@ -97,7 +161,7 @@ impl<'de> Parser<'de> {
     }
 
     /// Crosses the usual number, a plain whole one, in one pass.
-    #[inline]
+    #[inline(never)]
     fn count(&mut self) -> Option<u64> {
         const MOST_DIGITS: usize = 19;
         let (rest, mut count) = (self.bytes().get(self.at..)?, 0_u64);
@@ -123,36 +187,52 @@ impl<'de> Parser<'de> {
         }
     }
 
-    /// Reads the container that `opener` starts.
+    /// Enters the container that `opener` starts. Whoever reads it lowers `depth` again.
     #[inline]
-    fn container<'v, V: Visitor<'v>>(
-        &mut self,
-        opener: u8,
-        visitor: V,
-        read: impl FnOnce(&mut Self, V) -> Result<V::Value>,
-    ) -> Result<V::Value> {
-        if self.peek() != Some(opener) {
-            return Err(self.mismatch(&visitor));
-        }
-        if self.depth == MAX_DEPTH {
-            return Err(Error::too_deep(MAX_DEPTH, "which is fixed for what an adapter interprets", self.at));
+    fn open(&mut self, opener: u8, expected: &dyn de::Expected) -> Result<()> {
+        if self.peek() != Some(opener) || self.depth == MAX_DEPTH {
+            return Err(self.refuse(opener, expected));
         }
         self.at += 1;
         self.depth += 1;
-        let value = read(self, visitor);
-        self.depth -= 1;
-        value
+        Ok(())
+    }
+
+    #[cold]
+    fn refuse(&self, opener: u8, expected: &dyn de::Expected) -> Error {
+        if self.peek() != Some(opener) {
+            return self.mismatch(expected);
+        }
+        Error::too_deep(MAX_DEPTH, "which is fixed for what an adapter interprets", self.at)
+    }
+
+    #[inline(always)]
+    fn object<V: Visitor<'de>>(
+        &mut self,
+        fields: Option<&'static [&'static str]>,
+        visitor: V,
+    ) -> Result<V::Value> {
+        self.open(b'{', &visitor)?;
+        let mut entries = Entries::new(self, fields);
+        match visitor.visit_map(&mut entries) {
+            Ok(value) => {
+                entries.close()?;
+                Ok(value)
+            }
+            Err(error) => Err(entries.fail(error)),
+        }
     }
 
     /// The error for a value of the wrong kind; broken syntax comes first.
     #[cold]
-    fn mismatch(&self, expected: &dyn de::Expected) -> Error {
+    pub(super) fn mismatch(&self, expected: &dyn de::Expected) -> Error {
         scan::value_end(self.bytes(), self.at)
             .err()
             .unwrap_or_else(|| de::Error::invalid_type(Unexpected::Other("value"), expected))
     }
 }
 
+#[inline(never)]
 fn visit_number<'de, V: Visitor<'de>>(number: &str, visitor: V, whole: bool) -> Result<V::Value> {
     if let Ok(number) = number.parse() {
         return visitor.visit_u64(number);
@@ -207,11 +287,7 @@ impl<'de> Deserializer<'de> for &mut Parser<'de> {
     }
 
     fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
-        if self.peek() != Some(b'"') {
-            return Err(self.mismatch(&visitor));
-        }
-        let (start, end, escaped) = self.string()?;
-        match self.str_between(start, end, escaped) {
+        match self.str(&visitor)? {
             Cow::Borrowed(text) => visitor.visit_borrowed_str(text),
             Cow::Owned(text) => visitor.visit_string(text),
         }
@@ -221,6 +297,7 @@ impl<'de> Deserializer<'de> for &mut Parser<'de> {
         self.deserialize_str(visitor)
     }
 
+    #[inline]
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
         if self.peek() == Some(b'n') {
             return self.word("null").and_then(|()| visitor.visit_none());
@@ -228,72 +305,81 @@ impl<'de> Deserializer<'de> for &mut Parser<'de> {
         visitor.visit_some(self)
     }
 
-    #[inline]
+    /// Inlined, so that only the arm for `name` is left.
+    #[inline(always)]
     fn deserialize_newtype_struct<V: Visitor<'de>>(self, name: &'static str, visitor: V) -> Result<V::Value> {
-        let is_string = self.peek() == Some(b'"');
-        match name {
-            handoff::TEXT | handoff::TEXT_OR if is_string => handoff::send(self.shared_text()?, visitor),
-            handoff::TEXT => Err(self.mismatch(&visitor)),
-            handoff::TEXT_OR => visitor.visit_some(self),
-            handoff::RAW => handoff::send(Parcel::Raw(self.raw()?), visitor),
-            handoff::MEMBERS => self.container(b'{', visitor, |parser, visitor| {
-                handoff::send(Parcel::Members(Entries::new(parser, None).into_members()?), visitor)
-            }),
-            handoff::SHAPE => match self.peek() {
-                Some(b'"') => handoff::send(self.shared_text()?, visitor),
-                Some(b'[') => visitor.visit_seq(RecordParts::new(self)),
-                Some(b'{') => visitor.visit_some(self),
-                _ => handoff::send(Parcel::Raw(self.raw()?), visitor),
-            },
-            handoff::RECORD => visitor.visit_seq(RecordParts::new(self)),
-            handoff::RECORDS => {
-                self.container(b'[', visitor, |parser, visitor| visitor.visit_seq(RecordStream::new(parser)))
+        match (name, self.peek()) {
+            (handoff::TEXT, _) | (handoff::TEXT_OR | handoff::SHAPE, Some(b'"')) => self.put_text()?,
+            (handoff::TEXT_OR, _) | (handoff::SHAPE, Some(b'{')) => return visitor.visit_some(self),
+            (handoff::RECORD, _) | (handoff::SHAPE, Some(b'[')) => {
+                return visitor.visit_seq(Single { parser: self, is_record: name == handoff::RECORD });
             }
-            _ => visitor.visit_newtype_struct(self),
+            (handoff::RAW | handoff::SHAPE, _) => self.put_raw()?,
+            (handoff::MEMBERS, _) => self.put_members(false)?,
+            (handoff::LEFTOVERS, _) => self.put_members(true)?,
+            (handoff::RECORDS, _) => {
+                self.open(b'[', &"an array")?;
+                let records = visitor.visit_seq(RecordStream::new(self));
+                self.depth -= 1;
+                return records;
+            }
+            _ => return visitor.visit_newtype_struct(self),
         }
+        visitor.visit_unit()
     }
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
-        self.container(b'[', visitor, |parser, visitor| {
-            let mut elements = Elements::new(parser);
-            let value = visitor.visit_seq(&mut elements)?;
-            elements.finish().map(|()| value)
-        })
+        self.open(b'[', &visitor)?;
+        let mut elements = Elements::new(self);
+        match visitor.visit_seq(&mut elements) {
+            Ok(value) => {
+                elements.close()?;
+                Ok(value)
+            }
+            Err(error) => Err(elements.fail(error)),
+        }
     }
 
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
-        self.container(b'{', visitor, |parser, visitor| Entries::new(parser, None).visit(visitor))
+        self.object(None, visitor)
     }
 
+    /// One copy for each struct, wherever it is used.
+    #[inline(never)]
     fn deserialize_struct<V: Visitor<'de>>(
         self,
         _: &'static str,
         fields: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value> {
-        self.container(b'{', visitor, |parser, visitor| Entries::new(parser, Some(fields)).visit(visitor))
+        self.object(Some(fields), visitor)
     }
 
     fn deserialize_enum<V: Visitor<'de>>(
         self,
-        _: &'static str,
+        name: &'static str,
         _: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value> {
-        if self.peek() == Some(b'"') {
-            let (start, end, escaped) = self.string()?;
-            return visitor.visit_enum(self.str_between(start, end, escaped).into_deserializer());
+        if let Some(tag) = name.strip_prefix(tagged::PREFIX) {
+            return visitor.visit_enum(Tagged::find(self, tag)?);
         }
-        self.container(b'{', visitor, |parser, visitor| {
-            let mut entries = Entries::new(parser, None);
-            let value = visitor.visit_enum(MapAccessDeserializer::new(&mut entries))?;
-            entries.into_members().map(|_| value)
-        })
+        if self.peek() == Some(b'"') {
+            let variant = self.str(&visitor)?;
+            return visitor.visit_enum(variant.into_deserializer());
+        }
+        self.open(b'{', &visitor)?;
+        let mut entries = Entries::new(self, None);
+        match visitor.visit_enum(MapAccessDeserializer::new(&mut entries)) {
+            Ok(value) => entries.close().map(|()| value),
+            Err(error) => Err(entries.fail(error)),
+        }
     }
 
     fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
-        let end = scan::value_end(self.bytes(), self.at)?;
-        (self.last_ignored, self.at) = (Some(self.at), end);
+        let start = self.at;
+        self.skip()?;
+        self.last_ignored = start;
         visitor.visit_unit()
     }
 

@@ -35,6 +35,11 @@ impl RawJson {
         salvage::whole(&self.0)
     }
 
+    /// The member `name` of an object, if it is a `T`. This goes through the object again, so it is for rare cases.
+    pub fn member<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
+        self.parse::<Members>()?.get(name)?.parse()
+    }
+
     /// As [`parse`](Self::parse), and adds to `faults` why it is no `T`, or why a member was left out.
     pub fn parse_noting<T: DeserializeOwned>(&self, faults: &mut Vec<String>) -> Option<T> {
         let (value, found) = salvage::document(&self.0);
@@ -81,7 +86,8 @@ impl RawJson {
                 }
             };
             out.push_str(&source[copied..at]);
-            (at, copied) = (resume, resume);
+            at = resume;
+            copied = resume;
         }
         out.push_str(&source[copied..at]);
     }
@@ -129,10 +135,15 @@ impl<'de> Deserialize<'de> for RawJson {
 ///
 /// As a field with `#[serde(default, rename = "*")]` it receives the members that its struct has no other
 /// field for, at none of the cost of `#[serde(flatten)]`. Of a name that is given twice, the last value counts.
+/// Where they are only kept, [`Leftovers`](super::Leftovers) is faster.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Members(Vec<(Text, RawJson)>);
 
 impl Members {
+    pub(super) fn with_capacity(members: usize) -> Self {
+        Self(Vec::with_capacity(members))
+    }
+
     /// The value of the member `name`.
     #[inline]
     pub fn get(&self, name: &str) -> Option<&RawJson> {
@@ -175,6 +186,14 @@ impl Members {
     /// Whether there are no members.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    /// As [`Text::detach`].
+    pub fn detach(&mut self) {
+        for (name, value) in &mut self.0 {
+            name.detach();
+            value.detach();
+        }
     }
 
     /// Each name once, in its first place and with its last value, as JavaScript reads an object.

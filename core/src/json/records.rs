@@ -7,7 +7,8 @@ use std::ops::{Deref, DerefMut};
 use serde::de::{self, DeserializeOwned, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use super::{RawJson, handoff};
+use super::RawJson;
+use super::handoff::{self, Parcel};
 use crate::text::Text;
 
 /// A value together with its source text and its position. It dereferences to the value.
@@ -91,9 +92,9 @@ impl<'de, T: DeserializeOwned> Visitor<'de> for Wrapping<Record<T>> {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut parts: A) -> Result<Self::Value, A::Error> {
-        match (parts.next_element()?, parts.next_element()?, parts.next_element()?) {
-            (Some(value), Some(raw), Some(number)) => Ok(Record { value, raw, number }),
-            _ => Err(de::Error::invalid_length(0, &self)),
+        match (parts.next_element_seed(PhantomData)?, handoff::take_parcel()) {
+            (Some(value), Some(Parcel::Source(raw, number))) => Ok(Record { value, raw, number }),
+            _ => Err(handoff::missing("a record")),
         }
     }
 

@@ -6,6 +6,7 @@ use super::plan::Unit;
 use crate::builder::{Draft, SessionBuilder, SessionName};
 use crate::discovery::Candidate;
 use crate::guard::guarded;
+use crate::json::leftovers::with_leftovers;
 use crate::model::{Finding, FindingCode, Lineage, Span, Timestamp};
 
 /// What came of reading a session's files.
@@ -82,7 +83,9 @@ impl Run {
         let Some(adapter) = copy.adapter else { return Err(Vec::new()) };
         let build = || {
             let mut builder = SessionBuilder::new(&self.reader.files, self.reader.detail);
-            self.reader.files.limits().enforce(|| adapter.read(copy, &mut builder));
+            with_leftovers(builder.keeps_content(), || {
+                self.reader.files.limits().enforce(|| adapter.read(copy, &mut builder));
+            });
             builder.finish(SessionName {
                 id: copy.id,
                 harness: copy.harness(),

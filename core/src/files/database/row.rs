@@ -3,7 +3,7 @@
 use rusqlite::Connection;
 use rusqlite::types::ValueRef;
 
-use crate::files::decode::to_utf8;
+use crate::buffer::to_utf8;
 use crate::json::{Members, RawJson};
 use crate::text::Text;
 

@@ -7,6 +7,7 @@
 mod stream;
 
 use memchr::{memchr, memmem};
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 pub(super) use self::stream::RecordStream;
@@ -18,6 +19,9 @@ use crate::buffer::Slice;
 
 /// After this many values of one record were rejected, whole members are; after twice as many, the record is.
 const FINE_REJECTIONS: usize = 16;
+
+/// The damaged stretches of a document's outer object that are jumped over.
+const MOST_GAPS: usize = 4;
 
 /// The search for a record after broken syntax may read the text this many times over.
 const SEARCH_PASSES: usize = 16;
@@ -48,45 +52,68 @@ pub(crate) enum FaultKind {
     Mistyped(RawJson),
 }
 
+/// Tries once to read the value at the parser's position, and on success puts it where it is wanted. It is the
+/// only part of salvage that is compiled again for each type.
+type Attempt<'a> = &'a mut dyn FnMut(&mut Parser<'_>) -> Result<()>;
+
+fn read_into<T: DeserializeOwned>(value: &mut Option<T>) -> impl FnMut(&mut Parser<'_>) -> Result<()> {
+    |parser| {
+        *value = Some(T::deserialize(parser)?);
+        Ok(())
+    }
+}
+
 /// Reads a text that must be one valid value.
 pub(crate) fn whole<T: DeserializeOwned>(source: &Slice) -> Option<T> {
+    let mut value = None;
+    let is_sound = read_whole(source, &mut read_into(&mut value));
+    if is_sound { value } else { None }
+}
+
+#[inline(never)]
+fn read_whole(source: &Slice, attempt: Attempt<'_>) -> bool {
     let mut parser = Parser::new(source);
-    let value = parser.read_rejecting().ok()?;
-    let sound = parser
-        .damage
-        .faults
-        .iter()
-        .all(|fault| matches!(fault.kind, FaultKind::Misshapen(_) | FaultKind::Mistyped(_)));
-    (sound && parser.at_end()).then_some(value)
+    let is_valid_json =
+        |fault: &Fault| matches!(fault.kind, FaultKind::Misshapen(_) | FaultKind::Mistyped(_));
+    parser.read_rejecting(attempt).is_ok()
+        && parser.damage.faults.iter().all(is_valid_json)
+        && parser.at_end()
 }
 
 /// Reads a document. Damage among the members of its outer object costs those up to the next array.
 pub(crate) fn document<T: DeserializeOwned>(source: &Slice) -> (Option<T>, Vec<Fault>) {
+    let mut value = None;
+    let faults = read_document(source, &mut read_into(&mut value));
+    (value, faults)
+}
+
+#[inline(never)]
+fn read_document(source: &Slice, attempt: Attempt<'_>) -> Vec<Fault> {
     let mut parser = Parser::new(source);
     let start = Checkpoint::of(&parser);
     let mut broken = Vec::new();
-    let value = loop {
-        let error = match parser.read_rejecting() {
-            Ok(value) => break Some(value),
-            Err(error) => error,
+    while let Err(error) = parser.read_rejecting(attempt) {
+        let gap = match parser.damage.outer_member {
+            Some((from, fields)) if error.breaks_grammar() && broken.len() < MOST_GAPS => {
+                Some((from, next_array_member(parser.bytes(), error.0.offset, fields)))
+            }
+            _ => None,
         };
-        let gap = parser.damage.outer_member.filter(|_| error.breaks_grammar() && broken.len() < 4);
-        let gap = gap.map(|(from, fields)| (from, next_array_member(parser.bytes(), error.0.offset, fields)));
         start.rewind(&mut parser);
         parser.report(error);
         broken.append(&mut parser.damage.faults);
-        match gap {
-            Some(gap) => parser.damage.gaps.push(gap),
-            None => break None,
-        }
-    };
-    if value.is_some() && !parser.has_stopped() && !parser.at_end() {
+        let Some(gap) = gap else {
+            // Without a value, the first fault is the cause of the others.
+            broken.truncate(1);
+            return broken;
+        };
+        parser.damage.gaps.push(gap);
+    }
+    if !parser.has_stopped() && !parser.at_end() {
         parser.report(Error::expected("the end of the file", parser.bytes(), parser.at));
     }
     broken.append(&mut parser.damage.faults);
-    // Without a value, the first fault is the cause of the others.
-    broken.truncate(if value.is_some() { usize::MAX } else { 1 });
-    (value, broken)
+    broken
 }
 
 /// The offset of the first of `fields` whose value is an array that opens after `error`, else of the end.
@@ -109,25 +136,25 @@ pub(crate) fn line<T: DeserializeOwned>(
     unfinished: bool,
     mut each: impl FnMut(Record<T>),
 ) -> Vec<Fault> {
+    read_line(source, number, unfinished, &mut |parser| {
+        each(Record::deserialize(parser)?);
+        Ok(())
+    })
+}
+
+#[inline(never)]
+fn read_line(source: &Slice, number: u64, unfinished: bool, attempt: Attempt<'_>) -> Vec<Fault> {
     let mut parser = Parser::new(source);
     parser.record = number;
     while !parser.has_stopped() && !parser.at_end() {
         let start = Checkpoint::of(&parser);
-        let error = match parser.read_rejecting() {
-            Ok(record) => {
-                each(record);
-                continue;
-            }
-            Err(error) => error,
-        };
+        let Err(error) = parser.read_rejecting(attempt) else { continue };
         start.rewind(&mut parser);
         let still_being_written = unfinished && error.0.cause == Cause::End;
         if parser.report(error) {
             continue;
         }
-        if !still_being_written && let Some(record) = parser.find_closing_record(start.at + 1) {
-            each(record);
-        } else {
+        if still_being_written || !parser.read_closing_record(start.at + 1, attempt) {
             break;
         }
     }
@@ -260,10 +287,10 @@ impl Parser<'_> {
     }
 
     /// Reads a value, leaving out the parts that do not fit.
-    fn read_rejecting<T: DeserializeOwned>(&mut self) -> Result<T> {
+    fn read_rejecting(&mut self, attempt: Attempt<'_>) -> Result<()> {
         let start = Checkpoint::of(self);
         loop {
-            let result = T::deserialize(&mut *self);
+            let result = attempt(self);
             if !result.as_ref().is_err_and(|error| start.retry(self, error)) {
                 start.release(self);
                 return result;
@@ -311,17 +338,19 @@ impl Parser<'_> {
         }
     }
 
-    /// Finds a record that ends its line, or that another follows directly.
-    fn find_closing_record<T: DeserializeOwned>(&mut self, mut from: usize) -> Option<T> {
-        loop {
-            from = self.find_object(from)?;
+    /// Reads a record that ends its line, or that another follows directly. Returns whether there is one.
+    #[cold]
+    fn read_closing_record(&mut self, mut from: usize, attempt: Attempt<'_>) -> bool {
+        while let Some(end) = self.find_object(from) {
             let candidate = Checkpoint::of(self);
-            if matches!(self.bytes().get(scan::skip_space(self.bytes(), from)), None | Some(b'{')) {
-                match self.read_rejecting() {
-                    Ok(record) => return Some(record),
-                    Err(_) => candidate.rewind(self),
+            if matches!(self.bytes().get(scan::skip_space(self.bytes(), end)), None | Some(b'{')) {
+                if self.read_rejecting(attempt).is_ok() {
+                    return true;
                 }
+                candidate.rewind(self);
             }
+            from = end;
         }
+        false
     }
 }
