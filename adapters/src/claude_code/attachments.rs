@@ -1,7 +1,7 @@
 //! What the harness adds to the conversation, and prompts that were typed while a tool ran.
 
 use serde::Deserialize;
-use sessum_core::json::{RawJson, Record};
+use sessum_core::json::{Leftovers, RawJson, Record};
 use sessum_core::model::{Block, Media, Origin};
 use sessum_core::{Key, SessionBuilder, Text};
 
@@ -62,9 +62,10 @@ impl Reading {
     ) {
         let mut members = attachment.rest.clone();
         let content = members.remove("prompt").and_then(|prompt| prompt.parse::<Content>());
-        members.extend(line.rest.clone());
-        let is_marked = member::<Text>(&members, "commandMode").is_some_and(|mode| mode != "prompt")
-            || member(&members, "isMeta") == Some(true);
+        let mut members = Leftovers::<Line>::from(members);
+        members.append(&line.rest);
+        let is_marked = members.read::<Text>("commandMode").is_some_and(|mode| mode != "prompt")
+            || members.read("isMeta") == Some(true);
         let speech = Speech {
             line,
             content: content.as_ref(),

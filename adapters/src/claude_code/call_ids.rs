@@ -76,7 +76,7 @@ impl Reply {
         let stamp = id.with(time).with(input.unwrap_or(id));
         Some(Self {
             id,
-            form: message.id.as_ref().map_or(Form::Random, |id| form(&id.as_str())),
+            form: message.id.as_deref().map_or(Form::Random, form),
             own: id.with(line.key().unwrap_or(stamp)),
             request: line.rest.get("requestId").map(RawJson::as_str).filter(|it| *it != "null").map(Key::new),
             input,

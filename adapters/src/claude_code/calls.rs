@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use sessum_core::builder::SpanRef;
 use sessum_core::json::{Record, TextOr};
 use sessum_core::model::{Block, Event, Llm, StopReason, Timestamp, Usage, Usd};
-use sessum_core::{Key, SessionBuilder, Text};
+use sessum_core::{Key, SessionBuilder};
 
 use super::call_ids::{CallIds, Reply, is_placeholder};
 use super::iterations;
@@ -12,7 +12,6 @@ use super::line::{Counts, Line, Message};
 use super::read::Reading;
 use super::threads::MAIN;
 use crate::shared::anthropic;
-use crate::shared::members::member;
 use crate::shared::terms::Terms;
 
 /// Blocks that have no neutral form, besides the results of the provider's own tools.
@@ -108,22 +107,22 @@ impl Reading {
 
         run.awaits_summary = false;
         run.has_call = true;
-        let model = message.model.as_ref().map(Text::as_str);
+        let model = message.model.as_deref();
         let call = self.calls.by_name.entry(name).or_insert_with(|| {
             let told_by = reply.and_then(|reply| reply.told_by(name));
             if run.key.is_some() {
-                run.model = model.as_deref().map(str::to_owned);
+                run.model = model.map(str::to_owned);
             }
-            let span = session.llm().key(key).started_at(line.timestamp).model(model.as_deref());
+            let span = session.llm().key(key).started_at(line.timestamp).model(model);
             // A sub-agent's call is told by its thread and its counts.
             let span = if run.key.is_none() { span.told_by(told_by) } else { span };
-            let span = span.response_id(message.id.as_ref().map(Text::as_str)).handle();
+            let span = span.response_id(message.id.as_deref()).handle();
             Call {
                 span,
                 thread,
                 key,
                 told_by,
-                has_placeholder_id: message.id.as_ref().is_some_and(|id| is_placeholder(&id.as_str())),
+                has_placeholder_id: message.id.as_deref().is_some_and(is_placeholder),
                 usage: None,
                 has_text: false,
                 iterations: FxHashMap::default(),
@@ -132,8 +131,8 @@ impl Reading {
         let span = session
             .edit(call.span)
             .ended_at(line.timestamp)
-            .stop_reason(message.stop_reason.as_ref().map(|reason| StopReason::from_native(&reason.as_str())))
-            .recorded_cost(member::<Usd>(&line.rest, "costUSD"))
+            .stop_reason(message.stop_reason.as_deref().map(StopReason::from_native))
+            .recorded_cost(line.rest.read::<Usd>("costUSD"))
             .native(&line.rest)
             .native(&message.rest);
         if let Some(counts) = &message.usage {
@@ -146,7 +145,7 @@ impl Reading {
                 span.key(key).usage(usage);
             }
             counts.note_unknown(session);
-            call.read_iterations(counts, model.as_deref(), line.timestamp, session);
+            call.read_iterations(counts, model, line.timestamp, session);
         }
 
         let span = call.span;
@@ -174,7 +173,7 @@ impl Reading {
 
 /// No model wrote it: it is a failure, or filler that keeps the roles alternating.
 fn read_synthetic(line: &Record<Line>, message: &Message, session: &mut SessionBuilder<'_>) {
-    if member(&line.rest, "isApiErrorMessage") == Some(true) {
+    if line.rest.read("isApiErrorMessage") == Some(true) {
         let event = session.event(Event::API_ERROR).key(line.key()).at(line.timestamp);
         event.content(anthropic::blocks(message.content.as_ref())).native(&line.rest);
     } else {

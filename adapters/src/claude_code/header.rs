@@ -1,17 +1,16 @@
 //! What the records say about the session as a whole.
 
 use sessum_core::json::{RawJson, Record};
-use sessum_core::{Key, SessionBuilder, Text};
+use sessum_core::{Key, Name, SessionBuilder, Text};
 
 use super::line::Line;
-use crate::shared::members::member;
 
 #[derive(Default)]
 pub(super) struct Header {
     /// The first, since a shell command may leave the project's folder.
     cwd: Option<Text>,
-    pub(super) version: Option<Text>,
-    branch: Option<Text>,
+    pub(super) version: Option<Name>,
+    branch: Option<Name>,
     /// The last `userType`, `entrypoint` and `slug`.
     labels: [Option<RawJson>; 3],
     custom_title: Option<String>,
@@ -23,10 +22,11 @@ pub(super) struct Header {
 impl Header {
     /// Takes note of a record of any thread. Its `cwd` stays with it if that is not the session's.
     pub(super) fn observe_thread(&mut self, line: &mut Line) {
-        if self.cwd.is_none() {
-            follow(&mut self.cwd, line.cwd.as_ref());
-        } else if let Some(cwd) = line.cwd.as_ref().filter(|&cwd| Some(cwd) != self.cwd.as_ref()) {
-            line.rest.push("cwd", cwd.to_json());
+        let Some(cwd) = &line.cwd else { return };
+        match &self.cwd {
+            None if !cwd.is_empty() => self.cwd.insert(cwd.clone()).detach(),
+            Some(first) if first != cwd => line.rest.push("cwd", cwd.to_json()),
+            _ => {}
         }
     }
 
@@ -46,16 +46,16 @@ impl Header {
 
     /// Reads a `custom-title`, an `ai-title` or a `summary`. The first two are written again and again.
     pub(super) fn read_title(&mut self, line: &Record<Line>, session: &mut SessionBuilder<'_>) {
-        let (title, name) = match &*line.kind.as_str() {
+        let (title, name) = match line.kind.as_str() {
             "custom-title" => (&mut self.custom_title, "customTitle"),
             "ai-title" => (&mut self.ai_title, "aiTitle"),
             _ => {
-                let leaf = member::<Text>(&line.rest, "leafUuid").map(Key::new);
-                self.summaries.extend(leaf.zip(member(&line.rest, "summary")));
+                let leaf = line.rest.read::<Key>("leafUuid");
+                self.summaries.extend(leaf.zip(line.rest.read("summary")));
                 return session.keep_record(&line.raw);
             }
         };
-        let new = member(&line.rest, name);
+        let new = line.rest.read(name);
         if new.is_some() && new == *title {
             session.count_repeats(1);
         } else {
@@ -69,13 +69,14 @@ impl Header {
         let header = session.header();
         header.title =
             [self.custom_title, self.ai_title, summary].into_iter().flatten().find(|title| !title.is_empty());
-        [header.cwd, header.harness_version, header.git_branch] =
-            [self.cwd, self.version, self.branch].map(|text| text.map(|text| text.to_string()));
+        header.cwd = self.cwd.map(|cwd| cwd.to_string());
+        header.harness_version = self.version.map(String::from);
+        header.git_branch = self.branch.map(String::from);
     }
 }
 
-fn follow(last: &mut Option<Text>, new: Option<&Text>) {
+fn follow(last: &mut Option<Name>, new: Option<&Name>) {
     if let Some(new) = new.filter(|&new| !new.is_empty() && Some(new) != last.as_ref()) {
-        last.insert(new.clone()).detach();
+        *last = Some(new.clone());
     }
 }

@@ -3,12 +3,11 @@
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use sessum_core::builder::SpanMut;
-use sessum_core::json::{Members, RawJson, Record, TextOr};
+use sessum_core::json::{Leftovers, Lookups, Members, RawJson, Record, TextOr};
 use sessum_core::model::{Timestamp, Usage};
-use sessum_core::{Key, SessionBuilder, Text};
+use sessum_core::{Key, Name, SessionBuilder, Text};
 
 use crate::shared::anthropic::{Content, Part};
-use crate::shared::members::member;
 use crate::shared::unknown_usage;
 
 /// The model of a message that the harness wrote itself.
@@ -19,19 +18,19 @@ pub(super) const SYNTHETIC: &str = "<synthetic>";
 #[serde(rename_all = "camelCase")]
 pub(super) struct Line {
     #[serde(rename = "type")]
-    pub(super) kind: Text,
-    pub(super) uuid: Option<Text>,
-    pub(super) parent_uuid: Option<Text>,
+    pub(super) kind: Name,
+    pub(super) uuid: Option<Key>,
+    pub(super) parent_uuid: Option<Key>,
     pub(super) timestamp: Option<Timestamp>,
     /// Discovery has read it.
     #[serde(rename = "sessionId")]
     _session_id: Option<IgnoredAny>,
     #[serde(default)]
     pub(super) is_sidechain: bool,
-    pub(super) agent_id: Option<Text>,
+    pub(super) agent_id: Option<Name>,
     pub(super) cwd: Option<Text>,
-    pub(super) git_branch: Option<Text>,
-    pub(super) version: Option<Text>,
+    pub(super) git_branch: Option<Name>,
+    pub(super) version: Option<Name>,
     /// These three are on every record, and say something of the session.
     pub(super) user_type: Option<RawJson>,
     pub(super) entrypoint: Option<RawJson>,
@@ -50,22 +49,51 @@ pub(super) struct Line {
     pub(super) rendered: Option<RawJson>,
     pub(super) data: Option<TextOr<Box<Progress>>>,
     #[serde(default, rename = "*")]
-    pub(super) rest: Members,
+    pub(super) rest: Leftovers<Self>,
+}
+
+impl Lookups for Line {
+    const NAMES: &[&str] = &[
+        // Of a reply.
+        "requestId",
+        "costUSD",
+        "isApiErrorMessage",
+        // Of a prompt, a queued command or a result.
+        "origin",
+        "commandMode",
+        "isMeta",
+        "toolCallEnded",
+        "toolDenialKind",
+        // Of a `system` record or a queue's operation.
+        "subtype",
+        "content",
+        "error",
+        "compactMetadata",
+        "logicalParentUuid",
+        "operation",
+        "reason",
+        // Of progress or a title.
+        "parentToolUseID",
+        "customTitle",
+        "aiTitle",
+        "summary",
+        "leafUuid",
+    ];
 }
 
 #[derive(Deserialize)]
 pub(super) struct Message {
-    pub(super) id: Option<Text>,
-    pub(super) model: Option<Text>,
+    pub(super) id: Option<Name>,
+    pub(super) model: Option<Name>,
     pub(super) content: Option<Content>,
-    pub(super) stop_reason: Option<Text>,
+    pub(super) stop_reason: Option<Name>,
     pub(super) usage: Option<Counts>,
     #[serde(rename = "role")]
     _role: Option<IgnoredAny>,
     #[serde(rename = "type")]
     _kind: Option<IgnoredAny>,
     #[serde(default, rename = "*")]
-    pub(super) rest: Members,
+    pub(super) rest: Leftovers,
 }
 
 /// A `usage`, or one of its `iterations`.
@@ -115,7 +143,7 @@ pub(super) struct Progress {
 
 impl Line {
     pub(super) fn key(&self) -> Option<Key> {
-        self.uuid.as_ref().map(Key::new)
+        self.uuid
     }
 
     pub(super) fn message(&self) -> Option<&Message> {
@@ -124,7 +152,10 @@ impl Line {
 
     /// Keeps the members of its message that have no field.
     pub(super) fn keep_message<'b, 'a, K>(&self, span: SpanMut<'b, 'a, K>) -> SpanMut<'b, 'a, K> {
-        self.message().into_iter().fold(span, |span, message| span.native(&message.rest))
+        match self.message() {
+            Some(message) => span.native(&message.rest),
+            None => span,
+        }
     }
 
     pub(super) fn progress(&self) -> Option<&Progress> {
@@ -133,20 +164,20 @@ impl Line {
 
     /// The record that this one follows. A compaction starts a new chain, and names the old one apart.
     pub(super) fn parent(&self) -> Option<Key> {
-        self.parent_uuid.clone().or_else(|| member(&self.rest, "logicalParentUuid")).map(Key::new)
+        self.parent_uuid.or_else(|| self.rest.read("logicalParentUuid"))
     }
 
     /// Makes its branch that of the spans that follow, if it names one.
     pub(super) fn report_branch(&self, session: &mut SessionBuilder<'_>) {
         if let Some(branch) = &self.git_branch {
-            session.set_git_branch(Some(&branch.as_str()));
+            session.set_git_branch(Some(branch.as_str()));
         }
     }
 
     /// What names the model call that an `assistant` record is a part of, unless a relay uses it again.
     pub(super) fn call_key(&self) -> Option<Key> {
-        let id = self.message()?.id.clone().filter(|id| !id.is_empty());
-        id.or_else(|| member(&self.rest, "requestId")).map(Key::new).or(self.key())
+        let id = self.message()?.id.as_ref().filter(|id| !id.is_empty());
+        id.map(Key::new).or_else(|| self.rest.read("requestId")).or(self.uuid)
     }
 }
 
@@ -197,9 +228,9 @@ impl Progress {
 }
 
 /// Whether `version` is known, and older than `release`.
-pub(super) fn is_before(version: Option<&Text>, release: [u64; 3]) -> bool {
+pub(super) fn is_before(version: Option<&Name>, release: [u64; 3]) -> bool {
     let Some(version) = version else { return false };
-    let numbers: Vec<u64> = version.as_str().split('.').map_while(|part| part.parse().ok()).collect();
+    let numbers: Vec<u64> = version.split('.').map_while(|part| part.parse().ok()).collect();
     !numbers.is_empty() && numbers[..] < release[..]
 }
 

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::Deserialize;
 use sessum_core::builder::tagged;
-use sessum_core::json::{Members, Record, TextOr};
+use sessum_core::json::{Leftovers, Record, TextOr};
 use sessum_core::model::{Block, Event, FindingCode, Origin};
 use sessum_core::{Key, SessionBuilder, Text};
 
@@ -14,7 +14,6 @@ use super::remarks;
 use super::threads::MAIN;
 use crate::shared::anthropic::{self, Content};
 use crate::shared::claude_wording::{self, PLAN_HEADING, Speaker};
-use crate::shared::members::member;
 
 /// The first release that marks an approved plan.
 const MARKS_PLANS: [u64; 3] = [2, 1, 20];
@@ -29,7 +28,7 @@ pub(super) struct Speech<'l> {
     pub(super) line: &'l Line,
     pub(super) content: Option<&'l Content>,
     /// The members that have no field, among which there may be an `origin`.
-    pub(super) members: &'l Members,
+    pub(super) members: &'l Leftovers<Line>,
     /// Whether a mark says that the harness wrote it.
     pub(super) is_marked: bool,
     pub(super) is_mid_turn: bool,
@@ -145,7 +144,7 @@ pub(super) fn task_key(thread: Key) -> Key {
 }
 
 fn speaker(speech: &Speech<'_>, words: &Text, blocks: &[Block]) -> Speaker {
-    let is_relayed = member::<Sender>(speech.members, "origin").is_some_and(|sender| sender.kind != "human");
+    let is_relayed = speech.members.read::<Sender>("origin").is_some_and(|sender| sender.kind != "human");
     let is_only_context = blocks.iter().all(|block| matches!(block, Block::Context(_)));
     // Some tools put their images and documents beside their results.
     let is_marked = speech.is_marked || (speech.is_note && words.is_empty());

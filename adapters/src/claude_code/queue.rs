@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use sessum_core::files::Files;
 use sessum_core::json::{RawJson, Record};
 use sessum_core::model::{FindingCode, Origin, Timestamp};
-use sessum_core::{Key, SessionBuilder, Text};
+use sessum_core::{Key, Name, SessionBuilder, Text};
 
 use super::line::{Line, first_text, is_before};
 use super::prompts::blocks;
@@ -17,7 +17,6 @@ use super::read::Reading;
 use super::threads::MAIN;
 use crate::shared::anthropic::Content;
 use crate::shared::claude_wording::{self, Speaker};
-use crate::shared::members::member;
 
 /// Some versions never say that a notification left the queue, so the oldest are given up.
 const MOST_WAITING: usize = 64;
@@ -96,11 +95,11 @@ impl Reading {
         path: &Path,
         session: &mut SessionBuilder<'_>,
     ) {
-        let content: Option<Content> = member(&line.rest, "content");
+        let content: Option<Content> = line.rest.read("content");
         let words = first_text(content.as_ref());
         let queue = &mut self.queue;
         let named = words.and_then(|words| place_of(&queue.waiting, Key::new(words)));
-        match member::<String>(&line.rest, "operation").unwrap_or_default().as_str() {
+        match line.rest.read::<String>("operation").unwrap_or_default().as_str() {
             "enqueue" => {
                 let words = words.cloned().unwrap_or_default();
                 if claude_wording::is_notification(&words) {
@@ -188,7 +187,7 @@ impl Queue {
     }
 
     /// `version` is the session's last. A file that is still being written may yet get its `queued_command`.
-    pub(super) fn finish(mut self, version: Option<&Text>, path: &Path, session: &mut SessionBuilder<'_>) {
+    pub(super) fn finish(mut self, version: Option<&Name>, path: &Path, session: &mut SessionBuilder<'_>) {
         while is_before(version, MAY_WRITE_ATTACHMENTS) && !self.passed.is_empty() {
             self.report_next(path, session);
         }
@@ -247,10 +246,10 @@ impl Queue {
 fn find_dequeued(files: &Files, path: &Path) -> FxHashSet<u64> {
     let (mut enqueued, mut dequeued, mut is_sending) = (FxHashMap::default(), FxHashSet::default(), false);
     for line in files.lines::<Line>(path).into_iter().flatten().filter(|line| !line.is_sidechain) {
-        match (&*line.kind.as_str(), line.message()) {
-            ("queue-operation", _) => match member::<String>(&line.rest, "operation").as_deref() {
+        match (line.kind.as_str(), line.message()) {
+            ("queue-operation", _) => match line.rest.read::<String>("operation").as_deref() {
                 Some("enqueue") => {
-                    let content: Option<Content> = member(&line.rest, "content");
+                    let content: Option<Content> = line.rest.read("content");
                     enqueued.extend(first_text(content.as_ref()).map(|words| (Key::new(words), line.number)));
                 }
                 Some("dequeue") => is_sending = true,

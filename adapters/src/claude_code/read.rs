@@ -180,7 +180,7 @@ impl Reading {
         session.enter(self.threads[thread].agent);
         line.report_branch(session);
         self.threads[thread].context_start.get_or_insert(session.mark());
-        match (&*line.kind.as_str(), line.message()) {
+        match (line.kind.as_str(), line.message()) {
             ("user", Some(message)) => return self.read_user(line, message, thread, path, session),
             ("assistant", Some(message)) => self.read_assistant(line, message, thread, session),
             ("user" | "assistant", None) => {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
-use sessum_core::json::{Members, RawJson, Record};
+use sessum_core::json::{Leftovers, NativeMembers, RawJson, Record};
 use sessum_core::model::{Purpose, StopReason, Timestamp, Usage};
 use sessum_core::{Key, SessionBuilder};
 
@@ -51,7 +51,7 @@ struct SideCall {
     terms: Terms,
     /// Each record's, unparsed so that it can be detached whole.
     lines: Vec<RawJson>,
-    native: Members,
+    native: Leftovers,
 }
 
 #[derive(Deserialize)]
@@ -103,8 +103,8 @@ impl SideCalls {
             }
             // Such an agent runs no tools: it starts from a copy of the conversation.
             (Some(message), _) if message.has_results() => session.count_repeats(1),
-            _ if is_known_type(&line.kind.as_str()) => session.keep_record(&line.raw),
-            _ => session.unknown_record(&line.kind.as_str(), &line.raw),
+            _ if is_known_type(&line.kind) => session.keep_record(&line.raw),
+            _ => session.unknown_record(&line.kind, &line.raw),
         }
     }
 
@@ -151,7 +151,7 @@ impl SideCalls {
                 usage: None,
                 terms: Terms::default(),
                 lines: Vec::new(),
-                native: Members::default(),
+                native: Leftovers::default(),
             };
             self.waiting.insert(place, call);
         }
@@ -165,19 +165,16 @@ impl SideCall {
     fn add_reply(&mut self, line: &Record<Line>, message: &Message, session: &mut SessionBuilder<'_>) {
         self.model = message.model.as_ref().map(ToString::to_string).or(self.model.take());
         self.response_id = message.id.as_ref().map(ToString::to_string);
-        self.stop_reason =
-            message.stop_reason.as_ref().map(|reason| StopReason::from_native(&reason.as_str()));
+        self.stop_reason = message.stop_reason.as_deref().map(StopReason::from_native);
         self.bill(message.usage.as_ref(), session);
         if session.keeps_content() {
             let mut raw = line.raw.clone();
             raw.detach();
             self.lines.push(raw);
-            message
-                .usage
-                .iter()
-                .map(|counts| &counts.rest)
-                .chain([&line.rest])
-                .for_each(|rest| self.keep(rest));
+            if let Some(counts) = &message.usage {
+                self.keep(&counts.rest);
+            }
+            self.keep(&line.rest);
         }
     }
 
@@ -192,12 +189,11 @@ impl SideCall {
         }
     }
 
-    fn keep(&mut self, members: &Members) {
-        for (mut name, mut value) in members.clone() {
-            name.detach();
-            value.detach();
-            self.native.push(name, value);
-        }
+    fn keep(&mut self, members: &impl NativeMembers) {
+        let mut added = Leftovers::<()>::default();
+        added.append(members);
+        added.detach();
+        self.native.append(&added);
     }
 }
 

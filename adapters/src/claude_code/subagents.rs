@@ -14,7 +14,6 @@ use super::line::{Line, first_text};
 use super::opening::WARMUP;
 use super::read::Reading;
 use super::threads::MAIN;
-use crate::shared::members::member;
 
 #[derive(Default)]
 pub(super) struct Subagents {
@@ -50,11 +49,20 @@ impl Subagents {
     }
 }
 
+/// The `uuid` itself, of which a [`Line`] has only the key.
+#[derive(Deserialize)]
+struct Spelled {
+    uuid: String,
+}
+
 impl Reading {
     /// The thread of a record in a main file. In 1.0 a sub-agent is a chain of records without an id, and
     /// goes by the id of the call that set its task.
-    pub(super) fn thread_of(&mut self, line: &Line, session: &mut SessionBuilder<'_>) -> usize {
-        let Some(uuid) = line.uuid.as_ref().filter(|_| line.is_sidechain) else { return MAIN };
+    pub(super) fn thread_of(&mut self, line: &Record<Line>, session: &mut SessionBuilder<'_>) -> usize {
+        if !line.is_sidechain || line.uuid.is_none() {
+            return MAIN;
+        }
+        let uuid = || line.raw.parse::<Spelled>().map(|line| line.uuid).unwrap_or_default();
         let agent_id = line.agent_id.as_ref().map(ToString::to_string);
         let known = match (&agent_id, line.parent()) {
             (Some(id), _) => self.threads.find(id),
@@ -67,14 +75,12 @@ impl Reading {
         let thread = known.unwrap_or_else(|| {
             let task = line.message().and_then(|message| first_text(message.content.as_ref()));
             if task.is_some_and(|task| *task == WARMUP) {
-                return self.threads.open_warmup(&agent_id.unwrap_or_else(|| uuid.to_string()));
+                return self.threads.open_warmup(&agent_id.unwrap_or_else(uuid));
             }
             if let Some(id) = agent_id {
                 return self.threads.open(&id, session);
             }
-            let id = task
-                .and_then(|task| self.delegations.running(Key::new(task)))
-                .unwrap_or_else(|| uuid.to_string());
+            let id = task.and_then(|task| self.delegations.running(Key::new(task))).unwrap_or_else(uuid);
             let thread = self.threads.open(&id, session);
             self.delegations.assign(&id, thread);
             thread
@@ -108,7 +114,7 @@ impl Reading {
             return if is_output { session.count_repeats(1) } else { session.keep_record(&line.raw) };
         };
         let thread = self.threads.open(&id.as_str(), session);
-        if let Some(call) = member::<String>(&line.rest, "parentToolUseID") {
+        if let Some(call) = line.rest.read::<String>("parentToolUseID") {
             self.delegations.assign(&call, thread);
         }
         // The thread's own file is fuller, since progress leaves out text.

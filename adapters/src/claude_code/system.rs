@@ -1,14 +1,13 @@
 //! `system` records: compactions, failed requests, commands and notices.
 
 use serde::Deserialize;
-use sessum_core::json::{Members, Record};
+use sessum_core::json::{Leftovers, Record};
 use sessum_core::model::{Block, Event};
 use sessum_core::{Key, SessionBuilder, Text};
 
 use super::line::Line;
 use super::read::Reading;
 use super::threads::MAIN;
-use crate::shared::members::member;
 
 /// Subtypes that have no place in the model.
 const STATE: &[&str] = &["turn_duration", "stop_hook_summary", "microcompact_boundary"];
@@ -23,8 +22,8 @@ struct CompactMetadata {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Segment {
-    head_uuid: Text,
-    anchor_uuid: Option<Text>,
+    head_uuid: Key,
+    anchor_uuid: Option<Key>,
 }
 
 #[derive(Deserialize)]
@@ -41,11 +40,11 @@ impl Reading {
         thread: usize,
         session: &mut SessionBuilder<'_>,
     ) {
-        let subtype: String = member(&line.rest, "subtype").unwrap_or_default();
+        let subtype: String = line.rest.read("subtype").unwrap_or_default();
         if STATE.contains(&subtype.as_str()) {
             return session.keep_record(&line.raw);
         }
-        let content: Option<Text> = member(&line.rest, "content");
+        let content: Option<Text> = line.rest.read("content");
         let mut rest = line.rest.clone();
         if content.is_some() {
             rest.remove("content");
@@ -53,9 +52,7 @@ impl Reading {
         let (name, words) = match subtype.as_str() {
             // Its `content` is a fixed phrase. The summary is the next record.
             "compact_boundary" => return self.read_compaction(line, &rest, thread, session),
-            "api_error" => {
-                (Event::API_ERROR, content.or_else(|| member::<ApiError>(&rest, "error")?.words()))
-            }
+            "api_error" => (Event::API_ERROR, content.or_else(|| rest.read::<ApiError>("error")?.words())),
             "local_command" => (Event::COMMAND, content),
             _ if content.is_some() => (Event::NOTICE, content),
             other => return session.unknown_record(&format!("system/{other}"), &line.raw),
@@ -66,16 +63,16 @@ impl Reading {
     fn read_compaction(
         &mut self,
         line: &Line,
-        rest: &Members,
+        rest: &Leftovers<Line>,
         thread: usize,
         session: &mut SessionBuilder<'_>,
     ) {
-        let kept = member::<CompactMetadata>(rest, "compactMetadata").and_then(|it| it.preserved_segment);
+        let kept = rest.read::<CompactMetadata>("compactMetadata").and_then(|it| it.preserved_segment);
         let end = match kept {
             None => Some(session.mark()),
             // A segment that hangs on the boundary itself is the start of the conversation, and not its end.
             Some(kept) if kept.anchor_uuid == line.uuid || thread != MAIN => None,
-            Some(kept) => self.rewinds.mark(Key::new(kept.head_uuid)),
+            Some(kept) => self.rewinds.mark(kept.head_uuid),
         };
         let run = &mut self.threads[thread];
         let start = run.context_start.replace(end.unwrap_or(session.mark()));

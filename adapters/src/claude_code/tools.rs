@@ -15,7 +15,6 @@ use super::read::Reading;
 use super::remarks;
 use super::threads::MAIN;
 use crate::shared::anthropic::{self, Part};
-use crate::shared::members::member;
 
 const DENIALS: &[&str] = &["user-rejected", "permission-rule", "automode-blocked"];
 
@@ -188,7 +187,7 @@ impl Reading {
 }
 
 fn outcome(line: &Line, result: &Part, is_shell: bool) -> Outcome {
-    let word = |name| member::<String>(&line.rest, name);
+    let word = |name| line.rest.read::<String>(name);
     match word("toolCallEnded").as_deref() {
         Some("end_unknown") => Outcome::Unanswered,
         // It is worded and marked as a refusal, but the tool ran.

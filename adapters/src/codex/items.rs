@@ -9,7 +9,6 @@ use super::calls::Place;
 use super::line::Item;
 use super::message;
 use super::thread::ThreadReader;
-use crate::shared::members::member;
 
 /// The types of item that have no place in the model.
 const KEPT_ITEMS: &[&str] = &[
@@ -64,7 +63,9 @@ impl ThreadReader<'_> {
         raw: &RawJson,
         session: &mut SessionBuilder<'_>,
     ) {
-        item.rest.extend(metadata.map(|metadata| ("metadata", metadata.clone())));
+        if let Some(metadata) = metadata {
+            item.rest.push("metadata", metadata.clone());
+        }
         let is_reply = is_reply(&item);
         let follows_review = is_reply && std::mem::take(&mut self.awaits_verdict);
         if is_reply {
@@ -79,8 +80,7 @@ impl ThreadReader<'_> {
                 session.event(Event::NOTICE).key(key).at(self.now).content(blocks).native(&item.rest);
             }
             ("message", Some("assistant")) => {
-                let is_summary =
-                    member(&item.rest, "metadata").is_some_and(|it: Metadata| it.compaction_output);
+                let is_summary = item.rest.read("metadata").is_some_and(|it: Metadata| it.compaction_output);
                 let call = self.calls.item(self.place(), session);
                 let call =
                     session.edit(call).content(message::blocks(item.content.as_ref())).native(&item.rest);

@@ -2,12 +2,11 @@
 
 use std::fmt;
 
-use compact_str::CompactString;
 use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
-use sessum_core::Text;
-use sessum_core::json::{Members, RawJson, Record, Records, TextOr};
+use sessum_core::json::{Leftovers, Lookups, Members, RawJson, Record, Records, TextOr};
 use sessum_core::model::Timestamp;
+use sessum_core::{Name, Text};
 
 use super::tokens::{TokenInfo, Tokens};
 
@@ -16,7 +15,7 @@ pub(super) struct Line {
     /// When the line was written, so a copy has a new one.
     pub(super) timestamp: Option<Timestamp>,
     pub(super) ordinal: Option<u64>,
-    pub(super) kind: Text,
+    pub(super) kind: Name,
     pub(super) payload: Payload,
     pub(super) metadata: Option<RawJson>,
 }
@@ -42,7 +41,7 @@ pub(super) struct Document {
     #[serde(default)]
     pub(super) items: Records<Item>,
     #[serde(default, rename = "*")]
-    pub(super) rest: Members,
+    pub(super) rest: Leftovers,
 }
 
 #[derive(Deserialize)]
@@ -76,8 +75,8 @@ pub(super) struct Git {
 #[derive(Deserialize)]
 pub(super) struct Item {
     #[serde(rename = "type")]
-    pub(super) kind: CompactString,
-    pub(super) role: Option<CompactString>,
+    pub(super) kind: Name,
+    pub(super) role: Option<Name>,
     pub(super) content: Option<Content>,
     pub(super) summary: Option<Content>,
     pub(super) encrypted_content: Option<Text>,
@@ -88,7 +87,12 @@ pub(super) struct Item {
     pub(super) action: Option<RawJson>,
     pub(super) output: Option<Content>,
     #[serde(default, rename = "*")]
-    pub(super) rest: Members,
+    pub(super) rest: Leftovers<Self>,
+}
+
+impl Lookups for Item {
+    const NAMES: &[&str] =
+        &["id", "metadata", "namespace", "status", "result", "internal_chat_message_metadata_passthrough"];
 }
 
 pub(super) type Content = TextOr<Vec<Record<Part>>>;
@@ -105,7 +109,7 @@ pub(super) struct Part {
 #[derive(Deserialize)]
 pub(super) struct Event {
     #[serde(rename = "type")]
-    pub(super) kind: CompactString,
+    pub(super) kind: Name,
     pub(super) info: Option<TokenInfo>,
     pub(super) item: Option<Box<Event>>,
     #[serde(default, rename = "*")]
@@ -172,7 +176,7 @@ impl<'de> Visitor<'de> for LineVisitor {
 
     fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<Line, A::Error> {
         let (mut timestamp, mut ordinal, mut metadata) = (None, None, None);
-        let (mut kind, mut payload, mut early_payload) = (None::<Text>, Payload::Bare, None::<RawJson>);
+        let (mut kind, mut payload, mut early_payload) = (None::<Name>, Payload::Bare, None::<RawJson>);
         let mut has_id = false;
         while let Some(field) = members.next_key()? {
             match (field, &kind) {
@@ -190,7 +194,7 @@ impl<'de> Visitor<'de> for LineVisitor {
         }
         // Only a bare header has no type.
         let kind =
-            kind.or_else(|| has_id.then(Text::default)).ok_or_else(|| de::Error::missing_field("type"))?;
+            kind.or_else(|| has_id.then(Name::default)).ok_or_else(|| de::Error::missing_field("type"))?;
         if let Some(raw) = early_payload {
             payload = PayloadOf(&kind)
                 .parse(&raw)
@@ -201,13 +205,13 @@ impl<'de> Visitor<'de> for LineVisitor {
 }
 
 /// Reads the payload of a line of this type.
-struct PayloadOf<'k>(&'k Text);
+struct PayloadOf<'k>(&'k str);
 
 impl<'de> DeserializeSeed<'de> for PayloadOf<'_> {
     type Value = Payload;
 
     fn deserialize<D: Deserializer<'de>>(self, payload: D) -> Result<Payload, D::Error> {
-        match &*self.0.as_str() {
+        match self.0 {
             "response_item" => Item::deserialize(payload).map(Payload::Item),
             "event_msg" => Event::deserialize(payload).map(Payload::Event),
             "token_usage_record" => UsageRecord::deserialize(payload).map(Payload::Bill),
@@ -221,7 +225,7 @@ impl<'de> DeserializeSeed<'de> for PayloadOf<'_> {
 
 impl PayloadOf<'_> {
     fn parse(self, payload: &RawJson) -> Option<Payload> {
-        match &*self.0.as_str() {
+        match self.0 {
             "response_item" => payload.parse().map(Payload::Item),
             "event_msg" => payload.parse().map(Payload::Event),
             "token_usage_record" => payload.parse().map(Payload::Bill),

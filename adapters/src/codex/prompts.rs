@@ -208,7 +208,7 @@ impl ThreadReader<'_> {
     pub(super) fn name_prompt(&self, span: SpanRef<Prompt>, item: &Item, session: &mut SessionBuilder<'_>) {
         let by_words = || self.turn.key.with(message::words_key(message::texts(item.content.as_ref())));
         let prompt = session.edit(span).native(&item.rest);
-        match member::<String>(&item.rest, "id").filter(|id| is_unique(id)) {
+        match item.rest.read::<String>("id").filter(|id| is_unique(id)) {
             Some(id) => prompt.key(Key::new(&id)).told_by((!is_random(&id)).then(by_words)),
             None => prompt.key(by_words()),
         };

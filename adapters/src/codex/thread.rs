@@ -3,7 +3,7 @@
 use sessum_core::builder::{Mark, SpanRef};
 use sessum_core::json::{RawJson, Record};
 use sessum_core::model::{Agent, Block, Event, Origin, Timestamp};
-use sessum_core::{Key, SessionBuilder};
+use sessum_core::{Key, SessionBuilder, Text};
 
 use super::calls::Calls;
 use super::line::{Compacted, Header, Item, Line, Payload, TurnContext};
@@ -137,11 +137,11 @@ impl<'r> ThreadReader<'r> {
             Payload::Bare | Payload::Other if KEPT_LINES.iter().any(|kept| kind == *kept) => {
                 session.keep_record(&raw);
             }
-            Payload::Other => session.unknown_record(&kind.head(64), &raw),
+            Payload::Other => session.unknown_record(&Text::from(kind).head(64), &raw),
             Payload::Bare => match (kind.is_empty().then(|| raw.parse()).flatten(), raw.parse()) {
                 (Some(header), _) if !self.has_header => self.read_header(header, session),
                 (_, Some(item)) => self.read_item(item, None, &raw, session),
-                _ => session.unknown_record(&kind.head(64), &raw),
+                _ => session.unknown_record(&Text::from(kind).head(64), &raw),
             },
         }
     }

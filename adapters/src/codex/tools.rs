@@ -6,7 +6,7 @@ use serde::Deserialize;
 use sessum_core::builder::SpanRef;
 use sessum_core::json::{Members, RawJson, TextOr};
 use sessum_core::model::{Block, Category, Llm, Media, Outcome, Timestamp, Tool};
-use sessum_core::{Key, SessionBuilder, Text};
+use sessum_core::{Key, Name, SessionBuilder, Text};
 
 use super::calls::Place;
 use super::line::Item;
@@ -82,7 +82,7 @@ impl Tools {
     ) {
         let Item { kind, name, call_id, arguments, input, action, mut rest, .. } = item;
         let name = name.unwrap_or_else(|| kind.trim_end_matches("_call").to_owned());
-        let category = category(&name, member::<String>(&rest, "namespace").as_deref());
+        let category = category(&name, rest.read::<Name>("namespace").as_deref());
         let input = arguments.or(input).or(action.map(TextOr::Other));
         let is_script = category == Category::Shell && matches!(name.as_str(), "exec" | "wait");
         let shell: ShellArguments = match &input {
@@ -105,12 +105,16 @@ impl Tools {
         let told_by =
             call_id.as_ref().filter(|id| is_unique(id) && !is_random(id)).map(|id| place.turn.with(id));
         // The provider runs some tools itself, and then no result follows.
-        let ended = match member::<String>(&rest, "status").filter(|_| call_id.is_none()).as_deref() {
+        let ended = match rest.read::<Name>("status").filter(|_| call_id.is_none()).as_deref() {
             Some("completed") => Some(Outcome::Ok),
             Some("failed") => Some(Outcome::Error),
             _ => None,
         };
-        let image = (kind == "image_generation_call").then(|| rest.remove("result")?.parse()).flatten();
+        let mut image = None;
+        if kind == "image_generation_call" {
+            image = rest.read("result");
+            rest.remove("result");
+        }
 
         self.by_id.extend(call_id.clone().map(|id| (id, self.calls.len())));
         if role == Role::Script {

@@ -144,7 +144,7 @@ impl Said {
 
 /// Where each part of a message came from, if its version says.
 pub(super) fn kinds(item: &Item) -> Vec<String> {
-    let provenance: Option<Provenance> = member(&item.rest, "internal_chat_message_metadata_passthrough");
+    let provenance: Option<Provenance> = item.rest.read("internal_chat_message_metadata_passthrough");
     provenance.unwrap_or_default().content_item_kinds
 }
 
