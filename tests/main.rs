@@ -34,6 +34,7 @@ mod mutation;
 mod opencode;
 mod otlp;
 mod otlp_transport;
+mod owners;
 mod pi;
 mod pipes;
 mod pitfalls;

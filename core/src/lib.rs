@@ -40,8 +40,9 @@ pub mod tapes;
 mod text;
 mod tombstone;
 pub mod transcript;
+mod walk;
 
-pub use adapter::{Adapter, AdapterRegistration, adapters};
+pub use adapter::{Adapter, AdapterRegistration, Fork, Harness, adapters};
 pub use builder::SessionBuilder;
 pub use cancellation::Cancellation;
 pub use detail::Detail;

@@ -6,6 +6,7 @@ mod choice;
 mod commands;
 mod conversation;
 mod csv;
+mod debug;
 mod exit;
 mod input;
 mod limit_flags;

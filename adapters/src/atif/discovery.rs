@@ -14,8 +14,8 @@ use sessum_core::model::{SessionId, Timestamp};
 
 use super::document::{Agent, Reference, Trajectory};
 
-/// One of these is in the first kilobytes of a trajectory, whatever the order of its members.
-const SIGNS: &[&str] = &["\"ATIF-v", "\"step_id\"", "\"tool_definitions\""];
+/// The folders of a Harbor trial that hold a run: its trajectory, and the agent's own logs that this was made from.
+const RUN_FOLDERS: [&str; 2] = ["agent", "user-agent"];
 
 /// The start of a document that may be a trajectory.
 #[derive(Deserialize)]
@@ -59,10 +59,17 @@ pub(super) struct Layout {
 
 /// Which files a trajectory refers to shows only in its steps, so the whole of it is read.
 pub(super) fn scan_file(head: &FileHead<'_>) -> Option<Candidate> {
-    if !(is_promising(head) && !is_named_as_lines(head) && is_trajectory(head.files(), head.path())) {
+    if is_named_as_lines(head) || !is_trajectory(head.files(), head.path()) {
         return None;
     }
-    Some(candidate(&head.files().document(head.path()).value?, head, None))
+    let loaded = head.files().document::<Trajectory>(head.path());
+    let trajectory = loaded.value.as_ref()?;
+    let candidate = candidate(trajectory, head, None);
+    let folder = head.path().parent()?;
+    let is_of_run = head.name() == "trajectory.json" && RUN_FOLDERS.iter().any(|name| folder.ends_with(name));
+    // The logs are read after all if the trajectory cannot stand for them.
+    let is_whole = loaded.findings().is_empty() && !trajectory.steps.is_empty();
+    Some(if is_of_run && is_whole { candidate.owning(folder) } else { candidate })
 }
 
 /// A file with one trajectory a line. Unless it is named so, it must have one on its first line, and a second.
@@ -76,9 +83,6 @@ pub(super) fn scan_lines(head: &FileHead<'_>) -> Option<Collection> {
     }
 
     let (files, path) = (head.files(), head.path());
-    if !is_promising(head) {
-        return None;
-    }
     let (is_named, mut excerpts) = (is_named_as_lines(head), Vec::new());
     let damage = files.index(path, |_: Whole, excerpt| {
         if excerpts.is_empty() && !is_named && excerpt.line() > 1 {
@@ -100,10 +104,6 @@ pub(super) fn scan_lines(head: &FileHead<'_>) -> Option<Collection> {
         }
     }
     Some(lines)
-}
-
-fn is_promising(head: &FileHead<'_>) -> bool {
-    head.name().starts_with("trajectory") || SIGNS.iter().any(|sign| head.contains(sign))
 }
 
 fn is_named_as_lines(head: &FileHead<'_>) -> bool {

@@ -9,19 +9,21 @@ mod totals;
 mod user_steps;
 
 use sessum_core::discovery::{Candidate, Collection, FileHead};
-use sessum_core::{Adapter, AdapterRegistration, SessionBuilder};
+use sessum_core::{Adapter, AdapterRegistration, Harness, SessionBuilder};
+
+static ATIF: Harness =
+    Harness::new("atif", "ATIF trajectories of every version, as Harbor writes them for any agent")
+        .names(&["trajectory*.json", "trajectory*.jsonl", "trajectory*.ndjson"])
+        // One of these comes early, whatever the order of the members.
+        .signs(&["\"ATIF-v", "\"step_id\"", "\"tool_definitions\""]);
 
 struct Atif;
 
 inventory::submit!(AdapterRegistration::new(&Atif));
 
 impl Adapter for Atif {
-    fn harness(&self) -> &str {
-        "atif"
-    }
-
-    fn description(&self) -> &str {
-        "ATIF trajectories of every version, as Harbor writes them for any agent"
+    fn declaration(&self) -> Option<&Harness> {
+        Some(&ATIF)
     }
 
     fn scan_file(&self, head: &FileHead<'_>) -> Option<Candidate> {

@@ -11,13 +11,10 @@ use sessum_core::model::{Finding, Timestamp};
 
 use super::opening::{Opening, Owner, Role, last_session_id};
 
-const MODEL_CALLS: &str = "calls.jsonl.record";
-
-/// What a root holds that can have keys in it.
-const PRIVATE: &[&str] = &["settings", "backups", "ide", "shell-snapshots", "session-env", "file-history"];
+pub(super) const MODEL_CALLS: &str = "calls.jsonl.record";
 
 /// What a transcript's first kilobytes have, even if one long record fills them.
-const SIGNS: &[&str] =
+pub(super) const SIGNS: &[&str] =
     &["\"parentUuid\"", "\"leafUuid\"", "\"queue-operation\"", "\"file-history-snapshot\""];
 
 /// What discovery tells reading about a candidate's files.
@@ -63,22 +60,6 @@ pub(super) enum Main {
     /// One of the `agents`: of this session, only calls that the harness made for itself are left.
     #[default]
     Absent,
-}
-
-/// In a Claude Code root, keeps the walk from everything but the transcripts.
-pub(super) fn protect_root(folder: &mut Folder<'_>) {
-    let is_named = folder.name() == ".claude" || folder.path().ends_with(".config/claude");
-    let has_own_files = || {
-        [".credentials.json", ".claude.json"].iter().any(|name| folder.file(name).is_some())
-            || ["shell-snapshots", "session-env"].iter().any(|name| folder.folder(name).is_some())
-    };
-    let is_home = || folder.folder(".claude").is_some();
-    if folder.folder("projects").is_some() && (is_named || (has_own_files() && !is_home())) {
-        // By prefix, so that a backup such as `projects.old` is read too.
-        folder.claim(|entry| !(entry.is_folder() && entry.name().starts_with("projects")));
-    } else if is_named {
-        folder.claim(|entry| PRIVATE.iter().any(|name| entry.name().starts_with(name)));
-    }
 }
 
 pub(super) fn scan_folder(folder: &mut Folder<'_>) {

@@ -23,46 +23,54 @@ mod system;
 mod threads;
 mod tools;
 
-use std::path::PathBuf;
-
-use sessum_core::discovery::{Candidate, Environment, FileHead, Folder, Seams, System};
-use sessum_core::files::Files;
-use sessum_core::{Adapter, AdapterRegistration, Key, SessionBuilder};
+use sessum_core::discovery::{Candidate, FileHead, Folder, Seams};
+use sessum_core::files::{CredentialStore, Files};
+use sessum_core::{Adapter, AdapterRegistration, Fork, Harness, Key, SessionBuilder};
 
 const HARNESS: &str = "claude-code";
+
+static CLAUDE_CODE: Harness = Harness::new(
+    HARNESS,
+    "Claude Code's transcripts, from 1.0 on, with their sub-agents",
+)
+.roots(&[
+    "$CLAUDE_CONFIG_DIR",
+    "~/.claude",
+    "<xdg-config>/claude",
+    // The desktop app gives each of its sessions a root, in folders for the account and organisation.
+    "<config>/Claude/local-agent-mode-sessions/*/*/*/.claude",
+    "windows:<local>/Packages/*Claude_*/LocalCache/Roaming/Claude/local-agent-mode-sessions/*/*/*/.claude",
+])
+.root_contents(&[
+    &[".credentials.json", "projects"],
+    &[".claude.json", "projects"],
+    &["shell-snapshots", "projects"],
+    &["session-env", "projects"],
+])
+.sessions(&["projects/**"])
+.private(&["settings*", "backups*", "ide*", "shell-snapshots*", "session-env*", "file-history*"])
+.names(&["*-*-*-*-*.jsonl", "*agent-*.jsonl", discovery::MODEL_CALLS, "subagents", "tool-results"])
+.signs(discovery::SIGNS);
+
+static OPENCLAUDE: Fork = Fork::of(
+    HARNESS,
+    Harness::new("openclaude", "OpenClaude's transcripts, which are in Claude Code's format")
+        .roots(&["~/.openclaude"]),
+);
 
 struct ClaudeCode;
 
 inventory::submit!(AdapterRegistration::new(&ClaudeCode));
+inventory::submit!(AdapterRegistration::new(&OPENCLAUDE));
+inventory::submit!(CredentialStore::named(".claude"));
+inventory::submit!(CredentialStore::named(".openclaude"));
 
 impl Adapter for ClaudeCode {
-    fn harness(&self) -> &str {
-        HARNESS
-    }
-
-    fn description(&self) -> &str {
-        "Claude Code's transcripts, from 1.0 on, with their sub-agents"
-    }
-
-    /// The variable moves where Claude Code writes from now on, so the usual roots are read as well.
-    fn default_locations(&self, environment: &Environment) -> Vec<PathBuf> {
-        let home = environment.home();
-        let xdg_config = environment.path("XDG_CONFIG_HOME").or_else(|| Some(home.as_ref()?.join(".config")));
-        let mut roots = Vec::from_iter(environment.path("CLAUDE_CONFIG_DIR"));
-        roots.extend(home.map(|home| home.join(".claude")));
-        roots.extend(xdg_config.map(|config| config.join("claude")));
-        // The desktop app gives each of its sessions a root, in folders for the account and organisation.
-        for mut config in environment.config_dir().into_iter().chain(packaged_config(environment)) {
-            config.extend(["Claude", "local-agent-mode-sessions", "*", "*", "*", ".claude"]);
-            roots.push(config);
-        }
-        let mut locations: Vec<_> = roots.into_iter().map(|root| root.join("projects")).collect();
-        locations.dedup();
-        locations
+    fn declaration(&self) -> Option<&Harness> {
+        Some(&CLAUDE_CODE)
     }
 
     fn scan_folder(&self, folder: &mut Folder<'_>) {
-        discovery::protect_root(folder);
         discovery::scan_folder(folder);
     }
 
@@ -90,21 +98,12 @@ impl Adapter for ClaudeCode {
     }
 }
 
-/// What the desktop app has for `%APPDATA%` when it is installed as an MSIX package.
-fn packaged_config(environment: &Environment) -> Option<PathBuf> {
-    if environment.system() != System::Windows {
-        return None;
-    }
-    let mut config = environment
-        .path("LOCALAPPDATA")
-        .or_else(|| Some(environment.home()?.join("AppData").join("Local")))?;
-    config.extend(["Packages", "*Claude_*", "LocalCache", "Roaming"]);
-    Some(config)
-}
-
 #[cfg(test)]
 mod tests {
+    use std::path::PathBuf;
+
     use sessum_core::Reader;
+    use sessum_core::discovery::{Environment, System};
 
     use super::*;
 

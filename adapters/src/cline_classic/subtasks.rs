@@ -10,10 +10,10 @@ use super::handovers;
 use super::read::{self, Delegation};
 use super::task::Task;
 use crate::shared::cline_storage::classic_task_key;
-use crate::shared::forest;
+use sessum_core::discovery;
 
 /// A task and its sub-tasks at any depth, each after its parent and with that one's place.
-pub(super) struct Tree(forest::Tree<Task>);
+pub(super) struct Tree(discovery::Tree<Task>);
 
 impl Tree {
     pub(super) fn of(task: Task) -> Self {
@@ -73,5 +73,5 @@ pub(super) fn grow(mut tasks: Vec<Task>) -> Vec<Tree> {
     let parents: Vec<_> =
         tasks.iter().map(|task| places.get(&(task.store(), task.parent.as_ref()?)).copied()).collect();
     handovers::name_parents(&mut tasks);
-    forest::grow(tasks, &parents).into_iter().map(Tree).collect()
+    discovery::trees(tasks, &parents).into_iter().map(Tree).collect()
 }

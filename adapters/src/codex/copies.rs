@@ -4,18 +4,18 @@ use std::cmp::Reverse;
 
 use sessum_core::discovery::Candidate;
 
+use super::Thread;
 use super::rollout::Rollout;
-use crate::shared::threads::{Part, Thread};
 
 /// The candidates of one session, each with one copy of every rollout. The first has the longest copies, the
 /// second the next longest, and so on. A longer file can hold less, since migration adds members and drops
 /// turns, so the core reads them all and keeps the fullest.
-pub(super) fn candidates(session: Vec<Thread<Rollout>>) -> Vec<Candidate> {
+pub(super) fn candidates(session: Vec<Thread>) -> Vec<Candidate> {
     let threads: Vec<_> = session.into_iter().map(group_copies).collect();
     let most_copies = threads.iter().flatten().map(Vec::len).max().unwrap_or(0);
     let candidate = |rank: usize| {
         let choose = |copies: &Vec<Rollout>| copies.get(rank).or(copies.first()).cloned();
-        let mut chosen: Vec<Thread<Rollout>> =
+        let mut chosen: Vec<Thread> =
             threads.iter().map(|thread| thread.iter().filter_map(choose).collect()).collect();
         chosen.iter_mut().for_each(Vec::shrink_to_fit);
         // Findings about a lesser copy name its main file, which must then be one that the others lack.
@@ -32,7 +32,7 @@ pub(super) fn candidates(session: Vec<Thread<Rollout>>) -> Vec<Candidate> {
 }
 
 /// For each rollout of a thread, its copies, the longest first.
-fn group_copies(thread: Thread<Rollout>) -> Vec<Vec<Rollout>> {
+fn group_copies(thread: Thread) -> Vec<Vec<Rollout>> {
     let mut rollouts: Vec<Vec<Rollout>> = Vec::new();
     for file in thread {
         match rollouts.iter_mut().rfind(|copies| is_copy(&file, &copies[0])) {

@@ -5,14 +5,14 @@ use std::collections::HashMap;
 use sessum_core::SessionBuilder;
 use sessum_core::model::{FindingCode, Relation};
 
+use super::Thread;
 use super::line::{Document, Line};
 use super::rollout::Rollout;
 use super::thread::ThreadReader;
 use super::titles;
-use crate::shared::threads::Thread;
 
 /// `threads` begins with the main one.
-pub(super) fn read(threads: &[Thread<Rollout>], session: &mut SessionBuilder<'_>) {
+pub(super) fn read(threads: &[Thread], session: &mut SessionBuilder<'_>) {
     let Some(main) = threads.first().and_then(|rollouts| rollouts.first()) else { return };
     let mut spawns = HashMap::new();
     let mut subagents = Vec::new();

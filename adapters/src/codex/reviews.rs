@@ -9,9 +9,9 @@ use sessum_core::Key;
 use sessum_core::files::Files;
 use sessum_core::model::Timestamp;
 
+use super::Thread;
 use super::line::{Event, Line, Payload};
 use super::rollout::Rollout;
-use crate::shared::threads::Thread;
 
 /// A reviewer begins within this time of the event that announces it.
 const START_MILLIS: u64 = 10_000;
@@ -48,7 +48,7 @@ pub(super) fn is_start(kind: &str) -> bool {
 }
 
 /// Gives every rollout the reviews, if there are any.
-pub(super) fn share(sessions: &mut [Vec<Thread<Rollout>>]) {
+pub(super) fn share(sessions: &mut [Vec<Thread>]) {
     let rollouts = || sessions.iter().flatten().flatten();
     let mut reviews = Reviews::default();
     for reviewer in rollouts().filter(|rollout| rollout.is_reviewer()) {

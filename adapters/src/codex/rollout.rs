@@ -14,7 +14,6 @@ use sessum_core::model::Timestamp;
 use super::line::{Document, Header, Line, Payload};
 use super::reviews::Reviews;
 use crate::shared::members::member;
-use crate::shared::threads::Part;
 
 /// The copied headers and the first turn's id are within this many lines.
 const OPENING_LINES: usize = 8;
@@ -137,7 +136,12 @@ impl Rollout {
     }
 
     pub(super) fn into_candidate(self) -> Candidate {
-        Candidate::new(&self.thread_id, self.thread(), &self.path).with_data(self)
+        let candidate = Candidate::new(&self.thread_id, self.thread(), &self.path).with_age(self.started);
+        candidate.child_of(self.parent_id.as_ref()).with_data(self)
+    }
+
+    pub(super) fn thread(&self) -> Key {
+        Key::new(&self.thread_id)
     }
 
     pub(super) fn is_reviewer(&self) -> bool {
@@ -204,19 +208,5 @@ impl Rollout {
             is_reviewer: source.as_ref().is_some_and(|source| source.other.as_deref() == Some("review")),
         });
         self.links.extend(self.parent_id.iter().chain(&self.forked_from_id).map(Key::new));
-    }
-}
-
-impl Part for Rollout {
-    fn thread(&self) -> Key {
-        Key::new(&self.thread_id)
-    }
-
-    fn parent(&self) -> Option<Key> {
-        self.parent_id.as_ref().map(Key::new)
-    }
-
-    fn started(&self) -> Option<Timestamp> {
-        self.started
     }
 }

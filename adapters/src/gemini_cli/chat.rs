@@ -12,7 +12,6 @@ use sessum_core::model::Timestamp;
 
 use super::content;
 use super::file::{Line, Message};
-use crate::shared::threads::Part;
 
 /// A fork's notice and the first prompt are within this many lines.
 const OPENING_LINES: usize = 6;
@@ -107,7 +106,17 @@ impl Chat {
     }
 
     pub(super) fn into_candidate(self) -> Candidate {
-        Candidate::new(&self.id, self.thread(), &self.path).with_data(self)
+        let candidate = Candidate::new(&self.id, self.thread(), &self.path).with_age(self.started);
+        candidate.child_of(self.parent_id.as_ref()).with_data(self)
+    }
+
+    pub(super) fn thread(&self) -> Key {
+        match self.started {
+            Some(started) if self.parent_id.is_some() && self.id.len() < UNIQUE_ID_LENGTH => {
+                Key::new(&self.id).with(started)
+            }
+            _ => Key::new(self.run_id()),
+        }
     }
 
     /// The id of a sub-agent's run, made distinct where Gemini CLI's own is its parent's.
@@ -133,23 +142,6 @@ pub(super) fn restore_headers(candidates: &mut [Candidate]) {
     };
     for (place, chat) in candidates.iter().enumerate().filter_map(restored).collect::<Vec<_>>() {
         candidates[place] = chat.into_candidate();
-    }
-}
-
-impl Part for Chat {
-    fn thread(&self) -> Key {
-        match self.started.filter(|_| self.parent_id.is_some() && self.id.len() < UNIQUE_ID_LENGTH) {
-            Some(started) => Key::new(&self.id).with(started),
-            None => Key::new(self.run_id()),
-        }
-    }
-
-    fn parent(&self) -> Option<Key> {
-        self.parent_id.as_ref().map(Key::new)
-    }
-
-    fn started(&self) -> Option<Timestamp> {
-        self.started
     }
 }
 

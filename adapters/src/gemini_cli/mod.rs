@@ -11,43 +11,39 @@ mod seams;
 mod thread;
 mod tools;
 
-use std::path::PathBuf;
-
-use sessum_core::discovery::{Candidate, Environment, FileHead, Folder, Seams, System};
+use sessum_core::discovery::{Candidate, FileHead, Folder, Seams, threads_of_sessions};
 use sessum_core::files::Files;
-use sessum_core::{Adapter, AdapterRegistration, Key, SessionBuilder};
+use sessum_core::{Adapter, AdapterRegistration, Harness, Key, SessionBuilder};
 
 use self::chat::Chat;
-use crate::shared::threads::{self, Part, Thread};
 
-/// The folders of Gemini CLI's home that may hold keys, or copies of the person's files.
-const PRIVATE_FOLDERS: &[&str] = &["extensions", "history", "antigravity-browser-profile"];
+static GEMINI_CLI: Harness = Harness::new("gemini-cli", "Gemini CLI's chats, as documents and as JSON Lines")
+    .roots(&[
+        "$GEMINI_CLI_HOME/.gemini",
+        "macos:$GEMINI_CLI_HOME/.cache/.gemini",
+        "~/.gemini",
+        "macos:~/.cache/.gemini",
+    ])
+    .sessions(&["tmp/**"])
+    .open_folders()
+    .private(&["extensions", "history", "antigravity-browser-profile"])
+    .names(&["chats", "session-*.json", "session-*.jsonl"])
+    .signs(&["\"projectHash\""]);
+
+/// The files of one thread, the oldest first. Never empty.
+type Thread = Vec<Chat>;
 
 struct GeminiCli;
 
 inventory::submit!(AdapterRegistration::new(&GeminiCli));
 
 impl Adapter for GeminiCli {
-    fn harness(&self) -> &str {
-        "gemini-cli"
-    }
-
-    fn description(&self) -> &str {
-        "Gemini CLI's chats, as documents and as JSON Lines"
-    }
-
-    fn default_locations(&self, environment: &Environment) -> Vec<PathBuf> {
-        let Some(home) = environment.path("GEMINI_CLI_HOME").or_else(|| environment.home()) else {
-            return Vec::new();
-        };
-        let sandbox = (environment.system() == System::MacOs).then(|| home.join(".cache"));
-        [home].into_iter().chain(sandbox).map(|home| home.join(".gemini").join("tmp")).collect()
+    fn declaration(&self) -> Option<&Harness> {
+        Some(&GEMINI_CLI)
     }
 
     fn scan_folder(&self, folder: &mut Folder<'_>) {
-        if folder.name() == ".gemini" && folder.folder("tmp").is_some() {
-            folder.claim(|entry| !entry.is_folder() || PRIVATE_FOLDERS.contains(&entry.name()));
-        } else if folder.folder("chats").is_some() && project::is_project_folder(folder) {
+        if folder.folder("chats").is_some() && project::is_project_folder(folder) {
             // The rest is tool output, saved copies of chats and what was typed.
             folder.claim(|entry| !entry.name().starts_with("chats"));
         }
@@ -75,25 +71,25 @@ impl Adapter for GeminiCli {
 
     fn assemble(&self, mut candidates: Vec<Candidate>) -> Vec<Candidate> {
         chat::restore_headers(&mut candidates);
-        threads::sessions(&candidates).into_iter().filter_map(candidate).collect()
+        threads_of_sessions(candidates).into_iter().filter_map(candidate).collect()
     }
 
     fn revision(&self, candidate: &Candidate, files: &Files) -> Key {
-        let chats = candidate.data::<Vec<Thread<Chat>>>().and_then(|threads| threads.first());
+        let chats = candidate.data::<Vec<Thread>>().and_then(|threads| threads.first());
         files
             .revision(candidate.files())
             .with(files.revision(project::files_of(chats.map_or(&[], Vec::as_slice), files)))
     }
 
     fn read(&self, candidate: &Candidate, session: &mut SessionBuilder<'_>) {
-        if let Some(threads) = candidate.data::<Vec<Thread<Chat>>>() {
+        if let Some(threads) = candidate.data::<Vec<Thread>>() {
             read::read(threads, session);
         }
     }
 }
 
 /// Messages have lasting ids, so all the files of a session are read together, copies included.
-fn candidate(mut threads: Vec<Thread<Chat>>) -> Option<Candidate> {
+fn candidate(mut threads: Vec<Thread>) -> Option<Candidate> {
     for chats in &mut threads {
         chats.sort_by_key(|chat| (!chat.is_document, chat.started.is_none(), chat.started, chat.size));
     }
@@ -108,10 +104,14 @@ fn candidate(mut threads: Vec<Thread<Chat>>) -> Option<Candidate> {
 
 #[cfg(test)]
 mod tests {
+    use std::path::PathBuf;
+
+    use sessum_core::discovery::{Environment, System};
+
     use super::*;
 
     #[test]
-    fn the_variable_replaces_the_home_and_macos_has_a_sandbox() {
+    fn the_variable_adds_a_home_and_macos_has_a_sandbox() {
         let locations = |system, variables: &[(&str, &str)]| {
             GeminiCli.default_locations(&Environment::new(system, variables.iter().copied()))
         };
@@ -123,7 +123,7 @@ mod tests {
         );
         assert_eq!(
             locations(System::Linux, &[("HOME", "/u/ann"), ("GEMINI_CLI_HOME", "/srv")]),
-            paths(&["/srv/.gemini/tmp"])
+            paths(&["/srv/.gemini/tmp", "/u/ann/.gemini/tmp"])
         );
     }
 }

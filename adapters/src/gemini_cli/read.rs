@@ -4,12 +4,12 @@ use sessum_core::SessionBuilder;
 use sessum_core::builder::SpanRef;
 use sessum_core::model::{Agent, Relation};
 
+use super::Thread;
 use super::chat::Chat;
 use super::file::{Conversation, Line};
 use super::project;
 use super::thread::ThreadReader;
 use super::tools::Delegation;
-use crate::shared::threads::Thread;
 
 /// A sub-agent's run, with what tells which call started it.
 struct Run<'c> {
@@ -19,7 +19,7 @@ struct Run<'c> {
 }
 
 /// `threads` begins with the main one.
-pub(super) fn read(threads: &[Thread<Chat>], session: &mut SessionBuilder<'_>) {
+pub(super) fn read(threads: &[Thread], session: &mut SessionBuilder<'_>) {
     let (mut runs, mut delegations) = (Vec::new(), Vec::new());
     for (place, chats) in threads.iter().enumerate() {
         let Some(first) = chats.first() else { continue };

@@ -14,22 +14,22 @@ use std::path::Path;
 use sessum_core::discovery::{Candidate, FileHead};
 use sessum_core::json::Records;
 use sessum_core::request::{Rebuild, Thread};
-use sessum_core::{Adapter, AdapterRegistration, Key, SessionBuilder};
+use sessum_core::{Adapter, AdapterRegistration, Harness, Key, SessionBuilder};
 
 use self::file::SessionFile;
 pub use self::store::{Error, Manager, Message, Metadata, Session, Time, ToolCall};
+
+static MCPHOST: Harness = Harness::new("mcphost", "MCPHost's session files, of every version")
+    .names(&["*.mcphost"])
+    .signs(&["\"mcphost_version\"", "\"created_at\""]);
 
 struct McpHost;
 
 inventory::submit!(AdapterRegistration::new(&McpHost));
 
 impl Adapter for McpHost {
-    fn harness(&self) -> &str {
-        "mcphost"
-    }
-
-    fn description(&self) -> &str {
-        "MCPHost's session files, of every version"
+    fn declaration(&self) -> Option<&Harness> {
+        Some(&MCPHOST)
     }
 
     fn scan_file(&self, head: &FileHead<'_>) -> Option<Candidate> {

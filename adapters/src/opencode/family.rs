@@ -11,7 +11,7 @@ use sessum_core::model::{Finding, FindingCode, Relation, Timestamp};
 use sessum_core::{Key, SessionBuilder};
 
 use super::{database, read, storage};
-use crate::shared::forest::{self, Tree};
+use sessum_core::discovery::{Tree, trees};
 
 /// What a message is taken to weigh with its parts, which discovery does not look at.
 const MESSAGE_BYTES: u64 = 8 << 10;
@@ -101,7 +101,7 @@ pub(super) fn gather(mut found: Vec<Stored>) -> Vec<Candidate> {
             .find_map(|scope| places.get(&(scope, parent)).copied())
     };
     let parents: Vec<_> = kept.iter().map(parent_of).collect();
-    forest::grow(kept, &parents).into_iter().map(|tree| Family(tree).into_candidate()).collect()
+    trees(kept, &parents).into_iter().map(|tree| Family(tree).into_candidate()).collect()
 }
 
 /// What a session that opened at `time` shares with its forks.

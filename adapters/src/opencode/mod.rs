@@ -14,29 +14,43 @@ use std::path::PathBuf;
 
 use sessum_core::discovery::{Candidate, Collection, Environment, FileHead, Folder};
 use sessum_core::files::Files;
-use sessum_core::{Adapter, AdapterRegistration, Key, SessionBuilder};
+use sessum_core::{Adapter, AdapterRegistration, Harness, Key, SessionBuilder};
 
 use self::family::Family;
 
 const HARNESS: &str = "opencode";
+
+static OPENCODE: Harness =
+    Harness::new(HARNESS, "OpenCode's database, and the JSON tree of releases before 1.2")
+        .roots(&["<xdg-data>/opencode"])
+        .session_folders(&["$OPENCODE_DB"])
+        .sessions(&["*.db", "storage/**"])
+        .names(&[
+            "*opencode*.db",
+            "*opencode*.db.*",
+            "*opencode*.sqlite*",
+            "auth.json",
+            "storage",
+            "message",
+            "session_diff",
+            "ses_*.json",
+        ])
+        .signs(&["SQLite format 3"]);
 
 struct OpenCode;
 
 inventory::submit!(AdapterRegistration::new(&OpenCode));
 
 impl Adapter for OpenCode {
-    fn harness(&self) -> &str {
-        HARNESS
+    fn declaration(&self) -> Option<&Harness> {
+        Some(&OPENCODE)
     }
 
-    fn description(&self) -> &str {
-        "OpenCode's database, and the JSON tree of releases before 1.2"
-    }
-
+    /// A relative `OPENCODE_DB` is in the data folder.
     fn default_locations(&self, environment: &Environment) -> Vec<PathBuf> {
-        let data = data_folder(environment);
-        let moved = named_database(environment).filter(|path| path.parent() != data.as_deref());
-        data.into_iter().chain(moved).collect()
+        let mut locations = OPENCODE.locations(environment);
+        locations.retain(|location| location.has_root());
+        locations
     }
 
     fn scan_folder(&self, folder: &mut Folder<'_>) {
@@ -127,7 +141,7 @@ mod tests {
         let variables = [("XDG_DATA_HOME", "/xdg"), ("OPENCODE_DB", "/disk/work.db")];
         assert_eq!(
             locations(System::Linux, &variables),
-            ["/xdg/opencode", "/disk/work.db"].map(PathBuf::from)
+            ["/disk/work.db", "/xdg/opencode"].map(PathBuf::from)
         );
     }
 }

@@ -8,11 +8,11 @@ mod seams;
 mod subagents;
 mod twins;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use sessum_core::discovery::{Candidate, Environment, FileHead, Folder, Seams};
+use sessum_core::discovery::{Candidate, FileHead, Seams};
 use sessum_core::model::Timestamp;
-use sessum_core::{Adapter, AdapterRegistration, Key, SessionBuilder};
+use sessum_core::{Adapter, AdapterRegistration, Harness, Key, SessionBuilder};
 
 use self::children::Layout;
 use self::entry::{Entry, Header};
@@ -22,44 +22,23 @@ const HARNESS: &str = "pi";
 /// Kit's files begin like pi's, but it spells these members so.
 const KIT_MEMBERS: &[&str] = &["parent_id", "parts", "model_id", "parent_session", "parent_session_id"];
 
+static PI: Harness = Harness::new(HARNESS, "pi's session files, formats 1 to 3")
+    .roots(&["$PI_CODING_AGENT_DIR", "~/.pi/agent"])
+    .session_folders(&["$PI_CODING_AGENT_SESSION_DIR"])
+    .root_contents(&[&["models.json", "auth.json", "sessions"]])
+    // A setting can name any folder for them.
+    .sessions(&["sessions/**", "**/*.jsonl"])
+    .private(&["bin", "extensions", "git", "npm"])
+    .names(&["*T*Z_*.jsonl"])
+    .signs(&["\"session\""]);
+
 struct Pi;
 
 inventory::submit!(AdapterRegistration::new(&Pi));
 
 impl Adapter for Pi {
-    fn harness(&self) -> &str {
-        HARNESS
-    }
-
-    fn description(&self) -> &str {
-        "pi's session files, formats 1 to 3"
-    }
-
-    /// A variable moves where pi writes from now on, so the usual folder is read as well.
-    fn default_locations(&self, environment: &Environment) -> Vec<PathBuf> {
-        let agent_folders = [
-            variable(environment, "PI_CODING_AGENT_DIR"),
-            environment.home().map(|home| home.join(".pi").join("agent")),
-        ];
-        let usual = agent_folders.into_iter().flatten().map(|folder| folder.join("sessions"));
-        let mut locations: Vec<_> =
-            variable(environment, "PI_CODING_AGENT_SESSION_DIR").into_iter().chain(usual).collect();
-        locations.dedup();
-        locations
-    }
-
-    /// Keys lie in several files of the agent's folder, and installed packages in its folders.
-    fn scan_folder(&self, folder: &mut Folder<'_>) {
-        let has_own_files = || {
-            folder.folder("sessions").is_some()
-                && ["auth.json", "models.json"].iter().all(|name| folder.file(name).is_some())
-        };
-        if folder.path().ends_with(".pi/agent") || has_own_files() {
-            folder.claim(|entry| match entry.name() {
-                name if entry.is_folder() => ["bin", "extensions", "git", "npm"].contains(&name),
-                name => !name.ends_with(".jsonl"),
-            });
-        }
+    fn declaration(&self) -> Option<&Harness> {
+        Some(&PI)
     }
 
     fn scan_file(&self, head: &FileHead<'_>) -> Option<Candidate> {
@@ -128,19 +107,12 @@ fn first_message(head: &FileHead<'_>) -> Option<Option<Key>> {
     is_pi.then_some(None)
 }
 
-/// pi expands a leading `~` itself.
-fn variable(environment: &Environment, name: &str) -> Option<PathBuf> {
-    let path = environment.path(name)?;
-    match path.strip_prefix("~") {
-        Ok(below) => Some(environment.home()?.join(below)),
-        Err(_) => Some(path),
-    }
-}
-
 #[cfg(test)]
 mod tests {
+    use std::path::PathBuf;
+
     use sessum_core::Reader;
-    use sessum_core::discovery::System;
+    use sessum_core::discovery::{Environment, System};
     use sessum_core::files::Files;
 
     use super::*;
@@ -152,7 +124,7 @@ mod tests {
         {
             let variables =
                 [(home, "/u"), ("PI_CODING_AGENT_DIR", "~/agent"), ("PI_CODING_AGENT_SESSION_DIR", "/s")];
-            let expected = ["/s", "/u/agent/sessions", "/u/.pi/agent/sessions"].map(PathBuf::from);
+            let expected = ["/s", "/u/agent", "/u/.pi/agent"].map(PathBuf::from);
             assert_eq!(Pi.default_locations(&Environment::new(system, variables)), expected);
         }
     }

@@ -5,6 +5,9 @@ use std::path::PathBuf;
 
 use sessum_core::Key;
 use sessum_core::discovery::{Environment, Folder, System};
+use sessum_core::files::CredentialStore;
+
+inventory::submit!(CredentialStore::named("cline_mcp_settings.json"));
 
 /// The data folders, the one in use first. A variable moves where Cline writes from now on, but what was
 /// written without it stays where it is, so the folders that it overrides are listed too.

@@ -16,6 +16,7 @@ mod native;
 mod pending;
 mod restore;
 mod session;
+mod subagent;
 pub mod tagged;
 mod tools;
 

@@ -48,6 +48,15 @@ impl SessionBuilder<'_> {
         self.header.parent = Some(Parent { relation, id: None, harness, harness_session_id });
     }
 
+    /// A format's adapter names its own harness, also when it reads for a fork.
+    pub(crate) fn rename_parent_harness(&mut self, format: &str, fork: &str) {
+        if let Some(parent) = &mut self.header.parent
+            && parent.harness == format
+        {
+            fork.clone_into(&mut parent.harness);
+        }
+    }
+
     /// Reports a finding about the current source. `message` must not quote the history's text.
     pub fn note(&mut self, code: FindingCode, message: impl Into<String>) {
         let mut finding = Finding::new(code, message);

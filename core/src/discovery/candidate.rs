@@ -2,39 +2,56 @@
 
 use std::any::Any;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
 
 use super::exported::Provenance;
-use crate::adapter::Adapter;
 use crate::key::Key;
 use crate::model::{Lineage, SessionId, Timestamp};
 use crate::tombstone::Tombstone;
 
 /// A session that has been found but not read: enough to tell which it is, and which others may hold
 /// copies of its records.
+#[derive(Clone)]
 pub struct Candidate {
     harness_session_id: String,
-    identity: Key,
+    pub(super) identity: Key,
     /// The main file first.
     files: Vec<PathBuf>,
     pub(crate) age: Option<Timestamp>,
     started_at: Option<Timestamp>,
     pub(crate) links: Vec<Key>,
     pub(crate) bytes: Option<u64>,
-    data: Option<Box<dyn Any + Send + Sync>>,
+    data: Option<Arc<dyn Any + Send + Sync>>,
+    relations: Option<Box<Relations>>,
     /// Tells two copies of a session in one file apart.
-    pub(super) place_in_file: usize,
+    pub(crate) place_in_file: usize,
     exported: Option<Box<Exported>>,
     /// Whether it is in the export that the run replaces.
     pub(crate) is_replaced_export: bool,
     pub(crate) translates: Option<SessionId>,
     /// It is no session, but what an archive has left of one.
     pub(crate) tombstone: Option<Box<Tombstone>>,
-    /// These two are set when the core takes the candidate over.
-    pub(crate) adapter: Option<&'static dyn Adapter>,
+    /// These three are set when the core takes the candidate over. This is an index into the run's adapters.
+    pub(crate) adapter: Option<usize>,
+    adapter_name: Option<Arc<str>>,
     pub(crate) id: SessionId,
 }
 
+/// What few candidates have, kept apart so that the others stay small.
+#[derive(Clone, Default)]
+struct Relations {
+    parent: Option<String>,
+    agent_name: Option<String>,
+    starting_call: Option<String>,
+    subagents: Vec<Candidate>,
+    dependencies: Vec<PathBuf>,
+    owned_folder: Option<PathBuf>,
+}
+
 /// What is known of a session that an earlier run built.
+#[derive(Clone)]
 struct Exported {
     harness: String,
     provenance: Provenance,
@@ -57,12 +74,14 @@ impl Candidate {
             links: Vec::new(),
             bytes: None,
             data: None,
+            relations: None,
             place_in_file: 0,
             exported: None,
             is_replaced_export: false,
             translates: None,
             tombstone: None,
             adapter: None,
+            adapter_name: None,
             id: SessionId::default(),
         }
     }
@@ -87,6 +106,52 @@ impl Candidate {
     #[must_use]
     pub fn with_files<P: Into<PathBuf>>(mut self, paths: impl IntoIterator<Item = P>) -> Self {
         self.files.extend(paths.into_iter().map(Into::into));
+        self
+    }
+
+    /// Adds files that reading goes by but that are not the session's own, such as an index. An incremental run reads
+    /// the session again when one of them changes, appears or goes.
+    #[must_use]
+    pub fn depends_on<P: Into<PathBuf>>(mut self, paths: impl IntoIterator<Item = P>) -> Self {
+        for path in paths {
+            self.relations_mut().dependencies.push(path.into());
+        }
+        self
+    }
+
+    /// Says that this session tells all that is in `folder`, so that other harnesses' files there are no sessions.
+    #[must_use]
+    pub fn owning(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.relations_mut().owned_folder = Some(folder.into());
+        self
+    }
+
+    /// Says that it is the run of a sub-agent, started by the session or run whose identity is `Key::new(parent)`. It is
+    /// then read as a thread of that session, and is a session of its own only when that is absent.
+    #[must_use]
+    pub fn child_of(mut self, parent: Option<impl Into<String>>) -> Self {
+        if let Some(parent) = parent {
+            self.relations_mut().parent = Some(parent.into());
+        }
+        self
+    }
+
+    /// Sets the name or type of a [sub-agent](Self::child_of).
+    #[must_use]
+    pub fn with_agent_name(mut self, name: Option<impl Into<String>>) -> Self {
+        if let Some(name) = name {
+            self.relations_mut().agent_name = Some(name.into());
+        }
+        self
+    }
+
+    /// Sets the id of the tool call that started a [sub-agent](Self::child_of). Where only the parent's records tell,
+    /// use [`SpanMut::started_by`](crate::builder::SpanMut::started_by) in reading those.
+    #[must_use]
+    pub fn started_by_call(mut self, call_id: Option<impl Into<String>>) -> Self {
+        if let Some(call_id) = call_id {
+            self.relations_mut().starting_call = Some(call_id.into());
+        }
         self
     }
 
@@ -143,7 +208,7 @@ impl Candidate {
     /// Attaches what the adapter wants back when it reads. Keep it small: it is held for the whole run.
     #[must_use]
     pub fn with_data(mut self, data: impl Any + Send + Sync) -> Self {
-        self.data = Some(Box::new(data));
+        self.data = Some(Arc::new(data));
         self
     }
 
@@ -167,6 +232,47 @@ impl Candidate {
         self.data.as_ref()?.downcast_ref()
     }
 
+    /// The files that it [depends on](Self::depends_on).
+    pub(crate) fn dependencies(&self) -> &[PathBuf] {
+        self.relations.as_ref().map_or(&[], |relations| &relations.dependencies)
+    }
+
+    pub(crate) fn owned_folder(&self) -> Option<&Path> {
+        self.relations.as_ref()?.owned_folder.as_deref()
+    }
+
+    pub(crate) fn parent(&self) -> Option<&str> {
+        self.relations.as_ref()?.parent.as_deref()
+    }
+
+    pub(crate) fn agent_name(&self) -> Option<&str> {
+        self.relations.as_ref()?.agent_name.as_deref()
+    }
+
+    pub(crate) fn starting_call(&self) -> Option<&str> {
+        self.relations.as_ref()?.starting_call.as_deref()
+    }
+
+    pub(crate) fn subagents(&self) -> &[Candidate] {
+        self.relations.as_ref().map_or(&[], |relations| &relations.subagents)
+    }
+
+    /// Their files and links become the session's too.
+    pub(super) fn with_subagents(mut self, runs: Vec<Candidate>) -> Self {
+        let mut known: FxHashSet<_> = self.files.iter().cloned().collect();
+        for run in &runs {
+            self.files.extend(run.files.iter().filter(|&file| known.insert(file.clone())).cloned());
+            self.links.extend(&run.links);
+            self.bytes = self.bytes.zip(run.bytes).map(|(own, more)| own.saturating_add(more));
+        }
+        self.relations_mut().subagents = runs;
+        self
+    }
+
+    fn relations_mut(&mut self) -> &mut Relations {
+        self.relations.get_or_insert_default()
+    }
+
     /// The times by which it is known again after an edit.
     pub(crate) fn beginnings(&self) -> impl Iterator<Item = Timestamp> {
         self.started_at.into_iter().chain(self.age)
@@ -177,8 +283,8 @@ impl Candidate {
         self.exported.as_ref().map_or_else(|| self.adapter_name(), |exported| &exported.harness)
     }
 
-    pub(crate) fn adapter_name(&self) -> &'static str {
-        self.adapter.map_or("", Adapter::harness)
+    pub(crate) fn adapter_name(&self) -> &str {
+        self.adapter_name.as_deref().unwrap_or_default()
     }
 
     pub(crate) fn is_exported(&self) -> bool {
@@ -194,10 +300,11 @@ impl Candidate {
         Some(&self.exported.as_ref()?.provenance)
     }
 
-    pub(crate) fn adopt(&mut self, adapter: &'static dyn Adapter) {
+    pub(crate) fn assign(&mut self, adapter: usize, name: &Arc<str>) {
         self.adapter = Some(adapter);
+        self.adapter_name = Some(name.clone());
         if !self.is_exported() {
-            self.id = SessionId(Key::new(adapter.harness()).with(self.identity).0);
+            self.id = SessionId(Key::new(&**name).with(self.identity).0);
         }
     }
 }

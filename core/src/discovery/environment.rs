@@ -4,8 +4,6 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use crate::adapter::Adapter;
-
 /// An operating system.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -74,14 +72,14 @@ impl Environment {
         stated.or_else(|| self.path("USERPROFILE")).or_else(from_drive).or_else(|| self.fallback_home.clone())
     }
 
-    /// Where the harness of `adapter` writes. On Windows that is in both `HOME` and `USERPROFILE`: Node.js and Bun
+    /// Where a harness writes, by its own `rule`. On Windows that is in both `HOME` and `USERPROFILE`: Node.js and Bun
     /// ignore the first there, but a harness's own code may not.
-    pub(crate) fn locations_of(&self, adapter: &dyn Adapter) -> Vec<PathBuf> {
-        let mut locations = adapter.default_locations(self);
+    pub(crate) fn locations_of(&self, rule: impl Fn(&Self) -> Vec<PathBuf>) -> Vec<PathBuf> {
+        let mut locations = rule(self);
         if self.system == System::Windows {
             let mut without_home = self.clone();
             without_home.variables.remove(&OsString::from("HOME"));
-            for location in adapter.default_locations(&without_home) {
+            for location in rule(&without_home) {
                 if !locations.contains(&location) {
                     locations.push(location);
                 }

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use crate::model::{Session, SpanId, Timestamp};
 
 /// By this a run that replaces an export tells what only the export still has.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Provenance {
     /// The files that the session was made from.
     pub sources: Vec<String>,

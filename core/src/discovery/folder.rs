@@ -11,14 +11,14 @@ use crate::text::Text;
 
 /// A folder that the walk has reached.
 pub struct Folder<'a> {
-    pub(super) path: &'a Path,
-    pub(super) entries: &'a [Entry],
-    pub(super) files: &'a Files,
-    pub(super) environment: &'a Environment,
+    pub(crate) path: &'a Path,
+    pub(crate) entries: &'a [Entry],
+    pub(crate) files: &'a Files,
+    pub(crate) environment: &'a Environment,
     /// For each entry, whether the walk is to leave it alone.
-    pub(super) claimed: Vec<bool>,
-    pub(super) candidates: Vec<Candidate>,
-    pub(super) findings: Vec<Finding>,
+    pub(crate) claimed: &'a mut [bool],
+    pub(crate) candidates: Vec<Candidate>,
+    pub(crate) findings: Vec<Finding>,
 }
 
 impl<'a> Folder<'a> {
@@ -59,7 +59,7 @@ impl<'a> Folder<'a> {
 
     /// The files that no adapter has claimed so far, without those named like credential stores.
     pub fn unclaimed_files(&self) -> Vec<&'a Entry> {
-        let unclaimed = self.entries.iter().zip(&self.claimed).filter(|(_, claimed)| !**claimed);
+        let unclaimed = self.entries.iter().zip(&*self.claimed).filter(|(_, claimed)| !**claimed);
         unclaimed
             .map(|(entry, _)| entry)
             .filter(|it| !it.is_folder() && !is_credential_store(it.path()))
@@ -81,7 +81,9 @@ impl<'a> Folder<'a> {
     /// Keeps the walk from opening the files and entering the folders that `is_claimed` picks: a session's
     /// own, and those beside a harness's histories that may hold credentials.
     pub fn claim(&mut self, is_claimed: impl Fn(&Entry) -> bool) {
-        self.claimed.iter_mut().zip(self.entries).for_each(|(claimed, entry)| *claimed |= is_claimed(entry));
+        for (claimed, entry) in self.claimed.iter_mut().zip(self.entries) {
+            *claimed |= is_claimed(entry);
+        }
     }
 
     /// Reports a finding that belongs to no session, such as a store that cannot be opened.
@@ -93,8 +95,8 @@ impl<'a> Folder<'a> {
 /// The sessions of one file.
 #[derive(Default)]
 pub struct Collection {
-    pub(super) candidates: Vec<Candidate>,
-    pub(super) findings: Findings,
+    pub(crate) candidates: Vec<Candidate>,
+    pub(crate) findings: Findings,
 }
 
 impl Collection {
@@ -110,11 +112,21 @@ impl Collection {
     }
 }
 
-/// The first kilobytes of a file that may be JSON.
+impl FromIterator<Candidate> for Collection {
+    fn from_iter<I: IntoIterator<Item = Candidate>>(candidates: I) -> Self {
+        let mut collection = Self::default();
+        for candidate in candidates {
+            collection.found(candidate);
+        }
+        collection
+    }
+}
+
+/// The first kilobytes of a file.
 pub struct FileHead<'a> {
-    pub(super) entry: &'a Entry,
-    pub(super) text: Text,
-    pub(super) files: &'a Files,
+    pub(crate) entry: &'a Entry,
+    pub(crate) text: Text,
+    pub(crate) files: &'a Files,
 }
 
 impl<'a> FileHead<'a> {
@@ -128,8 +140,15 @@ impl<'a> FileHead<'a> {
         self.entry.name()
     }
 
-    pub(super) fn begins_like_json(&self) -> bool {
-        self.text.as_str().trim_start_matches([' ', '\t', '\r', '\n', '\0']).starts_with(['{', '['])
+    /// A file of lines may be empty, or have lost its beginning.
+    pub(crate) fn may_be_json(&self) -> bool {
+        self.name().ends_with(".jsonl")
+            || self.text.as_str().trim_start_matches([' ', '\t', '\r', '\n', '\0']).starts_with(['{', '['])
+    }
+
+    /// The head as it is, for a file that is not JSON. It may end anywhere.
+    pub fn text(&self) -> std::borrow::Cow<'_, str> {
+        self.text.as_str()
     }
 
     /// Whether the head has `text` in it: the cheap test to make before parsing.

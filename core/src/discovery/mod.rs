@@ -4,12 +4,13 @@ mod candidate;
 mod environment;
 pub(crate) mod exported;
 mod folder;
-mod passed;
-pub(crate) mod pruning;
+mod forest;
 mod seams;
-pub(crate) mod walk;
+pub(crate) mod threads;
 
 pub use candidate::Candidate;
 pub use environment::{Environment, System};
 pub use folder::{Collection, FileHead, Folder};
+pub use forest::{Tree, trees};
 pub use seams::{Seam, Seams};
+pub use threads::threads_of_sessions;

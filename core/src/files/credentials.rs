@@ -15,7 +15,6 @@ const STORES: &[&str] = &[
     "token.json",
     "tokens.json",
     "mcp.json",
-    "cline_mcp_settings.json",
     "mcp_settings.json",
     "mcp-oauth-tokens.json",
     "remote-environments.json",
@@ -30,7 +29,6 @@ const STORES: &[&str] = &[
 /// The same, for names that are common words and count only with a leading dot or with no extension.
 const BARE_STORES: &[&str] = &[
     "env",
-    "claude",
     "netrc",
     "npmrc",
     "pypirc",
@@ -50,20 +48,40 @@ const BARE_STORES: &[&str] = &[
 
 const EXTENSIONS: &[&str] = &[".pem", ".key", ".p12", ".pfx", ".kdbx", ".age", ".keystore"];
 
+/// A harness's own name for a file of keys, which is then never opened, wherever it lies:
+/// `inventory::submit!(CredentialStore::named("memo-login.json"));`.
+pub struct CredentialStore(&'static str);
+
+impl CredentialStore {
+    /// `name` is in lower case. It also counts when a further extension follows.
+    pub const fn named(name: &'static str) -> Self {
+        Self(name)
+    }
+}
+
+inventory::collect!(CredentialStore);
+
 pub(crate) fn is_credential_store(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
+    if inventory::iter::<CredentialStore>().any(|store| is_or_extends(&name, store.0)) {
+        return true;
+    }
     let (hidden, name) = name.strip_prefix('.').map_or((false, name.as_str()), |name| (true, name));
-    let is_or_extends =
-        |store: &&str| name.strip_prefix(store).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
-    STORES.iter().any(is_or_extends)
-        || BARE_STORES.iter().any(|store| if hidden { is_or_extends(store) } else { name == *store })
+    STORES.iter().any(|store| is_or_extends(name, store))
+        || BARE_STORES.iter().any(|store| if hidden { is_or_extends(name, store) } else { name == *store })
         || EXTENSIONS.iter().any(|extension| name.ends_with(extension))
         || name.starts_with("client_secret")
+}
+
+fn is_or_extends(name: &str, store: &str) -> bool {
+    name.strip_prefix(store).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    inventory::submit!(CredentialStore::named(".memo"));
 
     #[test]
     fn stores_are_told_from_chats_about_them() {
@@ -74,12 +92,12 @@ mod tests {
             "Auth.JSON",
             ".env.local",
             "id_rsa",
-            ".claude.json",
+            ".memo.json",
         ] {
             assert!(is_credential_store(Path::new(name)), "{name}");
         }
         for name in
-            ["fix-auth.json", "auth.jsonl", "env.json", "token-bug.json", "claude.json", "ui_messages.json"]
+            ["fix-auth.json", "auth.jsonl", "env.json", "token-bug.json", "memo.json", "ui_messages.json"]
         {
             assert!(!is_credential_store(Path::new(name)), "{name}");
         }

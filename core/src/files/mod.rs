@@ -43,6 +43,7 @@ pub(crate) use self::backup::{Glance, backup_stem};
 use self::cache::Cache;
 pub use self::compression::is_named_compressed;
 pub(crate) use self::compression::{plain_name, unread_by_name};
+pub use self::credentials::CredentialStore;
 pub(crate) use self::credentials::is_credential_store;
 pub use self::database::{Database, Row};
 pub(crate) use self::document::Damage;
@@ -53,6 +54,7 @@ pub use self::limits::Limits;
 use self::limits::Overgrown;
 pub use self::lines::Lines;
 pub(crate) use self::mounts::Mount;
+pub(crate) use self::patterns::Wildcard;
 /// For the formats and the command line. It is no part of the interface.
 #[doc(hidden)]
 pub use self::scratch::Scratch;

@@ -2,7 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use wildmatch::WildMatchPattern;
+
 use super::{Entry, Files};
+
+/// A pattern for one name. No name has the character that would stand for any other.
+pub(crate) type Wildcard = WildMatchPattern<'*', '\0'>;
 
 impl Files {
     /// The existing paths that `pattern` stands for, from `folder` if it is relative. A `*` stays within its
@@ -12,13 +17,18 @@ impl Files {
         for component in pattern {
             match component.to_str().filter(|component| component.contains('*')) {
                 Some(wildcard) => {
+                    let wildcard = Wildcard::new(wildcard);
                     let entries = paths.iter().flat_map(|path| self.list(path).unwrap_or_default());
                     paths = entries
-                        .filter(|entry| entry.matches(wildcard))
+                        .filter(|entry| wildcard.matches(entry.name()))
                         .map(|entry| entry.path().to_owned())
                         .collect();
                 }
-                None => paths.iter_mut().for_each(|path| path.push(component)),
+                None => {
+                    for path in &mut paths {
+                        path.push(component);
+                    }
+                }
             }
         }
         let existing = |path: PathBuf| if self.stat(&path).is_ok() { Some(path) } else { self.find(&path) };
@@ -29,14 +39,8 @@ impl Files {
 impl Entry {
     /// Whether its [`name`](Self::name) is one that `wildcard` stands for.
     pub fn matches(&self, wildcard: &str) -> bool {
-        matches(wildcard, self.name())
+        Wildcard::new(wildcard).matches(self.name())
     }
-}
-
-fn matches(wildcard: &str, name: &str) -> bool {
-    let Some((literal, after_star)) = wildcard.split_once('*') else { return wildcard == name };
-    let Some(rest) = name.strip_prefix(literal) else { return false };
-    (0..=rest.len()).any(|skipped| rest.get(skipped..).is_some_and(|rest| matches(after_star, rest)))
 }
 
 #[cfg(test)]

@@ -98,7 +98,9 @@ impl Histories {
             self.run.plan.units.iter().flat_map(|unit| &unit.copies).filter(|copy| !copy.is_exported());
         let rules_of =
             |adapter: &'static dyn Adapter| -> Rules { Arc::new(|thread| adapter.requests(thread)) };
-        let rules = originals.filter_map(|copy| Some((copy.id, rules_of(copy.adapter?)))).collect();
+        let rules = originals
+            .filter_map(|copy| Some((copy.id, rules_of(self.run.reader.adapters[copy.adapter?]))))
+            .collect();
         let Reader { files, detail, privacy, .. } = &self.run.reader;
         Rebuilder { rules, files: files.clone(), detail: *detail, privacy: privacy.clone() }
     }

@@ -3,6 +3,7 @@
 use super::copies::Joined;
 use super::histories::Run;
 use super::plan::Unit;
+use crate::adapter::read_threads;
 use crate::builder::{Draft, SessionBuilder, SessionName};
 use crate::discovery::Candidate;
 use crate::guard::guarded;
@@ -81,10 +82,11 @@ impl Run {
 
     pub(super) fn read_copy(&self, copy: &Candidate) -> Result<Draft, Vec<Finding>> {
         let Some(adapter) = copy.adapter else { return Err(Vec::new()) };
+        let adapter = self.reader.adapters[adapter];
         let build = || {
             let mut builder = SessionBuilder::new(&self.reader.files, self.reader.detail);
             with_leftovers(builder.keeps_content(), || {
-                self.reader.files.limits().enforce(|| adapter.read(copy, &mut builder));
+                self.reader.files.limits().enforce(|| read_threads(adapter, copy, &mut builder));
             });
             builder.finish(SessionName {
                 id: copy.id,

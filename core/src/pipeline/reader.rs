@@ -1,6 +1,6 @@
 //! The options of a run, and its first phase.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::io;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
@@ -11,12 +11,12 @@ use super::{Filter, Forgotten, Histories, Identity, Location};
 use crate::adapter::{Adapter, adapters};
 use crate::cancellation::Cancellation;
 use crate::detail::Detail;
-use crate::discovery::walk::Walk;
-use crate::discovery::{Environment, pruning};
+use crate::discovery::Environment;
 use crate::files::{Files, url_scheme};
 use crate::model::ContentLevel;
 use crate::pricing::Prices;
 use crate::privacy::Privacy;
+use crate::walk::{Roster, Walk, pruning};
 
 /// Why a run could not start. Nothing that is in a history is such a reason.
 #[derive(Debug, thiserror::Error)]
@@ -106,7 +106,8 @@ impl Reader {
         }
     }
 
-    /// Uses these adapters in place of the registered ones. A loose file goes to the first that takes it.
+    /// Uses these adapters in place of the registered ones. Of several with an equal claim to a file, the first
+    /// is asked first.
     #[must_use]
     pub fn adapters(self, adapters: impl IntoIterator<Item = &'static dyn Adapter>) -> Self {
         Self { adapters: adapters.into_iter().collect(), ..self }
@@ -181,18 +182,18 @@ impl Reader {
     /// If a path does not exist, or is a folder that cannot be listed, or if [`Filter::session`] does not
     /// name exactly one session.
     pub fn discover<P: AsRef<Path>>(self, paths: impl IntoIterator<Item = P>) -> Result<Histories, Error> {
-        let locate = |named: P| {
+        let (mut locations, mut roots) = (Vec::new(), BTreeMap::new());
+        for named in paths {
             let path = named.as_ref().to_owned();
             if let Some(scheme) = url_scheme(&path) {
                 return Err(Error::Url(scheme));
             }
-            match self.files.reach(&path) {
-                Ok(resolved) => Ok(Location::new(None, path, vec![resolved])),
-                Err(source) => Err(Error::Path { path, source }),
-            }
-        };
-        let locations = paths.into_iter().map(locate).collect::<Result<_, _>>()?;
-        self.search(locations)
+            let resolved =
+                self.files.reach(&path).map_err(|source| Error::Path { path: path.clone(), source })?;
+            roots.insert(resolved.clone(), path.clone());
+            locations.push(Location::new(None, path, vec![resolved]));
+        }
+        self.search(locations, &roots)
     }
 
     /// Finds the sessions where each harness writes them on this system.
@@ -200,24 +201,38 @@ impl Reader {
     /// # Errors
     /// If threads cannot be started, or [`Filter::session`] does not name exactly one session.
     pub fn discover_default(self) -> Result<Histories, Error> {
-        let locations = self.adapters.iter().flat_map(|adapter| {
-            self.environment.locations_of(*adapter).into_iter().map(|pattern| {
-                let paths = self.files.matching(Path::new(""), &pattern);
-                let resolved = paths.iter().filter_map(|path| self.files.resolve(path).ok()).collect();
-                Location::new(Some(adapter.harness()), pattern, resolved)
-            })
-        });
-        let locations = locations.collect();
-        self.search(locations)
+        let (mut locations, mut roots) = (Vec::new(), BTreeMap::new());
+        for adapter in &self.adapters {
+            for pattern in self.environment.locations_of(|environment| adapter.default_locations(environment))
+            {
+                let mut all_resolved = Vec::new();
+                for path in self.files.matching(Path::new(""), &pattern) {
+                    if let Ok(resolved) = self.files.resolve(&path) {
+                        all_resolved.push(resolved.clone());
+                        roots.entry(resolved).or_insert(path);
+                    }
+                }
+                locations.push(Location::new(Some(adapter.harness()), pattern, all_resolved));
+            }
+        }
+        self.search(locations, &roots)
     }
 
-    fn search(mut self, locations: Vec<Location>) -> Result<Histories, Error> {
+    pub(super) fn roster(&self) -> Roster<'_> {
+        Roster::new(self.adapters.iter().copied(), &self.environment, &self.files)
+    }
+
+    /// `roots` is as [`Walk::roots`].
+    fn search(
+        mut self,
+        locations: Vec<Location>,
+        roots: &BTreeMap<PathBuf, PathBuf>,
+    ) -> Result<Histories, Error> {
         if self.privacy.content == Some(ContentLevel::None) {
             self.detail = Detail::Outline;
         }
-        let roots: BTreeSet<_> = locations.iter().flat_map(|location| location.resolved.clone()).collect();
         let mut findings;
-        (self.files, findings) = self.files.with_backups(roots.iter(), pruning::is_worth_entering);
+        (self.files, findings) = self.files.with_backups(roots.keys(), pruning::is_worth_entering);
         let owners = Owners::new(self.identity.clone(), &self.files).map_err(|source| Error::Path {
             path: self.identity.homes.clone().unwrap_or_default(),
             source,
@@ -225,14 +240,13 @@ impl Reader {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(self.jobs.get()).build();
         let pool = pool.map_err(|error| Error::Threads(io::Error::other(error)))?;
         let output = self.output.as_ref().and_then(|output| self.files.resolve(output).ok());
-        let output = output.as_deref().filter(|output| !roots.contains(*output));
+        let output = output.as_deref().filter(|output| !roots.contains_key(*output));
 
-        let (files, environment, adapters) = (&self.files, &self.environment, &self.adapters);
         let walk = Walk {
-            files,
-            environment,
-            adapters,
-            roots: &roots,
+            files: &self.files,
+            environment: &self.environment,
+            roster: &self.roster(),
+            roots,
             output,
             homes: owners.identity.homes.as_deref(),
             is_sample: false,

@@ -1,6 +1,6 @@
 //! The export that a run replaces may be the only place that still has a session.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -9,9 +9,9 @@ use super::plan::Unit;
 use super::{Histories, Report};
 use crate::builder::Draft;
 use crate::discovery::Candidate;
-use crate::discovery::walk::Walk;
 use crate::model::FindingCode;
 use crate::privacy::PLACEHOLDER_START;
+use crate::walk::Walk;
 
 /// Whether an empty result may take the place of the earlier one: that holds a session which an archive among the
 /// run's paths has dropped, or the archive has forgotten all that it had.
@@ -34,8 +34,8 @@ impl Histories {
         let walk = Walk {
             files: &reader.files,
             environment: &reader.environment,
-            adapters: &reader.adapters,
-            roots: &BTreeSet::from([path.clone()]),
+            roster: &reader.roster(),
+            roots: &BTreeMap::from([(path.clone(), path.clone())]),
             output: None,
             homes: None,
             is_sample: false,

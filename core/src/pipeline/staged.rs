@@ -11,6 +11,7 @@ use super::read::{Reading, record_lineage};
 use super::schedule::Steps;
 use super::settle::{Settler, Taken};
 use super::{Eraser, Forgotten, Histories, Identity, KnownOwners, Report, Shard};
+use crate::adapter::revision_of_threads;
 use crate::builder::Draft;
 use crate::detail::Detail;
 use crate::files::Files;
@@ -186,12 +187,14 @@ impl<'a> Slot<'a> {
     pub fn revision(self) -> Option<Key> {
         let mut all = Key::new("copies");
         for copy in &self.unit().copies {
-            let adapter = copy.adapter?;
+            let adapter = self.run.reader.adapters[copy.adapter?];
             if self.unit().is_skipped {
                 return None;
             }
-            all = all
-                .with(guarded(adapter.harness(), copy.path(), || adapter.revision(copy, self.files())).ok()?);
+            all = all.with(
+                guarded(adapter.harness(), copy.path(), || revision_of_threads(adapter, copy, self.files()))
+                    .ok()?,
+            );
         }
         Some(all)
     }

@@ -39,6 +39,10 @@ Exit codes:
 pub(crate) struct CommandLine {
     #[command(subcommand)]
     command: Command,
+
+    /// Say on standard error why each file was taken or passed over
+    #[arg(long, global = true, display_order = 900)]
+    debug: bool,
 }
 
 #[derive(Subcommand)]
@@ -60,6 +64,9 @@ enum Command {
 
 impl CommandLine {
     pub(crate) fn run(self) -> anyhow::Result<Verdict> {
+        if self.debug {
+            crate::cli::debug::enable();
+        }
         match self.command {
             Command::Convert(command) => command.run(),
             Command::Requests(command) => command.run(),

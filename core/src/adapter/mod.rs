@@ -1,19 +1,29 @@
 //! What a harness's reader owes the core, and how it becomes known.
 
+mod fork;
+mod harness;
+pub(crate) mod roots;
+mod threads;
+
 use std::path::PathBuf;
 
+pub use self::fork::Fork;
+pub use self::harness::Harness;
+pub(crate) use self::threads::{read_threads, revision_of_threads};
 use crate::builder::SessionBuilder;
-use crate::discovery::{Candidate, Collection, Environment, FileHead, Folder, Seams};
+use crate::discovery::{self, Candidate, Collection, Environment, FileHead, Folder, Seams};
 use crate::files::Files;
 use crate::key::Key;
 use crate::request::{Rebuild, Thread};
 
 /// A reader of one harness's histories.
 ///
-/// A run has two phases. **Discovery** walks folders and asks every adapter what it recognises, through
-/// [`scan_folder`](Self::scan_folder) for a layout and [`scan_file`](Self::scan_file) for content. It
-/// yields a [`Candidate`] for each session, and should read no more than the heads of files. Then each
-/// candidate is [`read`](Self::read), on any thread, many at once.
+/// Most adapters have three methods: a [`declaration`](Self::declaration), [`scan_file`](Self::scan_file) and
+/// [`read`](Self::read).
+///
+/// A run has two phases. **Discovery** walks folders and offers each file to the adapters whose declarations point to
+/// it. It yields a [`Candidate`] for each session, and should read no more than the heads of files. Then each
+/// candidate is read, on any thread, many at once.
 ///
 /// An adapter only reports what happened. It gets its files from the core and never from `std::fs`, and it
 /// cannot fail: what it cannot read becomes a finding. A panic costs the session or folder at hand.
@@ -23,7 +33,9 @@ use crate::request::{Rebuild, Thread};
 /// use sessum_core::discovery::{Candidate, FileHead};
 /// use sessum_core::files::Files;
 /// use sessum_core::model::{Block, Origin};
-/// use sessum_core::{Adapter, AdapterRegistration, Key, Reader, SessionBuilder, Text};
+/// use sessum_core::{Adapter, AdapterRegistration, Harness, Key, Reader, SessionBuilder, Text};
+///
+/// static JOTTER: Harness = Harness::new("jotter", "Jotter's chat logs").signs(&["\"jotter_chat\""]);
 ///
 /// struct Jotter;
 ///
@@ -37,12 +49,8 @@ use crate::request::{Rebuild, Thread};
 /// }
 ///
 /// impl Adapter for Jotter {
-///     fn harness(&self) -> &str {
-///         "jotter"
-///     }
-///
-///     fn description(&self) -> &str {
-///         "Jotter's chat logs"
+///     fn declaration(&self) -> Option<&Harness> {
+///         Some(&JOTTER)
 ///     }
 ///
 ///     fn scan_file(&self, file: &FileHead<'_>) -> Option<Candidate> {
@@ -65,30 +73,40 @@ use crate::request::{Rebuild, Thread};
 /// # Ok::<(), sessum_core::Error>(())
 /// ```
 pub trait Adapter: Send + Sync {
+    /// The harness as data. An adapter that has none must give its own [`harness`](Self::harness), and is shown every
+    /// folder and every file that may be JSON.
+    fn declaration(&self) -> Option<&Harness> {
+        None
+    }
+
     /// The harness's id in the output and on the command line: lower case, with hyphens.
-    fn harness(&self) -> &str;
+    fn harness(&self) -> &str {
+        self.declaration().map_or("unnamed", |harness| harness.id)
+    }
 
     /// One line for `sessum adapters`.
-    fn description(&self) -> &str;
+    fn description(&self) -> &str {
+        self.declaration().map_or("", |harness| harness.description)
+    }
 
     /// Where the harness writes on the given system, whether or not those paths exist. A `*` in a
     /// component stands for any run of characters.
-    fn default_locations(&self, _environment: &Environment) -> Vec<PathBuf> {
-        Vec::new()
+    fn default_locations(&self, environment: &Environment) -> Vec<PathBuf> {
+        self.declaration().map(|harness| harness.locations(environment)).unwrap_or_default()
     }
 
-    /// Looks at the listing of a folder. This is called for every folder of the walk, so it should
-    /// decide by names before it opens anything.
+    /// Looks at the listing of a folder, for a session that is several files. It is shown the folders of its roots, and
+    /// those with an entry that it [names](Harness::names). It should decide by names before it opens anything.
     fn scan_folder(&self, _folder: &mut Folder<'_>) {}
 
-    /// Looks at the first kilobytes of a file that may be JSON and that no adapter's `scan_folder` claimed.
+    /// Looks at the first kilobytes of a file that no adapter has taken yet. A pattern or a sign only suggests that
+    /// the file is the harness's, so this must check its content.
     fn scan_file(&self, _file: &FileHead<'_>) -> Option<Candidate> {
         None
     }
 
-    /// As [`scan_file`](Self::scan_file), for a file that holds any number of sessions. Every adapter is
-    /// asked this first, and also about a file that does not begin like JSON. It is not asked about the
-    /// file that the run writes.
+    /// As [`scan_file`](Self::scan_file), for a file that holds any number of sessions, such as a database. Adapters are
+    /// asked this first. They are not asked about the file that the run writes.
     fn scan_collection(&self, _file: &FileHead<'_>) -> Option<Collection> {
         None
     }
@@ -101,19 +119,20 @@ pub trait Adapter: Send + Sync {
     }
 
     /// Joins the candidates that are parts of one session, for a harness that spreads a session over
-    /// several folders. It is given all of this adapter's candidates, ordered by path.
+    /// several folders. It is given all of this adapter's candidates, ordered by path. By default, sub-agents are
+    /// joined to [their parents](Candidate::child_of).
     fn assemble(&self, candidates: Vec<Candidate>) -> Vec<Candidate> {
-        candidates
+        discovery::threads::join(candidates)
     }
 
-    /// Reports the records of one session, in reading order.
+    /// Reports the records of one session in reading order, or those of one [sub-agent](Candidate::child_of).
     fn read(&self, candidate: &Candidate, session: &mut SessionBuilder<'_>);
 
     /// Names the state of all that [`read`](Self::read) goes by. An incremental run reads the session again when
-    /// this has changed. Add to it whatever comes from other files than the candidate's, such as its entry in
-    /// an index.
+    /// this has changed. By default it is that of the candidate's files and of those that it
+    /// [depends on](Candidate::depends_on); one session of a database does better with a key of its own rows.
     fn revision(&self, candidate: &Candidate, files: &Files) -> Key {
-        files.revision(candidate.files())
+        files.revision(candidate.files().iter().chain(candidate.dependencies()))
     }
 
     /// Rebuilds what the model calls of one thread were sent, by the harness's own rules. Without this,

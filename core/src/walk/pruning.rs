@@ -42,7 +42,7 @@ const KEY_FOLDERS: &[&str] =
 const JSON_EXTENSIONS: &[&str] = &["json", "jsonl", "ndjson"];
 
 /// What people call a file when the harness lets them choose.
-const CHOSEN_EXTENSIONS: &[&str] = &["session", "chat", "mcphost", "history", "txt", "bak"];
+const CHOSEN_EXTENSIONS: &[&str] = &["session", "chat", "history", "txt", "bak"];
 
 const DATABASE_EXTENSIONS: &[&str] = &["db", "sqlite", "sqlite3"];
 
@@ -79,6 +79,11 @@ pub(super) fn may_be_history(file: &Entry, in_hidden_folder: bool) -> bool {
 pub(super) fn is_promising(file: &Path) -> bool {
     let name = file.file_name().unwrap_or_default().to_string_lossy();
     [JSON_EXTENSIONS, DATABASE_EXTENSIONS].iter().any(|known| has_extension(plain_name(&name), known))
+}
+
+/// What SQLite keeps beside a database.
+pub(super) fn is_journal(file: &Entry) -> bool {
+    ["-wal", "-shm", "-journal"].iter().any(|ending| file.name().ends_with(ending))
 }
 
 /// The ledger of a folder of tables is no history by itself.

@@ -1,10 +1,10 @@
 //! What the walk does about a file that is no history itself, but may hold some: it is opened or it is named.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::pruning;
-use super::walk::{Harvest, Walk};
+use super::offer::Offer;
+use super::{Harvest, Walk, explain, pruning};
 use crate::files::{Entry, Files, Glance, backup_stem, unread_by_name};
 use crate::model::FindingCode;
 
@@ -20,7 +20,7 @@ impl Walk<'_> {
 
     pub(super) fn look_into(&self, file: &Entry) -> Harvest {
         let (path, mut harvest) = (file.path(), Harvest::default());
-        if self.roots.contains(path) || self.output == Some(path) {
+        if self.roots.contains_key(path) || self.output == Some(path) {
             return harvest;
         }
         if backup_stem(path).is_some() {
@@ -28,8 +28,11 @@ impl Walk<'_> {
         } else if let Some(reason) = why_unread(file.name()) {
             harvest.note_passed_over(path, reason);
         } else if self.files.is_own_database(path) {
-            if path.ancestors().any(|folder| self.roots.contains(folder) && self.files.is_in_backup(folder)) {
-                return self.scan_file(file);
+            if path
+                .ancestors()
+                .any(|folder| self.roots.contains_key(folder) && self.files.is_in_backup(folder))
+            {
+                return self.offer(&Offer::new(file, &[], true, &self.roster.signs));
             }
             harvest.note_passed_over(path, "it is a database that sessum made; name it as a PATH to read it");
         }
@@ -52,14 +55,14 @@ impl Walk<'_> {
                     harvest.mounts.insert(path.to_owned(), mount);
                 }
             }
-            Glance::Nothing => {}
+            Glance::Nothing => explain!(path, "not unpacked: a sample of it shows no history"),
             Glance::Unsure(reason) => harvest.note_passed_over(path, reason),
         }
     }
 
     /// The files of `sample` are cut short, so an adapter's complaint is as good a sign as a session.
     fn has_histories(&self, sample: &Files, root: &Path) -> bool {
-        let roots = BTreeSet::from([root.to_owned()]);
+        let roots = BTreeMap::from([(root.to_owned(), root.to_owned())]);
         let (_, found) = Walk { files: sample, roots: &roots, is_sample: true, ..*self }.run();
         !found.candidates.is_empty()
             || found.findings.iter().any(|it| it.code != FindingCode::UnsearchablePath)

@@ -1,0 +1,67 @@
+//! The adapters of a run, with their declarations compiled.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::routes::Routes;
+use super::signs::Signs;
+use crate::adapter::Adapter;
+use crate::discovery::{Candidate, Environment};
+use crate::files::Files;
+use crate::guard::guarded;
+use crate::model::Finding;
+
+/// An adapter is known by its index in the list that this was made from.
+pub(crate) struct Roster<'a> {
+    pub(super) adapters: Vec<&'a dyn Adapter>,
+    names: Vec<Arc<str>>,
+    /// Those without a declaration, which are asked about everything.
+    pub(super) undeclared: Vec<usize>,
+    pub(super) routes: Routes,
+    pub(super) signs: Signs,
+}
+
+impl<'a> Roster<'a> {
+    pub(crate) fn new(
+        adapters: impl IntoIterator<Item = &'a dyn Adapter>,
+        environment: &Environment,
+        files: &Files,
+    ) -> Self {
+        let adapters: Vec<_> = adapters.into_iter().collect();
+        let harnesses: Vec<_> = adapters.iter().map(|adapter| adapter.declaration()).collect();
+        Self {
+            names: adapters.iter().map(|adapter| adapter.harness().into()).collect(),
+            undeclared: (0..adapters.len()).filter(|&adapter| harnesses[adapter].is_none()).collect(),
+            routes: Routes::new(&harnesses, environment, files),
+            signs: Signs::new(&harnesses),
+            adapters,
+        }
+    }
+
+    pub(super) fn name(&self, adapter: usize) -> &str {
+        &self.names[adapter]
+    }
+
+    /// Puts a question about `path` to an adapter. If that panics, `findings` says so.
+    pub(super) fn ask<T>(
+        &self,
+        adapter: usize,
+        path: &Path,
+        findings: &mut Vec<Finding>,
+        question: impl FnOnce(&dyn Adapter) -> T,
+    ) -> Option<T> {
+        match guarded(self.name(adapter), path, || question(self.adapters[adapter])) {
+            Ok(answer) => Some(answer),
+            Err(finding) => {
+                findings.push(finding);
+                None
+            }
+        }
+    }
+
+    pub(super) fn assign(&self, candidates: &mut [Candidate], adapter: usize) {
+        for candidate in candidates {
+            candidate.assign(adapter, &self.names[adapter]);
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! Which harnesses a file's name and head point to, in one pass for all of them.
+
+use std::cmp::Reverse;
+use std::sync::OnceLock;
+
+use aho_corasick::AhoCorasick;
+use rustc_hash::FxHashMap;
+
+use crate::adapter::Harness;
+use crate::files::Wildcard;
+
+#[derive(Default)]
+pub(super) struct Signs {
+    /// The adapters that have each name without a `*`.
+    by_name: FxHashMap<&'static str, Vec<usize>>,
+    /// The other names with their adapters, by their extension if that has no `*`.
+    by_extension: FxHashMap<&'static str, Vec<(Wildcard, usize)>>,
+    other_names: Vec<(Wildcard, usize)>,
+    /// Each sign with its adapter.
+    texts: Vec<(&'static str, usize)>,
+    /// Many runs look at no head.
+    searcher: OnceLock<Option<AhoCorasick>>,
+    /// For each adapter that is a fork, that of its format if it takes part.
+    bases: Vec<Option<usize>>,
+}
+
+impl Signs {
+    /// `harnesses` has each adapter's declaration.
+    pub(super) fn new(harnesses: &[Option<&Harness>]) -> Self {
+        let mut signs = Self::default();
+        let index_of = |id| harnesses.iter().position(|other| other.is_some_and(|other| other.id == id));
+        for (adapter, harness) in harnesses.iter().enumerate() {
+            signs.bases.push(harness.and_then(|harness| index_of(harness.base?)));
+            let Some(harness) = harness else { continue };
+            signs.texts.extend(harness.signs.iter().map(|sign| (*sign, adapter)));
+            for name in harness.names {
+                match name.rsplit_once('.') {
+                    _ if !name.contains('*') => signs.by_name.entry(name).or_default().push(adapter),
+                    Some((_, extension)) if !extension.contains('*') => {
+                        signs.by_extension.entry(extension).or_default().push((Wildcard::new(name), adapter));
+                    }
+                    _ => signs.other_names.push((Wildcard::new(name), adapter)),
+                }
+            }
+        }
+        signs
+    }
+
+    /// The adapters that declare `name`, in order.
+    pub(super) fn naming(&self, name: &str) -> Vec<usize> {
+        let mut adapters = self.by_name.get(name).cloned().unwrap_or_default();
+        let alike = name.rsplit_once('.').and_then(|(_, extension)| self.by_extension.get(extension));
+        for (pattern, adapter) in alike.into_iter().flatten().chain(&self.other_names) {
+            if pattern.matches(name) {
+                adapters.push(*adapter);
+            }
+        }
+        adapters.sort_unstable();
+        adapters.dedup();
+        adapters
+    }
+
+    /// The adapters that a file points to, each with its count of signs, the best first. Its name is one sign. A fork
+    /// that has a sign of its own has its format's too.
+    pub(super) fn rank(&self, name: &str, head: &str) -> Vec<(usize, usize)> {
+        let mut counts = vec![0; self.bases.len()];
+        for adapter in self.naming(name) {
+            counts[adapter] += 1;
+        }
+        let searcher = self.searcher.get_or_init(|| AhoCorasick::new(self.texts.iter().map(|it| it.0)).ok());
+        let mut is_seen = vec![false; self.texts.len()];
+        for found in searcher.iter().flat_map(|searcher| searcher.find_overlapping_iter(head)) {
+            let sign = found.pattern().as_usize();
+            if !is_seen[sign] {
+                is_seen[sign] = true;
+                counts[self.texts[sign].1] += 1;
+            }
+        }
+        let mut ranking = Vec::new();
+        for (adapter, &count) in counts.iter().enumerate().filter(|(_, count)| **count > 0) {
+            ranking.push((adapter, count + self.bases[adapter].map_or(0, |base| counts[base])));
+        }
+        ranking.sort_by_key(|&(adapter, count)| (Reverse(count), self.bases[adapter].is_some()));
+        ranking
+    }
+}
