@@ -154,7 +154,7 @@ fn each_check_fails_for_an_adapter_that_breaks_its_promise() {
     let line = |(id, kind)| format!("{{\"type\":\"{kind}\",\"id\":\"é{id}\"}}\n");
     sandbox.write("samples/a.jsonl", kinds.into_iter().enumerate().map(line).collect::<String>());
     let checks_with = |fault, status| {
-        let adapter: &'static dyn Adapter = Box::leak(Box::new(Faulty(fault)));
+        let adapter = std::sync::Arc::new(Faulty(fault));
         let checks = conformance::check(&[adapter], [sandbox.path("samples")]).unwrap().checks;
         checks.into_iter().filter(|check| check.status == status).map(|check| check.name).collect::<Vec<_>>()
     };

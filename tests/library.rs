@@ -3,9 +3,11 @@
 use std::fs;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
+use sessum::discovery::{Candidate, Folder};
 use sessum::formats::{self, Options, RecordBatches, Table, Target};
-use sessum::{Cancellation, Error, Filter, Histories, Reader};
+use sessum::{Adapter, Cancellation, Error, Filter, Histories, Reader, SessionBuilder};
 
 const FOLDER: &str = "fixtures/claude-code";
 
@@ -60,11 +62,37 @@ fn a_panic_reaches_the_consumer() {
     histories().stream::<()>(|_| panic!("in the encoder")).unwrap().next();
 }
 
+/// Cancels in the first folder that it is shown.
+#[derive(Default)]
+struct Impatient {
+    cancellation: Cancellation,
+    folders: AtomicUsize,
+}
+
+impl Adapter for Impatient {
+    fn scan_folder(&self, _: &mut Folder<'_>) {
+        self.folders.fetch_add(1, Ordering::Relaxed);
+        self.cancellation.cancel();
+    }
+
+    fn read(&self, _: &Candidate, _: &mut SessionBuilder<'_>) {}
+}
+
 #[test]
-fn a_cancelled_search_is_an_error() {
-    let cancellation = Cancellation::new();
-    cancellation.cancel();
-    assert!(matches!(Reader::new().cancellation(cancellation).discover([FOLDER]), Err(Error::Cancelled)));
+fn a_cancelled_search_goes_no_further() {
+    let adapter = Arc::new(Impatient::default());
+    let reader = Reader::new().adapters([Arc::clone(&adapter)]).cancellation(adapter.cancellation.clone());
+    assert!(matches!(reader.discover([FOLDER]), Err(Error::Cancelled)));
+    assert_eq!(adapter.folders.load(Ordering::Relaxed), 1);
+}
+
+#[test]
+fn a_run_holds_its_adapters_until_it_ends() {
+    let adapter = Arc::new(Impatient::default());
+    let histories = Reader::new().adapters([Arc::clone(&adapter)]).discover([FOLDER]).unwrap();
+    assert_eq!(Arc::strong_count(&adapter), 2);
+    histories.sessions().unwrap().finish();
+    assert_eq!(Arc::strong_count(&adapter), 1);
 }
 
 #[test]

@@ -42,7 +42,7 @@ mod tombstone;
 pub mod transcript;
 mod walk;
 
-pub use adapter::{Adapter, AdapterRegistration, Fork, Harness, adapters};
+pub use adapter::{Adapter, AdapterRegistration, Fork, Harness, SharedAdapter, adapters};
 pub use builder::SessionBuilder;
 pub use cancellation::Cancellation;
 pub use detail::Detail;

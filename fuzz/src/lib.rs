@@ -8,12 +8,12 @@ mod mutation;
 
 use sessum_adapters as _;
 use sessum_core::model::Session;
-use sessum_core::{Adapter, Detail};
+use sessum_core::{Detail, SharedAdapter};
 
 pub use self::bundle::unpack;
 
 /// Reads files from memory, and panics unless all that comes out is sound.
-pub fn read(files: Vec<(String, Vec<u8>)>, adapters: Vec<&'static dyn Adapter>) -> Vec<Session> {
+pub fn read(files: Vec<(String, Vec<u8>)>, adapters: Vec<impl Into<SharedAdapter>>) -> Vec<Session> {
     invariants::read(invariants::reader(files).adapters(adapters)).0
 }
 

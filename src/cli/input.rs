@@ -11,7 +11,7 @@ use sessum_core::discovery::Environment;
 use sessum_core::files::{Files, Unpacked};
 use sessum_core::grouping::{Dimension, Grouping};
 use sessum_core::model::Severity;
-use sessum_core::{Adapter, Detail, Filter, Histories, Reader, Report, Shard};
+use sessum_core::{Detail, Filter, Histories, Reader, Report, Shard, SharedAdapter};
 
 use crate::cli::accounting_flags::AccountingFlags;
 use crate::cli::choice::{choose, normalise};
@@ -156,12 +156,13 @@ impl Input {
     }
 
     /// For the conformance suite: the paths, and the adapters that `--harness` leaves.
-    pub(crate) fn samples(&self) -> anyhow::Result<(Vec<PathBuf>, Vec<&'static dyn Adapter>)> {
+    pub(crate) fn samples(&self) -> anyhow::Result<(Vec<PathBuf>, Vec<SharedAdapter>)> {
         let adapters = self.plugins.start()?.adapters();
         let named = |typed: &String| choose("harness", typed, adapters.clone(), |adapter| adapter.harness());
         let named: Vec<_> = self.selection.harness.iter().map(named).collect::<anyhow::Result<_>>()?;
-        let is_wanted =
-            |it: &&dyn Adapter| named.is_empty() || named.iter().any(|named| named.harness() == it.harness());
+        let is_wanted = |it: &SharedAdapter| {
+            named.is_empty() || named.iter().any(|named| named.harness() == it.harness())
+        };
         let paths = self.paths.iter().map(|path| expand_tilde(path)).collect();
         Ok((paths, adapters.into_iter().filter(is_wanted).collect()))
     }
@@ -224,8 +225,9 @@ impl Input {
 
     /// An export can hold sessions of a harness that has no adapter here, so this waits for the search.
     fn check_harnesses(&self, histories: &Histories) -> anyhow::Result<()> {
+        let with_adapter = self.plugins.harnesses();
         let mut known = histories.harnesses();
-        known.extend(self.plugins.harnesses());
+        known.extend(with_adapter.iter().map(String::as_str));
         for typed in &self.selection.harness {
             choose("harness", typed, known.iter().collect(), |name| name)?;
         }

@@ -56,8 +56,8 @@ impl PluginArgs {
     }
 
     /// The harnesses of the registered adapters, and of the plugins if they have started.
-    pub(crate) fn harnesses(&self) -> Vec<&'static str> {
-        let adapters = self.running.get().map_or_else(sessum_core::adapters, Plugins::adapters);
-        adapters.into_iter().map(|adapter| adapter.harness()).collect()
+    pub(crate) fn harnesses(&self) -> Vec<String> {
+        let adapters = self.running.get().unwrap_or(&Plugins::default()).adapters();
+        adapters.iter().map(|adapter| adapter.harness().to_owned()).collect()
     }
 }

@@ -110,7 +110,7 @@ pub(crate) fn losses(format: &str, losses: &BTreeMap<String, u64>) {
 }
 
 /// Names the paths that were asked for and held no session, and returns whether there were any.
-pub(crate) fn barren_paths(report: &Report, harnesses: &[&str]) -> bool {
+pub(crate) fn barren_paths(report: &Report, harnesses: &[String]) -> bool {
     let barren: Vec<_> = report
         .locations
         .iter()

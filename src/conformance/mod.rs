@@ -21,7 +21,7 @@ use std::{fmt, io};
 use schemars::JsonSchema;
 use serde::Serialize;
 use sessum_core::schema::NamedSchema;
-use sessum_core::{Adapter, printable};
+use sessum_core::{SharedAdapter, printable};
 use sessum_formats::figures::counted;
 
 use self::reading::Trial;
@@ -137,10 +137,11 @@ pub enum Error {
 /// # Errors
 /// If the samples cannot be loaded. A broken promise is no error.
 pub fn check<P: AsRef<Path>>(
-    adapters: &[&'static dyn Adapter],
+    adapters: &[impl Clone + Into<SharedAdapter>],
     paths: impl IntoIterator<Item = P>,
 ) -> Result<Conformance, Error> {
-    let trial = Trial::new(adapters, Samples::load(adapters, paths)?)?;
+    let adapters: Vec<_> = adapters.iter().cloned().map(Into::into).collect();
+    let trial = Trial::new(&adapters, Samples::load(&adapters, paths)?)?;
     let sessions = &trial.clean.sessions;
     let mut checks = vec![FOUND.conclude((FOUND.run)(&trial))];
     let run = |check: &Check| if sessions.is_empty() { None } else { (check.run)(&trial) };

@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 
 use sessum_core::files::Files;
 use sessum_core::model::{Finding, FindingCode, Session, SessionId, Severity, Span};
-use sessum_core::{Adapter, Reader};
+use sessum_core::{Reader, SharedAdapter};
 
 use super::Error;
 use super::samples::Samples;
 
 /// The samples, and how they read as they are.
 pub(super) struct Trial<'a> {
-    pub(super) adapters: &'a [&'static dyn Adapter],
+    pub(super) adapters: &'a [SharedAdapter],
     pub(super) samples: Samples,
     pub(super) clean: Reading,
     /// The largest file of each session, which is the one that holds its records.
@@ -27,7 +27,7 @@ pub(super) struct Reading {
 }
 
 impl<'a> Trial<'a> {
-    pub(super) fn new(adapters: &'a [&'static dyn Adapter], samples: Samples) -> Result<Self, Error> {
+    pub(super) fn new(adapters: &'a [SharedAdapter], samples: Samples) -> Result<Self, Error> {
         let mut trial = Self { adapters, samples, clean: Reading::default(), logs: BTreeSet::new() };
         let histories = trial.reader(&trial.samples).discover(&trial.samples.roots)?;
         let size = |path: &&PathBuf| trial.samples.files.get(*path).map(Vec::len);

@@ -7,7 +7,7 @@ use std::path::{Component, Path, PathBuf};
 use serde::de::IgnoredAny;
 use serde_json::Value;
 use sessum_core::files::{FileError, Files};
-use sessum_core::{Adapter, Reader};
+use sessum_core::{Reader, SharedAdapter};
 
 use super::Error;
 
@@ -32,7 +32,7 @@ pub(super) enum Shape {
 impl Samples {
     /// All the files in a folder; for a file, those of its sessions.
     pub(super) fn load<P: AsRef<Path>>(
-        adapters: &[&'static dyn Adapter],
+        adapters: &[SharedAdapter],
         paths: impl IntoIterator<Item = P>,
     ) -> Result<Self, Error> {
         let unreadable = |path: &Path, source| Error::Unreadable { path: path.to_owned(), source };

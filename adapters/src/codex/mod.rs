@@ -103,6 +103,11 @@ impl Adapter for Codex {
             read::read(threads, session);
         }
     }
+
+    /// Up to 20,000 tokens, which it reckons at four bytes each.
+    fn prompt_bytes_after_compaction(&self) -> usize {
+        80_000
+    }
 }
 
 #[cfg(test)]

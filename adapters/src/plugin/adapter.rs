@@ -46,10 +46,6 @@ impl Plugin {
         self.pool.program()
     }
 
-    pub(super) fn stop(&self) {
-        self.pool.stop();
-    }
-
     fn failure(&self, path: &Path, cause: &str) -> Finding {
         let message = format!("the plugin `{}` ({}) {cause}", self.harness(), self.program().display());
         Finding::new(FindingCode::AdapterFailed, message).in_file(path)

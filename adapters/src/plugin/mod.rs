@@ -21,21 +21,19 @@ mod request;
 
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
-use sessum_core::Adapter;
+use sessum_core::{Adapter, SharedAdapter};
 
 use self::adapter::Plugin;
 
 /// The newest version of the protocol. New members and new types of reply do not change it.
 const PROTOCOL: u32 = 1;
 
-/// Running plugins. Dropping this ends their processes.
-///
-/// A [`Reader`](sessum_core::Reader) holds its adapters for ever, so the description of each plugin, a few
-/// hundred bytes, is never freed.
+/// Running plugins. The processes of each end when this, and every run that was given its adapter, has been dropped.
 #[derive(Default)]
-pub struct Plugins(Vec<&'static Plugin>);
+pub struct Plugins(Vec<Arc<Plugin>>);
 
 /// What one plugin may take. Exceeding a limit costs the file or session that it was asked about.
 #[derive(Clone, Copy, Debug)]
@@ -85,27 +83,21 @@ impl Plugins {
             if plugins.adapters().iter().any(|adapter| adapter.harness() == plugin.harness()) {
                 return Err(refuse(format!("reads `{}`, which already has an adapter", plugin.harness())));
             }
-            plugins.0.push(Box::leak(Box::new(plugin)));
+            plugins.0.push(Arc::new(plugin));
         }
         Ok(plugins)
     }
 
     /// The registered adapters and then the plugins, for [`Reader::adapters`](sessum_core::Reader::adapters).
     /// In this order a plugin is never shown a file that a registered adapter claims by its place.
-    pub fn adapters(&self) -> Vec<&'static dyn Adapter> {
-        let plugins = self.0.iter().map(|&plugin| plugin as &dyn Adapter);
-        sessum_core::adapters().into_iter().chain(plugins).collect()
+    pub fn adapters(&self) -> Vec<SharedAdapter> {
+        let registered = sessum_core::adapters().into_iter().map(SharedAdapter::from);
+        registered.chain(self.0.iter().cloned().map(SharedAdapter::from)).collect()
     }
 
     /// The harness and the program of each plugin.
     pub fn programs(&self) -> impl Iterator<Item = (&str, &Path)> {
         self.0.iter().map(|plugin| (plugin.harness(), plugin.program()))
-    }
-}
-
-impl Drop for Plugins {
-    fn drop(&mut self) {
-        self.0.iter().for_each(|plugin| plugin.stop());
     }
 }
 

@@ -20,7 +20,6 @@ pub(super) struct Pool {
 struct State {
     idle: Vec<Process>,
     busy: usize,
-    is_stopped: bool,
 }
 
 /// The right to one process, which is handed back when this is dropped.
@@ -42,7 +41,7 @@ impl Pool {
     pub(super) fn ask(&self, request: &Request<'_>) -> Result<Answer, String> {
         let mut line = serde_json::to_vec(request).map_err(|error| format!("cannot be asked: {error}"))?;
         line.push(b'\n');
-        let mut lease = self.lease().ok_or("has been stopped")?;
+        let mut lease = self.lease();
         loop {
             let used = lease.process.take().filter(Process::is_quiet);
             let was_used = used.is_some();
@@ -57,14 +56,6 @@ impl Pool {
                 Err(failure) => return Err(process.explain(failure, self.limits)),
             }
         }
-    }
-
-    /// Ends the idle processes now, and the others when they have answered.
-    pub(super) fn stop(&self) {
-        let mut state = self.state();
-        state.is_stopped = true;
-        state.idle.iter_mut().for_each(Process::dismiss);
-        state.idle.clear();
     }
 
     fn spawn(&self) -> Result<Process, String> {
@@ -84,13 +75,11 @@ impl Pool {
         })
     }
 
-    fn lease(&self) -> Option<Lease<'_>> {
+    fn lease(&self) -> Lease<'_> {
         let is_full = |state: &mut State| state.busy >= self.limits.processes.get();
         let mut state = self.freed.wait_while(self.state(), is_full).unwrap_or_else(PoisonError::into_inner);
-        (!state.is_stopped).then(|| {
-            state.busy += 1;
-            Lease { pool: self, process: state.idle.pop() }
-        })
+        state.busy += 1;
+        Lease { pool: self, process: state.idle.pop() }
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -98,13 +87,20 @@ impl Pool {
     }
 }
 
+impl Drop for Pool {
+    /// All are told to end before any is waited for.
+    fn drop(&mut self) {
+        for process in &mut self.state().idle {
+            process.dismiss();
+        }
+    }
+}
+
 impl Drop for Lease<'_> {
     fn drop(&mut self) {
         let mut state = self.pool.state();
         state.busy -= 1;
-        if !state.is_stopped {
-            state.idle.extend(self.process.take());
-        }
+        state.idle.extend(self.process.take());
         self.pool.freed.notify_all();
     }
 }

@@ -95,4 +95,8 @@ impl Adapter for Fork {
     fn requests<'a>(&self, thread: Thread<'a>) -> Option<Rebuild<'a>> {
         self.base()?.requests(thread)
     }
+
+    fn prompt_bytes_after_compaction(&self) -> usize {
+        self.base().map_or(0, Adapter::prompt_bytes_after_compaction)
+    }
 }

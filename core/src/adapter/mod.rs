@@ -3,12 +3,14 @@
 mod fork;
 mod harness;
 pub(crate) mod roots;
+mod shared;
 mod threads;
 
 use std::path::PathBuf;
 
 pub use self::fork::Fork;
 pub use self::harness::Harness;
+pub use self::shared::SharedAdapter;
 pub(crate) use self::threads::{read_threads, revision_of_threads};
 use crate::builder::SessionBuilder;
 use crate::discovery::{self, Candidate, Collection, Environment, FileHead, Folder, Seams};
@@ -153,6 +155,12 @@ pub trait Adapter: Send + Sync {
     /// ```
     fn requests<'a>(&self, _thread: Thread<'a>) -> Option<Rebuild<'a>> {
         None
+    }
+
+    /// How many bytes of the latest prompts the harness sends again before a compaction's summary, though its
+    /// history does not say so. Only whole prompts count.
+    fn prompt_bytes_after_compaction(&self) -> usize {
+        0
     }
 }
 

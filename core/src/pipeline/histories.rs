@@ -15,7 +15,7 @@ use super::report::{Digest, LocationIndex};
 use super::schedule::{self, Steps};
 use super::settle::Settler;
 use super::{Location, Reader, Report, Shard};
-use crate::adapter::Adapter;
+use crate::adapter::SharedAdapter;
 use crate::detail::Detail;
 use crate::model::{Finding, Session};
 use crate::pricing::Prices;
@@ -96,10 +96,9 @@ impl Histories {
     pub fn rebuilder(&self) -> Rebuilder {
         let originals =
             self.run.plan.units.iter().flat_map(|unit| &unit.copies).filter(|copy| !copy.is_exported());
-        let rules_of =
-            |adapter: &'static dyn Adapter| -> Rules { Arc::new(|thread| adapter.requests(thread)) };
+        let rules_of = |adapter: SharedAdapter| -> Rules { Arc::new(move |thread| adapter.requests(thread)) };
         let rules = originals
-            .filter_map(|copy| Some((copy.id, rules_of(self.run.reader.adapters[copy.adapter?]))))
+            .filter_map(|copy| Some((copy.id, rules_of(self.run.reader.adapters[copy.adapter?].clone()))))
             .collect();
         let Reader { files, detail, privacy, .. } = &self.run.reader;
         Rebuilder { rules, files: files.clone(), detail: *detail, privacy: privacy.clone() }

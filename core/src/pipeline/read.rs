@@ -82,7 +82,7 @@ impl Run {
 
     pub(super) fn read_copy(&self, copy: &Candidate) -> Result<Draft, Vec<Finding>> {
         let Some(adapter) = copy.adapter else { return Err(Vec::new()) };
-        let adapter = self.reader.adapters[adapter];
+        let adapter = &*self.reader.adapters[adapter];
         let build = || {
             let mut builder = SessionBuilder::new(&self.reader.files, self.reader.detail);
             with_leftovers(builder.keeps_content(), || {

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use super::identity::Owners;
 use super::plan::Plan;
 use super::{Filter, Forgotten, Histories, Identity, Location};
-use crate::adapter::{Adapter, adapters};
+use crate::adapter::{SharedAdapter, adapters};
 use crate::cancellation::Cancellation;
 use crate::detail::Detail;
 use crate::discovery::Environment;
@@ -69,7 +69,7 @@ pub enum Error {
 /// ```
 #[derive(Clone)]
 pub struct Reader {
-    pub(super) adapters: Vec<&'static dyn Adapter>,
+    pub(super) adapters: Vec<SharedAdapter>,
     pub(super) files: Files,
     pub(super) environment: Environment,
     pub(super) detail: Detail,
@@ -92,7 +92,7 @@ impl Reader {
     /// Reads from the disk with every registered adapter, keeps all content, and uses every processor.
     pub fn new() -> Self {
         Self {
-            adapters: adapters(),
+            adapters: adapters().into_iter().map(Into::into).collect(),
             files: Files::on_disk(),
             environment: Environment::current(),
             detail: Detail::default(),
@@ -109,8 +109,8 @@ impl Reader {
     /// Uses these adapters in place of the registered ones. Of several with an equal claim to a file, the first
     /// is asked first.
     #[must_use]
-    pub fn adapters(self, adapters: impl IntoIterator<Item = &'static dyn Adapter>) -> Self {
-        Self { adapters: adapters.into_iter().collect(), ..self }
+    pub fn adapters(self, adapters: impl IntoIterator<Item: Into<SharedAdapter>>) -> Self {
+        Self { adapters: adapters.into_iter().map(Into::into).collect(), ..self }
     }
 
     /// Reads these files: from memory, or under other limits.
@@ -219,7 +219,7 @@ impl Reader {
     }
 
     pub(super) fn roster(&self) -> Roster<'_> {
-        Roster::new(self.adapters.iter().copied(), &self.environment, &self.files)
+        Roster::new(self.adapters.iter().map(|adapter| &**adapter), &self.environment, &self.files)
     }
 
     /// `roots` is as [`Walk::roots`].
@@ -250,6 +250,7 @@ impl Reader {
             output,
             homes: owners.identity.homes.as_deref(),
             is_sample: false,
+            cancellation: &self.cancellation,
         };
         let (files, mut harvest) = pool.install(|| walk.run());
         if self.cancellation.is_cancelled() {

@@ -8,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::plan::Unit;
 use super::{Histories, Report};
 use crate::builder::Draft;
+use crate::cancellation::Cancellation;
 use crate::discovery::Candidate;
 use crate::model::FindingCode;
 use crate::privacy::PLACEHOLDER_START;
@@ -39,6 +40,8 @@ impl Histories {
             output: None,
             homes: None,
             is_sample: false,
+            // A part of the earlier export must not pass for all of it.
+            cancellation: &Cancellation::new(),
         };
         let (_, harvest) = self.pool.install(|| walk.run());
         if let Some(failure) = reader.files.temporary_failure() {

@@ -187,7 +187,7 @@ impl<'a> Slot<'a> {
     pub fn revision(self) -> Option<Key> {
         let mut all = Key::new("copies");
         for copy in &self.unit().copies {
-            let adapter = self.run.reader.adapters[copy.adapter?];
+            let adapter = &*self.run.reader.adapters[copy.adapter?];
             if self.unit().is_skipped {
                 return None;
             }

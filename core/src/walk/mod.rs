@@ -21,6 +21,7 @@ use rayon::prelude::*;
 pub(crate) use self::roster::Roster;
 use self::routes::Position;
 use self::visit::{Scope, Visit};
+use crate::cancellation::Cancellation;
 use crate::discovery::{Candidate, Environment};
 use crate::files::{Entry, FileError, Files, Kind, Mount};
 use crate::model::{Finding, FindingCode};
@@ -45,6 +46,8 @@ pub(crate) struct Walk<'a> {
     pub(crate) homes: Option<&'a Path>,
     /// Whether `files` has only the heads of a backup's members.
     pub(crate) is_sample: bool,
+    /// No further folder is visited once it is cancelled, and the harvest is then of no use.
+    pub(crate) cancellation: &'a Cancellation,
 }
 
 #[derive(Default)]
@@ -69,7 +72,9 @@ impl Walk<'_> {
         let (mut files, mut harvest) = (self.files.clone(), Harvest::default());
         while !level.is_empty() {
             let walk = Walk { files: &files, ..*self };
-            for visited in level.par_iter().map(|visit| walk.visit(visit)).collect::<Vec<_>>() {
+            let visit =
+                |visit| if self.cancellation.is_cancelled() { Harvest::default() } else { walk.visit(visit) };
+            for visited in level.par_iter().map(visit).collect::<Vec<_>>() {
                 harvest.merge(visited);
             }
             level = std::mem::take(&mut harvest.below);

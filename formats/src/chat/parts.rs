@@ -1,12 +1,10 @@
 //! Which of a thread's prompts and replies make up each line.
 
+use sessum_core::Adapter;
 use sessum_core::model::{Origin, Span, SpanKind};
 use sessum_core::request::Compacted;
 
 use crate::dialogue::Said;
-
-/// Codex puts the latest prompts before a summary, up to 20,000 tokens that it reckons at four bytes each.
-const CODEX_PROMPT_BYTES: usize = 80_000;
 
 /// What one line holds.
 pub(super) struct Part<'a, 's> {
@@ -40,6 +38,8 @@ pub(super) fn between_compactions<'a, 's>(
     let places = Compacted::places(&spans);
     let Some(&first) = places.first() else { return vec![whole(dialogue)] };
 
+    let adapter = sessum_core::adapters().into_iter().find(|adapter| adapter.harness() == harness);
+    let prompt_bytes = adapter.map_or(0, Adapter::prompt_bytes_after_compaction);
     let (system, rest) = split_opening(dialogue, spans[first].seq);
     let entries = among(&rest, &spans[..first]).iter().copied().map(Entry::Said).collect();
     let mut parts = vec![Part { system: system.clone(), entries, first_new: 0 }];
@@ -50,9 +50,9 @@ pub(super) fn between_compactions<'a, 's>(
         let mut after = among(&rest, context.after).to_vec();
 
         let mut entries: Vec<_> = among(&rest, context.before).iter().copied().map(Entry::Said).collect();
-        if harness == "codex" {
+        if prompt_bytes > 0 {
             let replaced = among(&rest, &spans[context.before.len()..end - context.after.len()]);
-            entries.extend(latest_prompts(replaced, CODEX_PROMPT_BYTES));
+            entries.extend(latest_prompts(replaced, prompt_bytes));
         }
         match context.summary.map(Span::text) {
             Some(summary) if !summary.trim().is_empty() => entries.push(Entry::Summary(summary)),

@@ -59,7 +59,7 @@ impl Adapters {
         let mut adapters: Vec<_> = plugins
             .adapters()
             .into_iter()
-            .map(|adapter| AdapterRow::new(adapter, plugins, &report))
+            .map(|adapter| AdapterRow::new(&*adapter, plugins, &report))
             .collect();
         adapters.sort_by_key(|adapter| adapter.sessions == 0);
         if self.json {
