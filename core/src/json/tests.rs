@@ -5,9 +5,12 @@ use proptest::test_runner::{Config, RngSeed};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::leftovers::{HoldsMembers, with_leftovers};
 use super::salvage::{self, Fault, FaultKind};
-use super::{Members, RawJson, Record, Records, TextOr, write_compact, write_indented};
+use super::{Leftovers, Lookups, Members, RawJson, Record, Records, TextOr, write_compact, write_indented};
 use crate::buffer::Slice;
+use crate::key::Key;
+use crate::name::Name;
 use crate::text::Text;
 
 #[derive(Debug, Deserialize)]
@@ -284,4 +287,75 @@ proptest! {
             prop_assert!(serde_json::from_str::<Value>(&raw.to_compact()).is_ok(), "{:?}", raw);
         }
     }
+}
+
+#[test]
+fn a_key_and_a_name_are_those_of_the_decoded_text() {
+    for json in [r#""""#, r#""plain""#, r#""a\u0062\n\ud83d \q, and more than fits in place""#] {
+        let json = Text::from(json);
+        let text: Text = json.parse().unwrap();
+        assert_eq!(json.parse(), Some(Key::new(&text)));
+        assert_eq!(json.parse::<Name>().unwrap(), &*text.as_str());
+    }
+    assert_eq!(Text::from("7").parse::<Key>(), None);
+}
+
+#[derive(Deserialize)]
+struct Reply {
+    inner: Option<Message>,
+    #[serde(default, rename = "*")]
+    rest: Leftovers<Self>,
+}
+
+impl Lookups for Reply {
+    const NAMES: &[&str] = &["cost"];
+}
+
+#[test]
+fn leftovers_that_are_not_wanted_hold_only_their_lookups() {
+    let json = Text::from(r#"{"a":1,"c\u006fst":2,"inner":{"role":"user","b":3},"*":4,"d":null}"#);
+    let read = |are_wanted| {
+        let reply: Reply = with_leftovers(are_wanted, || json.parse()).unwrap();
+        assert_eq!(reply.rest.read("cost"), Some(2));
+        assert_eq!(RawJson::of(&reply.inner.unwrap().rest).as_str(), r#"{"b":3}"#);
+        RawJson::of(reply.rest.members())
+    };
+    assert_eq!(read(true).as_str(), r#"{"a":1,"cost":2,"*":4,"d":null}"#);
+    assert_eq!(read(false).as_str(), r#"{"cost":2}"#);
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename = "by type", rename_all = "snake_case")]
+enum Entry {
+    Message(Message),
+    System(System),
+    #[serde(other)]
+    Unknown,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename = "by subtype", rename_all = "snake_case")]
+enum System {
+    Notice {
+        cause: Option<Box<Entry>>,
+        #[serde(default, rename = "*")]
+        rest: Members,
+    },
+}
+
+#[test]
+fn a_member_chooses_the_variant_wherever_it_stands() {
+    let json = r#"[{"role":"user","tokens":[],"x":1,"type":"mess\u0061ge"}, {"type":7}, 3, {"type":"new","y":[]},
+        {"type":"system","cause":{"type":"message","role":"tool"},"subtype":"notice","z":2}, {"role":"cut"#;
+    let (entries, faults) = salvage::document::<Records<Entry>>(&Slice::new(json.to_owned()));
+    assert_eq!(kinds(&faults), "mistyped@1 misshapen@2 misshapen@3 cut@6");
+    let entries: Vec<_> = entries.unwrap().into_iter().map(|entry| entry.value).collect();
+    let [Entry::Message(message), Entry::Unknown, Entry::System(System::Notice { cause, rest })] =
+        &entries[..]
+    else {
+        panic!("{entries:?}")
+    };
+    assert_eq!(RawJson::of(&message.rest).as_str(), r#"{"x":1}"#);
+    assert_eq!(RawJson::of(rest).as_str(), r#"{"z":2}"#);
+    assert!(matches!(cause.as_deref(), Some(Entry::Message(cause)) if cause.rest.is_empty()));
 }
