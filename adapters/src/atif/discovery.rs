@@ -121,7 +121,7 @@ fn candidate(trajectory: &Trajectory, head: &FileHead<'_>, excerpt: Option<Excer
             .steps
             .iter()
             .filter(|step| !step.is_copied_context)
-            .find_map(|step| Some(step.time()?.0)),
+            .find_map(|step| Some(step.time()?.time)),
         names: ids
             .iter()
             .filter_map(|(kind, id)| Some(Key::new(kind).with(id.as_ref()?)))

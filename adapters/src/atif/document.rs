@@ -1,9 +1,8 @@
 //! The shape of a trajectory, as far as reading needs it. Each version only adds to the one before.
 
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 use sessum_core::json::{Members, RawJson, Record, Records, TextOr};
-use sessum_core::model::{Block, Media, Timestamp, Usd};
+use sessum_core::model::{Block, LooseTime, Media, Usd};
 use sessum_core::{Key, Text};
 
 /// An id this long is a UUID or the like.
@@ -161,12 +160,8 @@ impl Step {
         self.observation.as_ref().map_or(&[], |observation| &observation.results)
     }
 
-    /// Its time, and whether that was taken for UTC for lack of an offset.
-    pub(super) fn time(&self) -> Option<(Timestamp, bool)> {
-        let text = self.timestamp.as_ref()?;
-        Timestamp::parse(text)
-            .map(|time| (time, false))
-            .or_else(|| Some((Timestamp::parse(&format!("{text}Z"))?, true)))
+    pub(super) fn time(&self) -> Option<LooseTime> {
+        LooseTime::parse(self.timestamp.as_ref()?)
     }
 
     fn digest(&self) -> Key {
@@ -200,9 +195,4 @@ pub(super) fn blocks(content: Option<&Content>) -> impl Iterator<Item = Block> {
         }
         _ => Block::unknown(&part.raw),
     }))
-}
-
-/// The first of the members `names` that is a `T`. Each converter has its own names for what is in `extra`.
-pub(super) fn any_of<T: DeserializeOwned>(extra: &Members, names: &[&str]) -> Option<T> {
-    names.iter().find_map(|name| extra.get(name)?.parse())
 }

@@ -10,7 +10,7 @@ use sessum_core::model::{self, FindingCode, Purpose, Tool};
 use sessum_core::{Key, SessionBuilder};
 
 use super::discovery::{Layout, is_trajectory, locate, name_of};
-use super::document::{Reference, Trajectory, any_of};
+use super::document::{Reference, Trajectory};
 use super::totals::Account;
 
 const LATEST_MINOR_VERSION: u64 = 8;
@@ -72,10 +72,8 @@ pub(super) fn read(candidate: &Candidate, session: &mut SessionBuilder<'_>) {
 
 fn read_header(trajectory: &Trajectory, session: &mut SessionBuilder<'_>) {
     let Some(agent) = &trajectory.agent else { return };
-    let extra: Members = any_of(&agent.rest, &["extra"]).unwrap_or_default();
-    let fact = |one, many| {
-        any_of(&extra, &[one]).or_else(|| any_of::<Vec<String>>(&extra, &[many])?.into_iter().next())
-    };
+    let extra: Members = agent.rest.parse("extra").unwrap_or_default();
+    let fact = |one, many| extra.parse(one).or_else(|| extra.parse::<Vec<String>>(many)?.into_iter().next());
     let header = session.header();
     header.harness_variant = Some(agent.name.clone());
     header.harness_version = agent.version.clone().filter(|version| version != "unknown");
@@ -84,11 +82,11 @@ fn read_header(trajectory: &Trajectory, session: &mut SessionBuilder<'_>) {
 
 /// A list of several does not tell which step was on which.
 fn only_branch(trajectory: &Trajectory) -> Option<String> {
-    let extra: Members = any_of(&trajectory.agent.as_ref()?.rest, &["extra"])?;
-    match any_of::<Vec<String>>(&extra, &["git_branches"]).as_deref() {
+    let extra: Members = trajectory.agent.as_ref()?.rest.parse("extra")?;
+    match extra.parse::<Vec<String>>("git_branches").as_deref() {
         Some([only]) => Some(only.clone()),
         Some([_, ..]) => None,
-        _ => any_of(&extra, &["git_branch"]),
+        _ => extra.parse("git_branch"),
     }
 }
 

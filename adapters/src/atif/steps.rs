@@ -6,11 +6,10 @@ use sessum_core::json::{RawJson, Record, TextOr};
 use sessum_core::model::{Block, Event, FindingCode, Llm, Origin, Purpose, StopReason, Timestamp};
 use sessum_core::{Key, SessionBuilder};
 
-use super::document::{Step, any_of, blocks};
+use super::document::{Step, blocks};
 use super::read::{Place, Reading, Run};
 use super::{tools, user_steps};
 use crate::shared::terms::Terms;
-use crate::shared::unknown_usage;
 
 /// How Terminus 2 marked a compaction before v1.7 gave that a form.
 const SUMMARISED: &str = "Performed context summarization";
@@ -39,17 +38,15 @@ impl Reading<'_> {
     ) {
         session.set_source(place.file, step.number);
         session.set_inherited(step.is_copied_context);
-        session.set_abandoned(any_of(&step.extra, &["abandoned"]) == Some(true));
-        let branch: Option<String> = any_of(&step.extra, &["git_branch"]);
+        session.set_abandoned(step.extra.parse("abandoned") == Some(true));
+        let branch: Option<String> = step.extra.parse("git_branch");
         session.set_git_branch(branch.as_deref().or(place.git_branch.as_deref()));
         // Harbor's Claude Code converter puts the steps of sub-agents among the agent's own.
-        let sidechain =
-            (any_of(&step.extra, &["is_sidechain"]) == Some(true) && run.agent.is_none()).then(|| {
-                let id: Option<String> = any_of(&step.extra, &["agent_id"]);
-                session.subagent(id.as_deref().unwrap_or("sidechain")).handle()
-            });
-        let thread = sidechain.or(run.agent);
-        session.enter(thread);
+        let sidechain = (step.extra.parse("is_sidechain") == Some(true) && run.agent.is_none()).then(|| {
+            let id: Option<String> = step.extra.parse("agent_id");
+            session.subagent(id.as_deref().unwrap_or("sidechain")).handle()
+        });
+        session.enter(sidechain.or(run.agent));
         let stamp = Stamp {
             key: place.identity.with(step.step_id.unwrap_or(step.number)),
             time: time(step, session),
@@ -67,11 +64,7 @@ impl Reading<'_> {
             "system" if read_compaction(step, stamp, run, session) => purpose = Purpose::Compaction,
             "user" | "system" => {
                 let (content, is_by_harness) = user_steps::read(step, place.agent);
-                let origin = match thread {
-                    _ if is_handoff || is_by_harness => Origin::Harness,
-                    Some(_) => Origin::Agent,
-                    None => Origin::Person,
-                };
+                let origin = if is_handoff || is_by_harness { Origin::Harness } else { session.user() };
                 let prompt = session.prompt(origin).key(stamp.key).at(stamp.time);
                 // A continuation repeats the prompt of the turn that it carries on.
                 let prompt = prompt.mid_turn(step.is_copied_context && run.has_begun);
@@ -98,18 +91,12 @@ impl Reading<'_> {
 }
 
 fn time(step: &Step, session: &mut SessionBuilder<'_>) -> Option<Timestamp> {
-    match (step.time(), &step.timestamp) {
-        (Some((_, true)), _) => {
-            session.note(FindingCode::Inferred, "a time without an offset was taken for UTC")
-        }
-        (None, Some(text)) => {
-            session
-                .note(FindingCode::MistypedMember, "member `timestamp`: expected a time from 1970 to 9999");
-            session.keep_record(&RawJson::of(text));
-        }
-        _ => {}
+    let time = session.time(step.time());
+    if let (None, Some(text)) = (time, &step.timestamp) {
+        session.note(FindingCode::MistypedMember, "member `timestamp`: expected a time from 1970 to 9999");
+        session.keep_record(&RawJson::of(text));
     }
-    Some(step.time()?.0)
+    time
 }
 
 fn observed(step: &Step) -> impl Iterator<Item = Block> {
@@ -124,12 +111,12 @@ fn read_call(
     session: &mut SessionBuilder<'_>,
 ) -> SpanRef<Llm> {
     let (model, metrics) = (step.model_name.as_deref().or(place.model), step.metrics.as_ref());
-    let reason: Option<String> = any_of(&step.extra, &["stop_reason", "finish_reason"]);
+    let reason: Option<String> = step.extra.parse_any(&["stop_reason", "finish_reason"]);
     let reasoning = step.reasoning_content.clone().map(|text| Block::thinking(text, None));
     let mut call = session
         .llm()
         .key(stamp.key)
-        .purpose(any_of(&step.extra, &["purpose"]).unwrap_or(run.purpose))
+        .purpose(step.extra.parse("purpose").unwrap_or(run.purpose))
         .at(stamp.time)
         .stop_reason(reason.as_deref().map(StopReason::from_native))
         .content(reasoning.into_iter().chain(blocks(step.message.as_ref())))
@@ -142,12 +129,12 @@ fn read_call(
     // Tools that ran without the model still need a parent, which must not count as a call.
     let reply = match count {
         0 => call.aggregate(),
-        _ if any_of(&step.extra, &["aggregate"]) == Some(true) => call.aggregate().model(model),
+        _ if step.extra.parse("aggregate") == Some(true) => call.aggregate().model(model),
         _ => call.model(model),
     }
     .handle();
     if let Some(metrics) = metrics {
-        unknown_usage::note(Some(metrics.usage()), &metrics.rest, session);
+        session.note_unknown_usage(Some(metrics.usage()), &metrics.rest);
         // A sum over several calls is not the reply's own usage, and must not be priced as one request.
         let billed = if count > 1 {
             session.llm().key(stamp.key.with("sum")).aggregate().at(stamp.time).model(model)
@@ -156,8 +143,8 @@ fn read_call(
         };
         Terms::of(&metrics.extra)
             .report(billed)
-            .provider(any_of::<String>(&metrics.extra, &["provider"]))
-            .response_model(any_of::<String>(&metrics.extra, &["response_model"]))
+            .provider(metrics.extra.parse::<String>("provider"))
+            .response_model(metrics.extra.parse::<String>("response_model"))
             .usage(metrics.usage())
             .recorded_cost(metrics.cost_usd)
             .native(&metrics.extra)
@@ -170,7 +157,7 @@ fn read_call(
 /// Returns whether the step is one.
 fn read_compaction(step: &Step, stamp: Stamp, run: &mut Run, session: &mut SessionBuilder<'_>) -> bool {
     let is_summarised = matches!(&step.message, Some(TextOr::Text(text)) if text.starts_with(SUMMARISED));
-    let replaces = match any_of::<ContextManagement>(&step.extra, &["context_management"]) {
+    let replaces = match step.extra.parse::<ContextManagement>("context_management") {
         Some(change) if !matches!(change.kind.as_deref(), Some("compaction" | "pruning")) => return false,
         Some(change) => change.boundary.as_deref() == Some("replace"),
         None if is_summarised => true,

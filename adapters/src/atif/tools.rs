@@ -8,7 +8,7 @@ use sessum_core::builder::SpanRef;
 use sessum_core::json::Members;
 use sessum_core::model::{Llm, Origin, Outcome, Tool};
 
-use super::document::{Observed, Step, any_of, blocks};
+use super::document::{Observed, Step, blocks};
 use super::steps::Stamp;
 
 const ERROR_MARKS: &[&str] = &["is_error", "tool_result_is_error", "tool_use_is_error"];
@@ -95,9 +95,9 @@ pub(super) fn read(
 
 /// ATIF has no place for it. `None` if `extra` marks no failure.
 fn outcome(extra: &Members) -> Option<Outcome> {
-    let has_failed = any_of(extra, ERROR_MARKS) == Some(true)
-        || any_of::<i64>(extra, &["exit_code"]).is_some_and(|code| code != 0);
-    match any_of::<String>(extra, &["outcome"]).as_deref() {
+    let has_failed = extra.parse_any(ERROR_MARKS) == Some(true)
+        || extra.parse::<i64>("exit_code").is_some_and(|code| code != 0);
+    match extra.parse::<String>("outcome").as_deref() {
         Some("refused") => Some(Outcome::Refused),
         Some("unanswered") => Some(Outcome::Unanswered),
         stated => (has_failed || stated == Some("error")).then_some(Outcome::Error),

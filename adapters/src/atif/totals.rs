@@ -1,9 +1,10 @@
 //! Token counts, and what a run's totals hold beyond its steps.
 
+use sessum_core::json::Members;
 use sessum_core::model::{FindingCode, Timestamp, Usage, Usd};
 use sessum_core::{Key, SessionBuilder};
 
-use super::document::{FinalMetrics, Metrics, any_of};
+use super::document::{FinalMetrics, Metrics};
 
 const CACHE_WRITES: &[&str] =
     &["cache_creation_input_tokens", "cache_write_tokens", "cache_write_input_tokens", "cache_write"];
@@ -35,13 +36,15 @@ struct Bill {
 
 impl Metrics {
     pub(super) fn usage(&self) -> Usage {
-        let cache_read = self.cached_tokens.or_else(|| any_of(&self.extra, &["cache_read_input_tokens"]));
-        let cache_write = any_of(&self.extra, CACHE_WRITES);
+        let cache_read = self.cached_tokens.or_else(|| self.extra.parse("cache_read_input_tokens"));
+        let cache_write = self.extra.parse_any(CACHE_WRITES);
         let mut usage =
             Usage::with_cache_in_input(self.prompt_tokens, cache_read, cache_write, self.completion_tokens);
-        usage.reasoning = any_of(&self.extra, REASONING);
-        usage.cache_write_1h = any_of(&self.extra, &["cache_creation"])
-            .and_then(|it| any_of(&it, &["ephemeral_1h_input_tokens"]));
+        usage.reasoning = self.extra.parse_any(REASONING);
+        usage.cache_write_1h = self
+            .extra
+            .parse::<Members>("cache_creation")
+            .and_then(|it| it.parse("ephemeral_1h_input_tokens"));
         usage
     }
 }
@@ -76,7 +79,7 @@ impl Account {
 
     pub(super) fn add_totals(&mut self, totals: Option<&FinalMetrics>) {
         let Some(totals) = totals else { return };
-        let cache_write = any_of(&totals.extra, TOTAL_CACHE_WRITES);
+        let cache_write = totals.extra.parse_any(TOTAL_CACHE_WRITES);
         let usage = Usage::with_cache_in_input(
             totals.total_prompt_tokens,
             totals.total_cached_tokens,
@@ -103,7 +106,7 @@ impl Account {
         if self.steps.usage.total() == 0 && !total.covers(&self.subagents) {
             counted.usage = Usage::default();
         }
-        let usage = excess(&total.usage, &counted.usage);
+        let usage = total.usage.beyond(&counted.usage);
         // With costs for only some calls, the rest of the total is for calls that have a computed one.
         let dollars = total
             .cost
@@ -127,19 +130,4 @@ impl Account {
             self.steps.add(Bill { usage, cost });
         }
     }
-}
-
-/// The steps may not split their input as the total does, so the cache only takes a share of what is left.
-fn excess(total: &Usage, counted: &Usage) -> Usage {
-    let beyond = |total: Option<u64>, counted: Option<u64>| Some(total?.saturating_sub(counted.unwrap_or(0)));
-    let input = total.input().saturating_sub(counted.input());
-    let cache_read = beyond(total.cache_read, counted.cache_read).map(|read| read.min(input));
-    let left = input - cache_read.unwrap_or(0);
-    let cache_write = beyond(total.cache_write, counted.cache_write).map(|written| written.min(left));
-    Usage::with_cache_in_input(
-        total.fresh_input.and(Some(input)),
-        cache_read,
-        cache_write,
-        beyond(total.output, counted.output),
-    )
 }

@@ -8,7 +8,6 @@ use sessum_core::model::{Timestamp, Usage};
 use sessum_core::{Key, Name, SessionBuilder, Text};
 
 use crate::shared::anthropic::{Content, Part};
-use crate::shared::unknown_usage;
 
 /// The model of a message that the harness wrote itself.
 pub(super) const SYNTHETIC: &str = "<synthetic>";
@@ -216,7 +215,7 @@ impl Counts {
 
     /// Returns whether it has counts that [`usage`](Self::usage) lacks.
     pub(super) fn note_unknown(&self, session: &mut SessionBuilder<'_>) -> bool {
-        unknown_usage::note(self.usage(), &self.rest, session)
+        session.note_unknown_usage(self.usage(), &self.rest)
     }
 }
 

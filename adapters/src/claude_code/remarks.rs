@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 
 use memchr::memmem;
 use serde::Deserialize;
+use sessum_core::builder::remark::{self, Choice};
 use sessum_core::json::RawJson;
 use sessum_core::{SessionBuilder, Text};
 
 use super::line::{Line, first_text};
 use crate::shared::anthropic::Part;
-use crate::shared::remark::{self, Choice};
 
 /// What ends the first line of a refusal that has words.
 const SAID: &str = "he user said:\n";
@@ -85,5 +85,5 @@ pub(super) fn read_plan_feedback(line: &Line, plan: &Text, session: &mut Session
 /// `name` tells it from the record's other prompts.
 fn report(line: &Line, name: &str, words: &[&str], session: &mut SessionBuilder<'_>) {
     let key = line.key().map(|record| record.with("remark").with(name));
-    remark::report(words, key, line.timestamp, session);
+    session.remark(words, key, line.timestamp);
 }

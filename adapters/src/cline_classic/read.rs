@@ -20,7 +20,6 @@ use super::usage::Bill;
 use super::variant::Variant;
 use super::{handovers, tools, wrappers};
 use crate::shared::input_count::Version;
-use crate::shared::unknown_usage;
 
 /// A call by which Roo Code started a sub-task.
 pub(super) struct Delegation {
@@ -248,7 +247,7 @@ impl Reading<'_, '_> {
         self.has_usage |= bill.is_billed();
         let earlier = &self.versions[..self.versions.partition_point(|&(since, _)| Some(since) <= at)];
         let usage = bill.usage(self.variant, &self.model, earlier.last().map(|&(_, version)| version), at);
-        unknown_usage::note(Some(usage), &bill.rest, self.session);
+        self.session.note_unknown_usage(Some(usage), &bill.rest);
         let call = self
             .session
             .edit(call)

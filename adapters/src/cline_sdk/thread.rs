@@ -13,7 +13,6 @@ use super::remarks::Questions;
 use super::stored::{Manifest, Message, Metrics};
 use super::{blocks, compaction, display_role, prompts, results, tools};
 use crate::shared::members::member;
-use crate::shared::{remark, unknown_usage};
 
 /// A tool call's message by its number in the file, and its place among that message's blocks.
 pub(super) type CallPlace = (u64, usize);
@@ -82,7 +81,7 @@ impl<'a> Thread<'a> {
             let tool = results::read(part, session).ended_at(message.ts).native(&message.rest);
             keep_object(tool, "result_metadata", &message.metadata);
             if let Some(words) = self.questions.typed(part).filter(|_| provenance == Provenance::Sdk) {
-                remark::report(&[words], self.key.with("remark").with(results), message.ts, session);
+                session.remark(&[words], self.key.with("remark").with(results), message.ts);
             }
             results += 1;
         }
@@ -145,7 +144,7 @@ impl<'a> Thread<'a> {
         }
         let Metrics { input_tokens, cache_read_tokens, cache_write_tokens, output_tokens, .. } = *metrics;
         let usage = convention(input_tokens, cache_read_tokens, cache_write_tokens, output_tokens);
-        unknown_usage::note(Some(usage), &metrics.rest, session);
+        session.note_unknown_usage(Some(usage), &metrics.rest);
         session
             .edit(call)
             .usage(usage)

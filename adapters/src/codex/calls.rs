@@ -9,7 +9,6 @@ use sessum_core::{Key, SessionBuilder};
 use super::line::UsageRecord;
 use super::reviews::Reviews;
 use super::tokens::{self, Growth, Setting, TokenInfo, Tokens, Totals};
-use crate::shared::unknown_usage;
 
 /// Where in its thread a record is.
 #[derive(Clone, Copy)]
@@ -138,7 +137,7 @@ impl Calls {
                 rest.push("usage", counts.raw.clone())
             }
             Some(_) => {}
-            None => _ = unknown_usage::note(None, &rest, session),
+            None => _ = session.note_unknown_usage(None, &rest),
         }
         let usage = usage.map(|counts| counts.value).unwrap_or_default();
         // Some proxies give every response the same id.

@@ -62,6 +62,8 @@ fn read_rollout<'r>(
     reader.begin_rollout(rollout, session);
     if !rollout.is_document {
         session.lines::<Line>(&rollout.path, |session, line| {
+            // The leftovers that matter are those of the payload.
+            session.drop_leftovers();
             session.set_abandoned(live_until.is_some_and(|end| line.ordinal.unwrap_or(0) >= end));
             reader.read_line(line, session);
         });

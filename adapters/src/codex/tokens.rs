@@ -6,7 +6,6 @@ use sessum_core::model::Usage;
 use sessum_core::{Key, SessionBuilder};
 
 use crate::shared::members::member;
-use crate::shared::unknown_usage;
 
 const NAMES: [&str; 5] = [
     "input_tokens",
@@ -119,7 +118,7 @@ pub(super) fn note_unknown(
     }
     let mut rest: Members = counts.raw.parse().unwrap_or_default();
     NAMES.iter().chain(ignored).for_each(|name| drop(rest.remove(name)));
-    unknown_usage::note(Some(counts.value.usage()), &rest, session)
+    session.note_unknown_usage(Some(counts.value.usage()), &rest)
 }
 
 impl TokenInfo {
@@ -137,9 +136,7 @@ impl TokenInfo {
         match self.last_token_usage.as_ref().or(self.total_token_usage.as_ref()) {
             // That count alone is Codex's estimate of the context.
             Some(counts) => note_unknown(counts, &["total_tokens"], session),
-            None => {
-                unknown_usage::note(None, &self.rest, session) || unknown_usage::note(None, beside, session)
-            }
+            None => session.note_unknown_usage(None, &self.rest) || session.note_unknown_usage(None, beside),
         }
     }
 

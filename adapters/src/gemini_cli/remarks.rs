@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use sessum_core::Text;
+use sessum_core::builder::remark::{self, Choice};
 
 use super::file::ToolCall;
-use crate::shared::remark::{self, Choice};
 
 #[derive(Deserialize)]
 struct Questions {

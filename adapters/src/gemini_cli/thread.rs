@@ -12,7 +12,6 @@ use super::content;
 use super::context::{Context, Reported};
 use super::file::{Conversation, Line, Message, Tokens};
 use super::tools::{Delegation, TASK_BYTES, Tools};
-use crate::shared::unknown_usage;
 
 /// How long writing a compaction's copies is taken to last.
 const COPYING_MILLIS: i64 = 2000;
@@ -314,7 +313,7 @@ impl<'c> ThreadReader<'c> {
             .content(content::blocks(message.content.as_ref()))
             .native(&message.rest);
         if let Some(tokens) = &message.tokens
-            && unknown_usage::note(Some(tokens.usage()), &tokens.rest, session)
+            && session.note_unknown_usage(Some(tokens.usage()), &tokens.rest)
         {
             session.edit(call).member("tokens", &tokens.rest.clone().into());
         }

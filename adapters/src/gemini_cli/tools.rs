@@ -10,7 +10,6 @@ use sessum_core::{Key, SessionBuilder, Text};
 
 use super::file::{FunctionResponse, Message, ToolCall};
 use super::{content, remarks};
-use crate::shared::remark;
 
 /// How much of a sub-agent's task is compared.
 pub(super) const TASK_BYTES: usize = 2048;
@@ -100,7 +99,7 @@ impl Tools {
             }
             if let Some(text) = text.filter(|_| outcome != Outcome::Unanswered) {
                 let key = key.with("remark");
-                let prompt = remark::report(&remarks::typed(call, text), key, answered, session);
+                let prompt = session.remark(&remarks::typed(call, text), key, answered);
                 prompts.extend(prompt.map(|prompt| (key, prompt)));
             }
         }

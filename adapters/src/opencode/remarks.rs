@@ -1,11 +1,11 @@
 //! The person's words that only a tool's result holds.
 
 use serde::Deserialize;
+use sessum_core::builder::remark::{self, Choice};
 use sessum_core::json::RawJson;
 
 use super::record::{Part, State};
 use crate::shared::members::member;
-use crate::shared::remark::{self, Choice};
 
 const CORRECTED: &str =
     "The user rejected permission to use this specific tool call with the following feedback: ";

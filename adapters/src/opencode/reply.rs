@@ -8,7 +8,6 @@ use super::read::{self, Reading};
 use super::record::{Entry, Failure, Message, Part, Tokens};
 use super::{remarks, tools};
 use crate::shared::input_count::{self, Call, Harness, Version};
-use crate::shared::{remark, unknown_usage};
 
 /// The first release whose `output` leaves out every provider's reasoning.
 const REASONING_APART_FROM: Version = Version([1, 3, 16]);
@@ -87,7 +86,7 @@ impl Reading<'_, '_> {
             if place == 0 { message.time.created } else { first_output().or(message.time.created) };
 
         let (mut content, mut native) = self.content_of(step);
-        if let Some(tokens) = tokens.filter(|tokens| unknown_usage::note(usage, &tokens.rest, self.session)) {
+        if let Some(tokens) = tokens.filter(|tokens| self.session.note_unknown_usage(usage, &tokens.rest)) {
             native.push("tokens", tokens.rest.clone().into());
         }
         let has_finished = message.finish.is_some() || finish.is_some();
@@ -127,7 +126,7 @@ impl Reading<'_, '_> {
         for (number, part) in step.iter().enumerate() {
             let Some(state) = &part.state else { continue };
             let words = remarks::typed(part, state);
-            remark::report(&words, key.with("remark").with(number), state.time.completed, self.session);
+            self.session.remark(&words, key.with("remark").with(number), state.time.completed);
         }
         summary.into_iter().for_each(|summary| self.report_compaction(entry, summary));
     }

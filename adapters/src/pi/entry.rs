@@ -8,7 +8,6 @@ use sessum_core::{Key, SessionBuilder, Text};
 
 use crate::shared::input_count::{self, Call, Harness};
 use crate::shared::members::member;
-use crate::shared::unknown_usage;
 
 /// The first line.
 #[derive(Deserialize)]
@@ -174,7 +173,7 @@ impl<C> Counts<C> {
 
     /// Reports counts that [`usage`](Self::usage) lacks, and keeps them.
     pub(super) fn note_unknown(&self, session: &mut SessionBuilder<'_>) {
-        if unknown_usage::note(self.usage(), &self.rest, session) {
+        if session.note_unknown_usage(self.usage(), &self.rest) {
             session.keep_record(&self.rest.clone().into());
         }
     }

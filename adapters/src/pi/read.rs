@@ -4,7 +4,7 @@ use std::path::Path;
 use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
-use sessum_core::builder::Mark;
+use sessum_core::builder::{Follows, Mark, RecordTree};
 use sessum_core::json::{RawJson, Record};
 use sessum_core::model::{Block, Event, FindingCode, Origin, Purpose, Relation, Timestamp};
 use sessum_core::{Key, SessionBuilder, Text};
@@ -14,7 +14,6 @@ use super::children::{Layout, thread_id};
 use super::entry::{Counts, Entry, Header, blocks};
 use super::messages::Thread;
 use super::subagents::{Run, hold_if_billed};
-use crate::shared::lineage::{Lineage, Link};
 
 const LATEST_FORMAT: u64 = 3;
 
@@ -27,7 +26,7 @@ const NO_HISTORY: &str = "No prior history.";
 /// The reading of one file.
 struct Reading<'r> {
     thread: Thread<'r>,
-    lineage: Lineage,
+    tree: RecordTree,
     /// For each entry, what holds after it.
     states: Vec<State>,
     is_fork: bool,
@@ -80,7 +79,7 @@ impl<'r> Reading<'r> {
     fn new(thread: Thread<'r>, began: Option<Timestamp>, said: &'r mut FxHashSet<Key>) -> Self {
         Self {
             thread,
-            lineage: Lineage::default(),
+            tree: RecordTree::default(),
             states: Vec::new(),
             is_fork: false,
             own_since: None,
@@ -93,27 +92,27 @@ impl<'r> Reading<'r> {
         session.enter(self.thread.agent);
         session.lines::<Entry>(path, |session, entry| self.read_entry(&entry, session));
         session.set_original(false);
-        let on_path = self.lineage.path_to(self.states.len().saturating_sub(1));
-        self.lineage.abandon(session, |place| !on_path[place]);
+        let on_path = self.tree.path_to(self.states.len().saturating_sub(1));
+        self.tree.abandon(session, |place| !on_path[place]);
     }
 
     fn read_entry(&mut self, entry: &Record<Entry>, session: &mut SessionBuilder<'_>) {
         let id = entry.id.as_ref().map(Key::new);
         // Files that were joined or merged hold entries twice.
-        let is_known = id.is_some_and(|id| self.lineage.place(id).is_some()) && entry.kind != "session";
+        let is_known = id.is_some_and(|id| self.tree.index_of(id).is_some()) && entry.kind != "session";
         let is_second_header =
             self.thread.agent.is_some() && entry.kind == "session" && !self.states.is_empty();
         if is_known || is_second_header {
             return session.count_repeats(1);
         }
         let link = match &entry.parent_id {
-            Some(parent) => Link::To(Key::new(parent)),
-            None if id.is_some() && entry.kind != "session" => Link::Root,
-            None => Link::Previous,
+            Some(parent) => Follows::Record(Key::new(parent)),
+            None if id.is_some() && entry.kind != "session" => Follows::Nothing,
+            None => Follows::Previous,
         };
-        let place = self.lineage.push(id.filter(|_| entry.kind != "session"), link, session.mark());
+        let place = self.tree.push(id.filter(|_| entry.kind != "session"), link, session.mark());
         // A root follows the header, which in format 1 selects the model.
-        let parent = self.lineage.parent(place);
+        let parent = self.tree.parent(place);
         let mut state = self.states.get(parent.unwrap_or(0)).cloned().unwrap_or_default();
         if parent.is_none() {
             state.context_start = Some(session.mark());
@@ -216,10 +215,10 @@ impl<'r> Reading<'r> {
     fn read_compaction(&self, entry: &Entry, state: &mut State, session: &mut SessionBuilder<'_>) {
         let member = |name| entry.rest.get(name);
         let first_kept = match member("firstKeptEntryId").and_then(RawJson::parse::<Text>) {
-            Some(id) => self.lineage.place(Key::new(id)),
+            Some(id) => self.tree.index_of(Key::new(id)),
             None => member("firstKeptEntryIndex").and_then(RawJson::parse),
         };
-        let end = first_kept.and_then(|place| self.lineage.mark(place));
+        let end = first_kept.and_then(|place| self.tree.mark(place));
         let start = state.context_start.replace(end.unwrap_or(session.mark()));
         read_call(entry, Purpose::Compaction, &state.model, session);
         let event = session.event(Event::COMPACTION).key(entry.key()).at(entry.timestamp);

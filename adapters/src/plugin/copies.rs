@@ -63,7 +63,8 @@ impl Syntax {
 
 fn copy_records(path: &Path, out: &mut impl Write, session: &mut SessionBuilder<'_>) -> io::Result<()> {
     let mut written = Ok(());
-    session.lines::<Object>(path, |_, record| {
+    session.lines::<Object>(path, |session, record| {
+        session.drop_leftovers();
         if written.is_ok() {
             written = writeln!(out, "[{},{}]", record.number, record.raw.to_compact());
         }

@@ -10,7 +10,6 @@ use sessum_core::{Key, SessionBuilder};
 
 use super::answer::Line;
 use super::reply::{self, Common, Header, Kind, Llm, ToolCall};
-use crate::shared::unknown_usage;
 
 pub(super) fn report(
     lines: impl Iterator<Item = Line>,
@@ -169,7 +168,7 @@ fn check_usage(usage: &Record<Usage>, session: &mut SessionBuilder<'_>) {
     let mut rest: Members = usage.raw.parse().unwrap_or_default();
     rest.remove("fresh_input");
     rest.remove("output");
-    if unknown_usage::note(Some(usage.value), &rest, session) {
+    if session.note_unknown_usage(Some(usage.value), &rest) {
         session.keep_record(&usage.raw);
     }
 }

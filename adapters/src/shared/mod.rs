@@ -4,8 +4,5 @@ pub(crate) mod anthropic;
 pub(crate) mod claude_wording;
 pub(crate) mod cline_storage;
 pub(crate) mod input_count;
-pub(crate) mod lineage;
 pub(crate) mod members;
-pub(crate) mod remark;
 pub(crate) mod terms;
-pub(crate) mod unknown_usage;

@@ -86,12 +86,16 @@ impl SessionBuilder<'_> {
 
         for (index, mut entry) in std::mem::take(&mut self.entries).into_iter().enumerate() {
             if !successors.contains_key(&index) {
-                entry.asked_by.iter_mut().for_each(shift);
+                if let Some(call) = &mut entry.asked_by {
+                    shift(call);
+                }
                 self.entries.push(entry);
             }
         }
         for thread in &mut self.threads {
-            thread.agent.iter_mut().for_each(shift);
+            if let Some(agent) = &mut thread.agent {
+                shift(agent);
+            }
             if let Some(Starter::Entry(tool)) = &mut thread.starter {
                 *tool = successors.get(tool).copied().unwrap_or(*tool);
                 shift(tool);

@@ -20,6 +20,12 @@ pub struct SpanRef<K> {
     kind: PhantomData<fn() -> K>,
 }
 
+impl<K> SpanRef<K> {
+    pub(super) fn at(index: usize) -> Self {
+        Self { index, kind: PhantomData }
+    }
+}
+
 impl<K> Clone for SpanRef<K> {
     fn clone(&self) -> Self {
         *self
@@ -49,12 +55,13 @@ fn set<T>(field: &mut Option<T>, value: Option<T>) {
 
 impl<'b, 'a, K> SpanMut<'b, 'a, K> {
     pub(super) fn new(builder: &'b mut SessionBuilder<'a>, index: usize) -> Self {
+        builder.note_touched(index);
         Self { builder, index, kind: PhantomData }
     }
 
     /// For coming back to this span through [`SessionBuilder::edit`].
     pub fn handle(&self) -> SpanRef<K> {
-        SpanRef { index: self.index, kind: PhantomData }
+        SpanRef::at(self.index)
     }
 
     /// As [`SessionBuilder::keeps_content`].
@@ -112,7 +119,11 @@ impl<'b, 'a, K> SpanMut<'b, 'a, K> {
 
     /// Drops its content, for a later record that states it anew.
     pub fn clear_content(self) -> Self {
-        self.change(|entry| entry.span.content_mut().into_iter().for_each(Vec::clear))
+        self.change(|entry| {
+            if let Some(content) = entry.span.content_mut() {
+                content.clear();
+            }
+        })
     }
 
     /// Adds a block to its content; for a tool call, to its result. Empty text is left out.
@@ -126,7 +137,9 @@ impl<'b, 'a, K> SpanMut<'b, 'a, K> {
         self.change(|entry| {
             let words =
                 matches!(&entry.span.kind, SpanKind::Prompt(prompt) if prompt.origin != Origin::Harness);
-            if let Some(content) = entry.span.content_mut().filter(|_| everything || words) {
+            if let Some(content) = entry.span.content_mut()
+                && (everything || words)
+            {
                 let wanted = blocks.into_iter().filter(|block| everything || block.as_text().is_some());
                 content.extend(wanted.filter_map(|block| content::accept(block, detail)));
             }
@@ -247,7 +260,10 @@ impl SpanMut<'_, '_, Llm> {
 
     /// It stands for calls that the files give only as a total. Its purpose becomes `other`.
     pub fn aggregate(self) -> Self {
-        self.change_call(|call| (call.aggregate, call.purpose) = (true, Purpose::Other))
+        self.change_call(|call| {
+            call.aggregate = true;
+            call.purpose = Purpose::Other;
+        })
     }
 
     fn change_call(self, change: impl FnOnce(&mut Llm)) -> Self {
@@ -275,20 +291,22 @@ fn named(name: Option<impl Into<String>>) -> Option<String> {
 impl SpanMut<'_, '_, Tool> {
     /// The arguments.
     pub fn input<'v>(self, input: impl Into<Option<&'v RawJson>>) -> Self {
-        let input = input.into().filter(|_| self.builder.keeps_content());
+        let input = if self.builder.keeps_content() { input.into() } else { None };
         self.change_tool(|tool| set(&mut tool.input, input.map(Into::into)))
     }
 
     /// Arguments that the harness stores as a string; see [`JsonText::from_arguments`].
     pub fn input_text(self, input: &Text) -> Self {
-        let input = self.builder.keeps_content().then(|| JsonText::from_arguments(input)).flatten();
+        let input = if self.builder.keeps_content() { JsonText::from_arguments(input) } else { None };
         self.change_tool(|tool| set(&mut tool.input, input))
     }
 
     /// For a shell tool, the command line; one a line if the call ran several.
     pub fn command(self, command: impl Into<Option<Text>>) -> Self {
         let mut command = command.into();
-        command.iter_mut().for_each(Text::detach);
+        if let Some(command) = &mut command {
+            command.detach();
+        }
         self.change_tool(|tool| set(&mut tool.command, command))
     }
 

@@ -36,13 +36,14 @@ impl<'a> SessionBuilder<'a> {
             Err(error) => return self.add_finding(error.to_finding(path)),
         };
         let file = self.list_source(path);
+        let fields = self.fields_of::<T>();
         lines.last = self.records_left;
         while lines.next_line(|record| {
             match &mut self.position.source {
                 Some(source) if Arc::ptr_eq(&source.file, &file) => source.record = Some(record.number),
                 other => *other = Some(Source { file: file.clone(), record: Some(record.number) }),
             }
-            each(self, record);
+            self.hand_over(record, fields, &mut each);
         }) {}
         self.records_left = self.records_left.saturating_sub(lines.number);
         if lines.has_more() {
@@ -52,25 +53,92 @@ impl<'a> SessionBuilder<'a> {
         self.absorb(path, lines.damage);
     }
 
+    /// Goes through the records of a [document](Self::document) as [`lines`](Self::lines) does through lines.
+    pub fn records<T: DeserializeOwned>(
+        &mut self,
+        path: &Path,
+        records: impl IntoIterator<Item = Record<T>>,
+        mut each: impl FnMut(&mut Self, Record<T>),
+    ) {
+        let fields = self.fields_of::<T>();
+        for record in records {
+            self.set_source(path, record.number);
+            self.hand_over(record, fields, &mut each);
+        }
+        self.set_source(path, 0);
+    }
+
+    /// Streams the rows of a query on a SQLite database, read as by [`Files::rows`]. Each is the current
+    /// source while `each` has it. Whatever was wrong becomes a finding.
+    pub fn rows<T: DeserializeOwned>(
+        &mut self,
+        path: &Path,
+        sql: &str,
+        parameters: &[&str],
+        mut each: impl FnMut(&mut Self, Record<T>),
+    ) {
+        let files = self.files;
+        let fields = self.fields_of::<T>();
+        let mut damage = Damage::default();
+        let mut is_past_limit = false;
+        files.each_row(path, sql, parameters, &mut damage, &mut |row, number, damage| {
+            if is_past_limit {
+                return;
+            }
+            self.set_source(path, number);
+            is_past_limit = !self.count_record();
+            if !is_past_limit {
+                files
+                    .parse_row(path, row, number, damage, |record| self.hand_over(record, fields, &mut each));
+            }
+        });
+        self.absorb(path, damage);
+    }
+
+    /// Reads a file of text, such as Markdown, and makes it the current source. `None` if it could not be
+    /// read. Whatever was wrong has become a finding.
+    pub fn text(&mut self, path: &Path) -> Option<Text> {
+        let loaded = self.files.text(path);
+        self.absorb(path, loaded.damage);
+        loaded.value
+    }
+
+    /// The same line by line, without the line ends. Each line is the current source while `each` has it.
+    pub fn text_lines(&mut self, path: &Path, mut each: impl FnMut(&mut Self, Text)) {
+        let Some(text) = self.text(path) else { return };
+        let mut start = 0;
+        for (number, line) in (1..).zip(text.as_str().split_inclusive('\n')) {
+            self.set_source(path, number);
+            if !self.count_record() {
+                break;
+            }
+            each(self, text.slice(start..start + line.trim_end_matches(['\r', '\n']).len()));
+            start += line.len();
+        }
+        self.set_source(path, 0);
+    }
+
     /// Reads a JSON document that the current source holds, such as a column of a database's row. `None` if
     /// nothing of it could be read. Whatever was wrong has become a finding about that source.
     pub fn embedded<T: DeserializeOwned>(&mut self, json: &Text) -> Option<T> {
-        if self.records_left == 0 {
-            self.note_too_many_records();
+        if !self.count_record() {
             return None;
         }
-        self.records_left -= 1;
         let (value, faults) = json.salvage();
         let mut damage = Damage::default();
         for fault in faults {
             damage.note_fault(Path::new(""), fault, 0, FindingCode::DamagedRecord);
         }
-        damage.findings.into_vec().into_iter().for_each(|finding| self.note(finding.code, finding.message));
-        damage.misfits.iter().for_each(|(_, misfit)| self.keep_record(misfit));
+        for finding in damage.findings.into_vec() {
+            self.note(finding.code, finding.message);
+        }
+        for (_, misfit) in &damage.misfits {
+            self.keep_misfit(misfit);
+        }
         value
     }
 
-    /// The door itself, for what the methods above do not cover, such as an index that sessions share.
+    /// The files themselves, for what the methods above do not cover, such as an index that sessions share.
     /// Name what is read through it with [`set_source`](Self::set_source).
     pub fn files(&self) -> &'a Files {
         self.files
@@ -83,6 +151,16 @@ impl<'a> SessionBuilder<'a> {
             self.position.source.take().map(|source| source.file).filter(|file| path.as_os_str() == &**file);
         let file = current.unwrap_or_else(|| self.list_source(path));
         self.position.source = Some(Source { file, record: (number > 0).then_some(number) });
+    }
+
+    /// Returns whether one more record may be read, and reports a finding if not.
+    fn count_record(&mut self) -> bool {
+        if self.records_left == 0 {
+            self.note_too_many_records();
+            return false;
+        }
+        self.records_left -= 1;
+        true
     }
 
     fn note_too_many_records(&mut self) {
@@ -105,7 +183,7 @@ impl<'a> SessionBuilder<'a> {
         self.findings.extend(damage.findings.into_vec());
         for (number, value) in damage.misfits {
             self.set_source(path, number);
-            self.keep_record(&value);
+            self.keep_misfit(&value);
         }
         self.set_source(path, 0);
     }

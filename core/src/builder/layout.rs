@@ -23,6 +23,7 @@ impl SessionBuilder<'_> {
             return self.finish_restored(*session, name.id);
         }
         self.pair_early_results();
+        self.add_remainders();
         let session_key = Key(name.id.0);
         let keys = self.assign_ids(session_key);
         self.name_replaced_spans();
@@ -45,7 +46,9 @@ impl SessionBuilder<'_> {
         }
 
         let mut ranks = vec![0; self.threads.len()];
-        self.threads_by_age().into_iter().enumerate().for_each(|(rank, thread)| ranks[thread] = rank);
+        for (rank, thread) in self.threads_by_age().into_iter().enumerate() {
+            ranks[thread] = rank;
+        }
         let ids: Vec<_> = self.entries.iter().map(|entry| entry.span.id).collect();
         let mut entries: Vec<_> = std::mem::take(&mut self.entries).into_iter().map(Some).collect();
         let mut tree = Tree::with_capacity(entries.len() + turns.len());
@@ -140,7 +143,7 @@ impl SessionBuilder<'_> {
     }
 
     /// For each thread, the entry of the tool call that started it. Links that go round in a circle are cut.
-    fn find_starters(&self) -> Vec<Option<usize>> {
+    pub(super) fn find_starters(&self) -> Vec<Option<usize>> {
         let mut calls: FxHashMap<&str, Vec<usize>> = FxHashMap::default();
         if self.threads.iter().any(|thread| matches!(thread.starter, Some(Starter::CallId(_)))) {
             for (index, entry) in self.entries.iter().enumerate() {
@@ -243,7 +246,8 @@ impl Tree {
 
     fn add(&mut self, mut span: Span, parent: usize) -> usize {
         let above = &self.spans[parent];
-        (span.parent_id, span.trace_id) = (Some(above.id), above.trace_id);
+        span.parent_id = Some(above.id);
+        span.trace_id = above.trace_id;
         span.abandoned |= above.abandoned;
         if matches!(span.kind, SpanKind::Tool(_)) {
             span.started_at = span.started_at.or(above.ended_at);

@@ -12,13 +12,21 @@ mod early_results;
 mod handle;
 mod input;
 mod layout;
+mod leftovers;
+mod lookup;
 mod native;
 mod pending;
+mod record_tree;
+pub mod remark;
 mod restore;
 mod session;
 mod subagent;
 pub mod tagged;
+#[cfg(test)]
+mod tests;
 mod tools;
+mod totals;
+mod unknown_usage;
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -30,10 +38,15 @@ pub(crate) use self::content::digest_media;
 pub use self::conventions::Conventions;
 pub(crate) use self::draft::{Claim, Draft, SessionName};
 pub use self::handle::{SpanMut, SpanRef};
+use self::leftovers::Keeper;
+use self::lookup::Lookup;
+pub use self::lookup::ReportedTool;
 use self::native::{Native, NativeNames};
 use self::pending::Pending;
+pub use self::record_tree::{Follows, RecordTree};
 pub use self::session::Header;
 pub use self::tools::ToolInput;
+pub use self::totals::StatedTotal;
 use crate::detail::Detail;
 use crate::files::Files;
 use crate::key::Key;
@@ -55,6 +68,12 @@ const MAIN_THREAD: usize = 0;
 /// different records. A span without a key goes by its position and is never taken for a copy.
 ///
 /// **Turns.** A prompt on the main thread that is not the harness's opens a new trace.
+///
+/// **Leftovers.** Of a record from [`lines`](Self::lines), [`rows`](Self::rows) or [`records`](Self::records),
+/// the members that its struct has no field for are kept: under the `native` of the first span that it
+/// reports or returns to, or else under the session's, as `leftovers`. They are not if the record is kept
+/// whole, is a repeat, or has them [dropped](Self::drop_leftovers). A struct with a field `*` takes this upon
+/// itself, and gives that field to [`native`](SpanMut::native), as one for a nested object must.
 pub struct SessionBuilder<'a> {
     files: &'a Files,
     detail: Detail,
@@ -64,6 +83,9 @@ pub struct SessionBuilder<'a> {
     threads: Vec<Thread>,
     thread_numbers: FxHashMap<Key, usize>,
     pending: Pending,
+    lookup: Lookup,
+    totals: Vec<StatedTotal>,
+    keeper: Keeper,
     /// The entries of the results that no call waited for.
     early_results: Vec<usize>,
     /// Whether the adapter has told branches span by span.
@@ -120,6 +142,8 @@ struct Thread {
     agent: Option<usize>,
     age: Option<Timestamp>,
     starter: Option<Starter>,
+    /// The entry of its latest model call.
+    latest_call: Option<usize>,
 }
 
 enum Starter {
@@ -142,6 +166,9 @@ impl<'a> SessionBuilder<'a> {
             threads: vec![Thread::default()],
             thread_numbers: FxHashMap::default(),
             pending: Pending::default(),
+            lookup: Lookup::default(),
+            totals: Vec::new(),
+            keeper: Keeper::default(),
             early_results: Vec::new(),
             tells_branches: false,
             position: Position::default(),
@@ -189,6 +216,7 @@ impl<'a> SessionBuilder<'a> {
 
     /// Reports a model call. If further records belong to it, keep its [`handle`](SpanMut::handle).
     pub fn llm(&mut self) -> SpanMut<'_, 'a, Llm> {
+        self.threads[self.position.thread].latest_call = Some(self.entries.len());
         self.add(SpanKind::Llm(Llm::default()))
     }
 
@@ -208,7 +236,8 @@ impl<'a> SessionBuilder<'a> {
         }
         self.add_tool(name.into(), category, call_id);
         let entry = &mut self.entries[index];
-        (entry.thread, entry.asked_by) = (thread, Some(call.index));
+        entry.thread = thread;
+        entry.asked_by = Some(call.index);
         SpanMut::new(self, index)
     }
 

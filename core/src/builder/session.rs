@@ -2,10 +2,12 @@
 
 use std::fmt::Write;
 
+use super::leftovers::Keeper;
 use super::{SessionBuilder, SessionName};
 use crate::json::{NativeMembers, RawJson};
 use crate::model::{
-    Finding, FindingCode, Git, Parent, Relation, SCHEMA_VERSION, Session, Severity, Span, Timestamp,
+    Finding, FindingCode, Git, LooseTime, Parent, Relation, SCHEMA_VERSION, Session, Severity, Span,
+    Timestamp,
 };
 use crate::text::Text;
 
@@ -61,7 +63,8 @@ impl SessionBuilder<'_> {
     pub fn note(&mut self, code: FindingCode, message: impl Into<String>) {
         let mut finding = Finding::new(code, message);
         if let Some(source) = &self.position.source {
-            (finding.file, finding.record) = (Some(source.file.to_string()), source.record);
+            finding.file = Some(source.file.to_string());
+            finding.record = source.record;
         }
         self.add_finding(finding);
     }
@@ -93,6 +96,12 @@ impl SessionBuilder<'_> {
 
     /// Keeps the current record, which is of a known type that has no place in the model.
     pub fn keep_record(&mut self, record: &RawJson) {
+        self.drop_leftovers();
+        self.keep_misfit(record);
+    }
+
+    /// Keeps a value that may be only a part of the current record.
+    pub(super) fn keep_misfit(&mut self, record: &RawJson) {
         self.kept_records += 1;
         if !self.keeps_content() {
             return;
@@ -102,7 +111,9 @@ impl SessionBuilder<'_> {
             // The name alone tells a session's files apart, and there can be thousands of records.
             self.kept.push_str("\"file\":");
             Text::from(last_component(&source.file).unwrap_or_default()).push_json(&mut self.kept);
-            let _ = source.record.map(|number| write!(self.kept, ",\"record\":{number}"));
+            if let Some(number) = source.record {
+                let _ = write!(self.kept, ",\"record\":{number}");
+            }
             self.kept.push(',');
         }
         self.kept.push_str("\"value\":");
@@ -126,6 +137,19 @@ impl SessionBuilder<'_> {
     /// Counts records that are left out because they only repeat what is reported.
     pub fn count_repeats(&mut self, records: usize) {
         self.repeated_records += records as u64;
+        // A record that has a span repeats only in part.
+        if records > 0 && matches!(self.keeper, Keeper::Session) {
+            self.drop_leftovers();
+        }
+    }
+
+    /// The time, with a finding if it was taken for UTC for lack of an offset.
+    pub fn time(&mut self, time: impl Into<Option<LooseTime>>) -> Option<Timestamp> {
+        let loose = time.into()?;
+        if loose.lacks_offset {
+            self.note(FindingCode::Inferred, "a time without an offset was taken for UTC");
+        }
+        Some(loose.time)
     }
 
     pub(super) fn into_session(mut self, name: SessionName<'_>, spans: Vec<Span>) -> Session {

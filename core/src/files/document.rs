@@ -138,6 +138,18 @@ impl Files {
         }
     }
 
+    /// Reads a file of text, such as Markdown.
+    pub fn text(&self, path: &Path) -> Loaded<Text> {
+        let most = self.limits.record_bytes;
+        match self.start(path, most.saturating_add(1)) {
+            Ok(Start { text, damage, is_all: true, .. }) => {
+                Loaded { value: Some(Text::from_slice(text, false)), damage }
+            }
+            Ok(_) => Loaded::failed(path, &FileError::TooLarge(most)),
+            Err(error) => Loaded::failed(path, &error),
+        }
+    }
+
     /// The first `bytes` bytes of a file of any kind.
     ///
     /// # Errors

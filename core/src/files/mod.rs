@@ -45,7 +45,7 @@ pub use self::compression::is_named_compressed;
 pub(crate) use self::compression::{plain_name, unread_by_name};
 pub use self::credentials::CredentialStore;
 pub(crate) use self::credentials::is_credential_store;
-pub use self::database::{Database, Row};
+pub use self::database::{Blob, Database, Json, Row};
 pub(crate) use self::document::Damage;
 pub use self::document::Loaded;
 pub use self::excerpts::Excerpt;

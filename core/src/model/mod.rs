@@ -27,7 +27,7 @@ pub use money::Usd;
 pub use session::{ContentLevel, Git, Parent, Relation, SCHEMA_VERSION, Session};
 pub use span::{Agent, Event, Llm, Prompt, Source, Span, SpanKind, Tool};
 pub use summary::{ModelSpend, Spend, Status, StatusRule, SubagentSpend, Summary};
-pub use time::Timestamp;
+pub use time::{LooseTime, Timestamp};
 pub(crate) use usage::MAX_COUNT;
 pub use usage::Usage;
 pub(crate) use vocabulary::vocabulary;

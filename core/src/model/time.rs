@@ -26,11 +26,11 @@ impl Timestamp {
     }
 
     /// Reads a time that a history gives as a number: milliseconds since 1970. One that would fall before 1974,
-    /// and is after 2001 as seconds, was rewritten as seconds by another program.
+    /// and is after 2001 as seconds, is seconds, with or without a fraction.
     pub fn from_number(number: f64) -> Option<Self> {
         const SECONDS: Range<f64> = 1e9..1e11;
         let millis = if SECONDS.contains(&number) { (number * 1000.0).round() } else { number };
-        millis.is_finite().then(|| Self::from_millis(millis as i64))?
+        if millis.is_finite() { Self::from_millis(millis as i64) } else { None }
     }
 
     /// Reads RFC 3339. `None` for other text, and outside the range.
@@ -44,7 +44,9 @@ impl Timestamp {
         let text: &[u8; 24] = text.as_bytes().try_into().ok()?;
         let fits =
             |(byte, usual): (&u8, u8)| if usual == b'0' { byte.is_ascii_digit() } else { *byte == usual };
-        text.iter().zip(USUAL).fold(true, |all, pair| all & fits(pair)).then_some(())?;
+        if !text.iter().zip(USUAL).fold(true, |all, pair| all & fits(pair)) {
+            return None;
+        }
         let [year, month, day, hour, minute, second, milli] = FIELDS
             .map(|digits| text[digits].iter().fold(0, |number, digit| number * 10 + i16::from(digit - b'0')));
         let time =
@@ -61,7 +63,8 @@ impl Timestamp {
             FIELDS.into_iter().zip([time.year(), month, day, hour, minute, second, time.millisecond()])
         {
             for digit in text[digits].iter_mut().rev() {
-                (*digit, number) = (b'0' + (number % 10) as u8, number / 10);
+                *digit = b'0' + (number % 10) as u8;
+                number /= 10;
             }
         }
         use_str(str::from_utf8(&text).unwrap_or_default())
@@ -135,6 +138,68 @@ impl de::Visitor<'_> for TimeVisitor {
 
     fn visit_f64<E: de::Error>(self, number: f64) -> Result<Timestamp, E> {
         self.accept(Timestamp::from_number(number))
+    }
+}
+
+/// A [`Timestamp`] that may also lack its offset, as SQLite and Python write it: `2026-03-01 12:00:00.5`. It is
+/// then taken for UTC, which `SessionBuilder::time` reports.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct LooseTime {
+    /// The time.
+    pub time: Timestamp,
+    /// Whether UTC is only a guess.
+    pub lacks_offset: bool,
+}
+
+impl LooseTime {
+    /// Reads RFC 3339, with or without the offset.
+    pub fn parse(text: &str) -> Option<Self> {
+        match Timestamp::parse(text) {
+            Some(time) => Some(time.into()),
+            None => Some(Self { time: Timestamp::parse(&format!("{text}Z"))?, lacks_offset: true }),
+        }
+    }
+}
+
+impl From<Timestamp> for LooseTime {
+    fn from(time: Timestamp) -> Self {
+        Self { time, lacks_offset: false }
+    }
+}
+
+impl<'de> Deserialize<'de> for LooseTime {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(LooseVisitor)
+    }
+}
+
+struct LooseVisitor;
+
+impl de::Visitor<'_> for LooseVisitor {
+    type Value = LooseTime;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        TimeVisitor.expecting(f)
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<LooseTime, E> {
+        match LooseTime::parse(text) {
+            Some(time) => Ok(time),
+            None => TimeVisitor.visit_str(text).map(Into::into),
+        }
+    }
+
+    fn visit_i64<E: de::Error>(self, number: i64) -> Result<LooseTime, E> {
+        self.visit_f64(number as f64)
+    }
+
+    fn visit_u64<E: de::Error>(self, number: u64) -> Result<LooseTime, E> {
+        self.visit_f64(number as f64)
+    }
+
+    fn visit_f64<E: de::Error>(self, number: f64) -> Result<LooseTime, E> {
+        TimeVisitor.visit_f64(number).map(Into::into)
     }
 }
 

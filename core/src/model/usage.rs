@@ -75,6 +75,19 @@ impl Usage {
         })
     }
 
+    /// What this total has beyond `counted`. The calls may not split their input as the total does, so the
+    /// cache only takes a share of the input that is left.
+    #[must_use]
+    pub fn beyond(&self, counted: &Self) -> Self {
+        let rest = self.less(*counted);
+        let input = self.input().saturating_sub(counted.input());
+        let cache_read = rest.cache_read.map(|read| read.min(input));
+        let left = input - cache_read.unwrap_or(0);
+        let cache_write = rest.cache_write.map(|written| written.min(left));
+        let fresh_input = self.fresh_input.and(Some(left - cache_write.unwrap_or(0)));
+        Self { fresh_input, cache_read, cache_write, ..rest }.bounded()
+    }
+
     /// The same counts within the model's bounds: no part is larger than its whole.
     pub(crate) fn bounded(self) -> Self {
         let mut bounded = Self::default();

@@ -4,6 +4,7 @@
 //! for whoever reads our output. [`snapshot`] says how that is done for each state that a database can be in.
 
 mod lock;
+mod records;
 mod row;
 mod snapshot;
 #[cfg(test)]
@@ -17,6 +18,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use rusqlite::Connection;
 use rusqlite::config::DbConfig;
 
+pub use self::records::{Blob, Json};
 pub use self::row::Row;
 use self::row::Rows;
 use self::snapshot::{Origin, Snapshot};

@@ -2,10 +2,15 @@
 
 use rusqlite::Connection;
 use rusqlite::types::ValueRef;
+use xxhash_rust::xxh3::xxh3_128;
 
 use crate::buffer::to_utf8;
-use crate::json::{Members, RawJson};
+use crate::json::{Members, RawJson, escape};
+use crate::key::Key;
 use crate::text::Text;
+
+/// The column that numbers a record, and is none of its members.
+const NUMBER: &str = "row";
 
 /// One row of a query's result. A column that is absent, null or of another type is `None`.
 pub struct Row<'a> {
@@ -69,10 +74,76 @@ impl Row<'_> {
         self.names.iter().map(String::as_str).zip(self.values().map(json)).collect()
     }
 
+    pub(super) fn number(&self) -> Option<u64> {
+        self.integer(NUMBER).map(i64::unsigned_abs)
+    }
+
+    /// The bytes of its texts and blobs.
+    pub(super) fn size(&self) -> usize {
+        self.values().map(|value| value.as_bytes().map_or(0, <[u8]>::len)).sum()
+    }
+
+    pub(super) fn key(&self) -> Key {
+        let mut key = Key::new("row");
+        for value in self.values() {
+            key = match value {
+                ValueRef::Null => key.with("null"),
+                ValueRef::Integer(number) => key.with(number.cast_unsigned()),
+                ValueRef::Real(number) => key.with("real").with(number.to_bits()),
+                ValueRef::Text(bytes) | ValueRef::Blob(bytes) => key.with(Key(xxh3_128(bytes))),
+            };
+        }
+        key
+    }
+
+    /// An object of the columns that are not null. A blob that is no text is `{"base64": …}`.
+    pub(super) fn to_json(&self) -> String {
+        let mut json = String::with_capacity(self.size() + self.size() / 4 + 32 * self.names.len());
+        json.push('{');
+        for (name, value) in self.names.iter().zip(self.values()) {
+            if value == ValueRef::Null || (name == NUMBER && matches!(value, ValueRef::Integer(_))) {
+                continue;
+            }
+            if json.len() > 1 {
+                json.push(',');
+            }
+            push_string(name, &mut json);
+            json.push(':');
+            push_value(value, &mut json);
+        }
+        json.push('}');
+        json
+    }
+
     fn value(&self, column: &str) -> Option<ValueRef<'_>> {
         let index = self.names.iter().position(|name| name.eq_ignore_ascii_case(column))?;
         Some(self.values[index])
     }
+}
+
+fn push_value(value: ValueRef<'_>, json: &mut String) {
+    match value {
+        ValueRef::Null => json.push_str("null"),
+        ValueRef::Integer(number) => json.push_str(&number.to_string()),
+        ValueRef::Real(number) => json.push_str(RawJson::of(&number).as_str()),
+        ValueRef::Text(bytes) | ValueRef::Blob(bytes) => match simdutf8::basic::from_utf8(bytes) {
+            Ok(text) => push_string(text, json),
+            Err(_) if matches!(value, ValueRef::Text(_)) => {
+                push_string(&String::from_utf8_lossy(bytes), json)
+            }
+            Err(_) => {
+                json.push_str(r#"{"base64":"#);
+                push_string(&data_encoding::BASE64.encode(bytes), json);
+                json.push('}');
+            }
+        },
+    }
+}
+
+fn push_string(text: &str, json: &mut String) {
+    json.push('"');
+    escape::push_encoded(text, json);
+    json.push('"');
 }
 
 /// Rows that wait to be handed over.

@@ -2,23 +2,25 @@
 //! and is a prompt as well.
 
 use serde::Deserialize;
-use sessum_core::builder::SpanRef;
-use sessum_core::model::{Block, Origin, Prompt, Timestamp};
-use sessum_core::{Key, SessionBuilder};
+
+use super::{SessionBuilder, SpanRef};
+use crate::key::Key;
+use crate::model::{Block, Origin, Prompt, Timestamp};
 
 /// An option that the model offers with a question.
 #[derive(Deserialize)]
-pub(crate) struct Choice {
+pub struct Choice {
     label: String,
 }
 
-pub(crate) fn is_choice(answer: &str, options: &[Choice]) -> bool {
+/// Whether `answer` is one of the options, and so was not typed.
+pub fn is_choice(answer: &str, options: &[Choice]) -> bool {
     options.iter().any(|option| option.label == answer)
 }
 
 /// An answer is the options that were picked and then what was typed, joined by commas. Gives the latter, looking
 /// at no more than `most_chosen` options.
-pub(crate) fn typed_part<'t>(
+pub fn typed_part<'t>(
     mut answer: &'t str,
     options: &[Choice],
     takes_several: bool,
@@ -37,16 +39,18 @@ pub(crate) fn typed_part<'t>(
     Some(answer)
 }
 
-/// Reports one prompt in the running turn, unless there are no words.
-pub(crate) fn report(
-    words: &[impl AsRef<str>],
-    key: impl Into<Option<Key>>,
-    at: Option<Timestamp>,
-    session: &mut SessionBuilder<'_>,
-) -> Option<SpanRef<Prompt>> {
-    let mut words =
-        words.iter().map(|words| words.as_ref().trim()).filter(|words| !words.is_empty()).peekable();
-    words.peek()?;
-    let prompt = session.prompt(Origin::Person).key(key).at(at).mid_turn(true);
-    Some(prompt.content(words.map(Block::text)).handle())
+impl SessionBuilder<'_> {
+    /// Reports what the person typed into a dialogue as one prompt in the running turn, unless there are no words.
+    pub fn remark(
+        &mut self,
+        words: &[impl AsRef<str>],
+        key: impl Into<Option<Key>>,
+        at: Option<Timestamp>,
+    ) -> Option<SpanRef<Prompt>> {
+        let mut words =
+            words.iter().map(|words| words.as_ref().trim()).filter(|words| !words.is_empty()).peekable();
+        words.peek()?;
+        let prompt = self.prompt(Origin::Person).key(key).at(at).mid_turn(true);
+        Some(prompt.content(words.map(Block::text)).handle())
+    }
 }
