@@ -16,6 +16,7 @@ mod buffer;
 pub mod builder;
 mod cancellation;
 mod detail;
+pub mod dialect;
 pub mod discovery;
 pub mod files;
 #[cfg(test)]

@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 use sessum_core::builder::SpanRef;
+use sessum_core::dialect::Terms;
 use sessum_core::json::{RawJson, Record, TextOr};
 use sessum_core::model::{Block, Event, FindingCode, Llm, Origin, Purpose, StopReason, Timestamp};
 use sessum_core::{Key, SessionBuilder};
@@ -9,7 +10,6 @@ use sessum_core::{Key, SessionBuilder};
 use super::document::{Step, blocks};
 use super::read::{Place, Reading, Run};
 use super::{tools, user_steps};
-use crate::shared::terms::Terms;
 
 /// How Terminus 2 marked a compaction before v1.7 gave that a form.
 const SUMMARISED: &str = "Performed context summarization";

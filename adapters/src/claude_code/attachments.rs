@@ -1,6 +1,7 @@
 //! What the harness adds to the conversation, and prompts that were typed while a tool ran.
 
 use serde::Deserialize;
+use sessum_core::dialect::anthropic::{self, Content};
 use sessum_core::json::{Leftovers, RawJson, Record};
 use sessum_core::model::{Block, Media, Origin};
 use sessum_core::{Key, SessionBuilder, Text};
@@ -9,7 +10,6 @@ use super::line::{Attachment, Line, first_text};
 use super::prompts::Speech;
 use super::read::Reading;
 use super::threads::MAIN;
-use crate::shared::anthropic::{self, Content};
 use crate::shared::members::member;
 
 /// One message of what the model was sent for an attachment.

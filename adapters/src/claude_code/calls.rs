@@ -2,6 +2,8 @@
 
 use rustc_hash::FxHashMap;
 use sessum_core::builder::SpanRef;
+use sessum_core::dialect::Terms;
+use sessum_core::dialect::anthropic;
 use sessum_core::json::{Record, TextOr};
 use sessum_core::model::{Block, Event, Llm, StopReason, Timestamp, Usage, Usd};
 use sessum_core::{Key, SessionBuilder};
@@ -11,8 +13,6 @@ use super::iterations;
 use super::line::{Counts, Line, Message};
 use super::read::Reading;
 use super::threads::MAIN;
-use crate::shared::anthropic;
-use crate::shared::terms::Terms;
 
 /// Blocks that have no neutral form, besides the results of the provider's own tools.
 const OPAQUE_BLOCKS: &[&str] =

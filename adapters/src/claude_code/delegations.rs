@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use sessum_core::builder::SpanRef;
+use sessum_core::dialect::Terms;
+use sessum_core::dialect::anthropic::{self, Content};
 use sessum_core::json::{RawJson, Record};
 use sessum_core::model::{Block, FindingCode, Origin, Outcome, Timestamp, Tool, Usage};
 use sessum_core::{Key, SessionBuilder, Text};
@@ -14,8 +16,6 @@ use super::calls::child_key;
 use super::line::{Counts, Line};
 use super::prompts::task_key;
 use super::read::Reading;
-use crate::shared::anthropic::{self, Content};
-use crate::shared::terms::Terms;
 
 #[derive(Default)]
 pub(super) struct Delegations {

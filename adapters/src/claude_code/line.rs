@@ -3,11 +3,10 @@
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use sessum_core::builder::SpanMut;
+use sessum_core::dialect::anthropic::{Content, Part};
 use sessum_core::json::{Leftovers, Lookups, Members, RawJson, Record, TextOr};
 use sessum_core::model::{Timestamp, Usage};
 use sessum_core::{Key, Name, SessionBuilder, Text};
-
-use crate::shared::anthropic::{Content, Part};
 
 /// The model of a message that the harness wrote itself.
 pub(super) const SYNTHETIC: &str = "<synthetic>";

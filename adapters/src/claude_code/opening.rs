@@ -4,13 +4,13 @@ use std::path::Path;
 
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
+use sessum_core::dialect::anthropic::Content;
 use sessum_core::files::Files;
 use sessum_core::json::TextOr;
 use sessum_core::model::Timestamp;
 use sessum_core::{Key, Text};
 
 use super::line::{SYNTHETIC, first_text};
-use crate::shared::anthropic::Content;
 
 /// A file that has shown no sign of being a transcript after this many records is something else.
 const PATIENCE: usize = 64;

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use serde::Deserialize;
 use sessum_core::builder::tagged;
+use sessum_core::dialect::anthropic::{self, Content};
 use sessum_core::json::{Leftovers, Record, TextOr};
 use sessum_core::model::{Block, Event, FindingCode, Origin};
 use sessum_core::{Key, SessionBuilder, Text};
@@ -12,7 +13,6 @@ use super::line::{Line, Message, first_text, is_before};
 use super::read::Reading;
 use super::remarks;
 use super::threads::MAIN;
-use crate::shared::anthropic::{self, Content};
 use crate::shared::claude_wording::{self, PLAN_HEADING, Speaker};
 
 /// The first release that marks an approved plan.

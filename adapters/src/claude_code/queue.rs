@@ -6,6 +6,7 @@ use std::collections::VecDeque;
 use std::path::Path;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use sessum_core::dialect::anthropic::Content;
 use sessum_core::files::Files;
 use sessum_core::json::{RawJson, Record};
 use sessum_core::model::{FindingCode, Origin, Timestamp};
@@ -15,7 +16,6 @@ use super::line::{Line, first_text, is_before};
 use super::prompts::blocks;
 use super::read::Reading;
 use super::threads::MAIN;
-use crate::shared::anthropic::Content;
 use crate::shared::claude_wording::{self, Speaker};
 
 /// Some versions never say that a notification left the queue, so the oldest are given up.

@@ -6,11 +6,11 @@ use std::collections::BTreeMap;
 use memchr::memmem;
 use serde::Deserialize;
 use sessum_core::builder::remark::{self, Choice};
+use sessum_core::dialect::anthropic::Part;
 use sessum_core::json::RawJson;
 use sessum_core::{SessionBuilder, Text};
 
 use super::line::{Line, first_text};
-use crate::shared::anthropic::Part;
 
 /// What ends the first line of a refusal that has words.
 const SAID: &str = "he user said:\n";

@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
+use sessum_core::dialect::Terms;
+use sessum_core::dialect::anthropic::{self, Content};
 use sessum_core::json::{Leftovers, NativeMembers, RawJson, Record};
 use sessum_core::model::{Purpose, StopReason, Timestamp, Usage};
 use sessum_core::{Key, SessionBuilder};
@@ -16,9 +18,7 @@ use super::iterations::{self, Iteration};
 use super::line::{Attachment, Counts, Line, Message};
 use super::read::{Reading, is_known_type};
 use super::threads::MAIN;
-use crate::shared::anthropic::{self, Content};
 use crate::shared::members::member;
-use crate::shared::terms::Terms;
 
 #[derive(Default)]
 pub(super) struct SideCalls {

@@ -6,6 +6,7 @@ use memchr::memmem;
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use sessum_core::builder::SpanRef;
+use sessum_core::dialect::anthropic::{self, Part};
 use sessum_core::json::{RawJson, Record};
 use sessum_core::model::{Category, Llm, Outcome, Timestamp, Tool};
 use sessum_core::{Key, SessionBuilder, Text};
@@ -14,7 +15,6 @@ use super::line::{Line, Message, first_text};
 use super::read::Reading;
 use super::remarks;
 use super::threads::MAIN;
-use crate::shared::anthropic::{self, Part};
 
 const DENIALS: &[&str] = &["user-rejected", "permission-rule", "automode-blocked"];
 

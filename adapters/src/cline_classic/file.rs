@@ -4,10 +4,10 @@ use compact_str::CompactString;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use sessum_core::Text;
+use sessum_core::dialect::anthropic::{Content, Part};
 use sessum_core::json::{Members, RawJson, Record, TextOr};
 use sessum_core::model::{Timestamp, Usd};
 
-use crate::shared::anthropic::{Content, Part};
 use crate::shared::input_count::Version;
 
 /// An element of `ui_messages.json`.

@@ -1,6 +1,7 @@
 //! What a model answered, from the history or, where that lacks it, from the view.
 
 use sessum_core::Text;
+use sessum_core::dialect::anthropic;
 use sessum_core::json::{Members, RawJson, Record};
 use sessum_core::model::{Block, StopReason};
 
@@ -8,7 +9,6 @@ use super::file::{Message, Shown};
 use super::tools;
 use super::variant::Variant;
 use super::xml::{self, Piece};
-use crate::shared::anthropic;
 
 const INTERRUPTION: &str = "[Response interrupted by ";
 const NO_RESPONSE: &str = "Failure: I did not provide a response.";

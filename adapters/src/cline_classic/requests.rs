@@ -6,6 +6,7 @@ use std::path::Path;
 
 use serde::de::{DeserializeOwned, IgnoredAny};
 use sessum_core::Text;
+use sessum_core::dialect::anthropic;
 use sessum_core::files::Files;
 use sessum_core::json::{RawJson, Record, Records};
 use sessum_core::model::{Block, Purpose, Span, SpanKind, Timestamp};
@@ -15,7 +16,6 @@ use super::align::{self, Request};
 use super::file::{Message, Shown};
 use super::task::{HISTORY, OLD_VIEW, REPLACEMENTS, VIEW};
 use super::variant::Variant;
-use crate::shared::anthropic;
 
 /// What Cline sends for a native call that has no `tool_result`, as on most providers all have none.
 const MISSING_RESULT: &str = "result missing";

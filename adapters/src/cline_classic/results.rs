@@ -1,12 +1,12 @@
 //! Taking a user message apart into tool results and the rest, and reading how each call ended.
 
 use sessum_core::Text;
+use sessum_core::dialect::anthropic::{self, Part};
 use sessum_core::json::{Members, Record};
 use sessum_core::model::{Block, Category, Outcome};
 
 use super::file::Message;
 use super::{tools, wrappers};
-use crate::shared::anthropic::{self, Part};
 
 const HEADER_END: &str = "] Result:";
 

@@ -1,8 +1,6 @@
 //! What more than one harness has in common. Adapters use these, and never each other.
 
-pub(crate) mod anthropic;
 pub(crate) mod claude_wording;
 pub(crate) mod cline_storage;
 pub(crate) mod input_count;
 pub(crate) mod members;
-pub(crate) mod terms;
