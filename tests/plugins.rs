@@ -124,6 +124,11 @@ fn a_line_that_is_unknown_or_faulty_is_kept_and_costs_only_itself() {
             "`scripted` sent a faulty `event` line: it has no usable `name`",
         ),
         (r#"{"type": "tool_call", "name": "a"}"#, "malformed-record", "no `llm` line before it"),
+        (
+            r#"{"type": "message", "dialect": "openai", "message": {}}"#,
+            "malformed-record",
+            "not of its `dialect`",
+        ),
         (r#"{"type": "llm", "at": "noon"}"#, "mistyped-member", "member `at`"),
         (r#"{"type": "llm", "file": 1}"#, "mistyped-member", "no such file"),
     ];
@@ -245,4 +250,59 @@ fn a_copy_that_cannot_be_written_fails_the_run_and_earlier_output_stays() {
         run.expect(2, &[], "cannot write in the folder for temporary files");
     }
     assert_eq!(fs::read_to_string(sandbox.path("all.jsonl")).unwrap(), "earlier");
+}
+
+#[test]
+fn a_provider_s_messages_and_a_stated_total_reach_the_builder() {
+    let lines = [
+        r#"{"type": "message", "dialect": "gemini", "message": {"parts": [{"text": "List it"}]}}"#,
+        r#"{"type": "message", "dialect": "responses", "continues": true, "message": {"type": "reasoning", "summary": "Hm"}}"#,
+        r#"{"type": "message", "dialect": "responses", "continues": true, "model": "m", "usage": {"input_tokens": 10, "input_tokens_details": {"cached_tokens": 4}, "output_tokens": 2}, "message": {"type": "function_call", "call_id": "a", "name": "shell", "arguments": "{\"command\": \"ls\"}"}}"#,
+        r#"{"type": "tool_call", "name": "read_file", "outcome": "ok"}"#,
+        r#"{"type": "message", "dialect": "openai", "outcome": "error", "message": {"role": "tool", "tool_call_id": "a", "content": "No"}}"#,
+        r#"{"type": "message", "dialect": "responses", "continues": true, "message": {"id": "r", "status": "completed", "output": [], "usage": {"input_tokens": 1, "output_tokens": 1}}}"#,
+        r#"{"type": "total", "dialect": "openai", "usage": {"prompt_tokens": 11, "prompt_tokens_details": {"cached_tokens": 4}, "completion_tokens": 8}}"#,
+    ];
+    let sandbox = plays(&[("a", &lines.join("\n"))]);
+    let validated = sandbox.run(&["validate", "--schema", "plugin-reply", "plays/a.play"]);
+    assert_eq!(validated.code, 0, "{}", validated.stdout);
+
+    let session = &play(&sandbox, &[]).lines()[0];
+    let [prompt, call, shell, read, last, rest] = &session["spans"].as_array().unwrap()[3..] else {
+        panic!("{session}")
+    };
+    assert_eq!(prompt["content"][0]["text"], "List it");
+    assert!(call["content"][0]["type"] == "thinking" && call["model"] == "m", "{call}");
+    assert_eq!(call["usage"], serde_json::json!({"fresh_input": 6, "cache_read": 4, "output": 2}));
+    assert!(shell["command"] == "ls" && shell["outcome"] == "error", "{shell}");
+    assert_eq!(read["category"], "read");
+    assert!(last["response_id"] == "r" && last["stop_reason"] == "end_turn", "{last}");
+    assert!(rest["aggregate"] == true && rest["usage"]["output"] == 5, "{rest}");
+}
+
+#[test]
+fn a_plugin_reads_markdown() {
+    let sandbox = Sandbox::new();
+    sandbox.write("plays/a.md", format!("{}\n{PROMPT}\n", r#"{"type": "session", "id": "a"}"#));
+    let mut convert = command(&sandbox, &["convert", "plays", "--plugin", SCRIPTED]);
+    let run = sandbox.finish(convert.env("DESCRIPTION", r#"{"files": ["*.md"]}"#));
+    assert_eq!(names(&run.lines()), ["a"]);
+}
+
+#[test]
+fn a_plugin_reads_a_copy_of_a_database_that_is_in_use() {
+    let sandbox = Sandbox::new();
+    sandbox.write("plays/notes.db", "no database");
+    let harness = rusqlite::Connection::open(sandbox.path("plays/chats.db")).unwrap();
+    harness.execute_batch("pragma journal_mode = wal; create table plays (id, line)").unwrap();
+    harness.execute("insert into plays values ('a', ?1), ('b', ?1)", [PROMPT]).unwrap();
+    harness.execute_batch("begin; insert into plays values ('uncommitted', '')").unwrap();
+
+    let mut convert = command(&sandbox, &["convert", "plays", "--plugin", SCRIPTED, "--strict"]);
+    let run = sandbox.finish(convert.env("DESCRIPTION", r#"{"files": ["*.db"], "syntax": "sqlite"}"#));
+    let sessions = run.lines();
+    let mut found = names(&sessions);
+    found.sort_unstable();
+    assert_eq!((run.code, found), (0, vec!["a", "b"]), "{}", run.stderr);
+    assert_eq!(files_below(&sandbox.path("tmp")), Vec::<std::path::PathBuf>::new());
 }

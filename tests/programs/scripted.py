@@ -2,11 +2,13 @@
 """A plugin whose files spell out its answers.
 
 A file's first line is the answer to `scan`, and the others are the answer to `read`. A line that begins
-with `!` is something to do. DESCRIPTION overrides members of the answer to `describe`.
+with `!` is something to do. DESCRIPTION overrides members of the answer to `describe`. A database has
+its answers in the table `plays`.
 """
 
 import json
 import os
+import sqlite3
 import subprocess
 import sys
 import time
@@ -36,6 +38,13 @@ for request in map(json.loads, sys.stdin.buffer):
     if request["type"] == "describe":
         description = {"type": "plugin", "protocol": 1, "harness": "scripted", "files": ["*.play"]}
         print(json.dumps(description | json.loads(os.environ.get("DESCRIPTION", "{}"))))
+    elif "copy" in request:
+        for (name,) in sqlite3.connect(request["copy"]).execute("select distinct id from plays"):
+            play(json.dumps({"type": "session", "id": name}))
+    elif request["type"] == "read" and request["files"][0]["path"].endswith(".db"):
+        database = sqlite3.connect(request["files"][0]["copy"])
+        for (line,) in database.execute("select line from plays where id = ?", [request["id"]]):
+            play(line)
     elif request["type"] == "scan":
         play(request["head"].splitlines()[0])
     else:

@@ -7,14 +7,15 @@ use sessum_core::files::{Entry, Files};
 use sessum_core::model::{Finding, FindingCode};
 use sessum_core::{Adapter, Key, SessionBuilder};
 
-use super::answer::Line;
-use super::copies::Copies;
+use super::answer::{Answer, Line};
+use super::copies::{Copies, DatabaseCopy};
 use super::pool::Pool;
-use super::reply::{Description, Found, Kind};
+use super::reply::{Description, Found, Kind, Syntax};
 use super::request::{Describe, Read, Request, Scan};
 use super::{Limits, PROTOCOL, report};
 
 const HEAD_BYTES: usize = 8 << 10;
+const DATABASE_OPENING: &str = "SQLite format 3";
 
 pub(super) struct Plugin {
     pool: Pool,
@@ -51,8 +52,20 @@ impl Plugin {
         Finding::new(FindingCode::AdapterFailed, message).in_file(path)
     }
 
+    fn ask_about(&self, file: &Entry, head: &str, files: &Files) -> Result<Answer, String> {
+        let syntax = self.description.syntax;
+        let path = file.path().to_string_lossy();
+        let scan =
+            Scan { path: &path, name: file.name(), head, copy: None, records: syntax.records_of(head) };
+        let Syntax::Sqlite = syntax else { return self.pool.ask(&Request::Scan(scan)) };
+        match &*DatabaseCopy::shared(file.path(), files) {
+            Ok(copy) => self.pool.ask(&Request::Scan(Scan { head: "", copy: Some(&copy.path), ..scan })),
+            Err(cause) => Err(cause.clone()),
+        }
+    }
+
     fn scan(&self, file: &Entry, folder: &mut Folder<'_>) {
-        let Description { contains, head_bytes, .. } = &self.description;
+        let Description { contains, head_bytes, syntax, .. } = &self.description;
         let head = match folder.files().head(file.path(), head_bytes.unwrap_or(HEAD_BYTES)) {
             Ok(head) => head,
             Err(error) => {
@@ -62,13 +75,11 @@ impl Plugin {
             }
         };
         let head = head.as_str();
-        if !contains.iter().all(|text| head.contains(text)) {
+        let is_other = matches!(syntax, Syntax::Sqlite) && !head.starts_with(DATABASE_OPENING);
+        if is_other || !contains.iter().all(|text| head.contains(text)) {
             return;
         }
-        let (path, head) = (file.path().to_string_lossy(), head.trim_matches('\0'));
-        let records = self.description.syntax.records_of(head);
-        let request = Request::Scan(Scan { path: &path, name: file.name(), head, records });
-        let answer = match self.pool.ask(&request) {
+        let answer = match self.ask_about(file, head.trim_matches('\0'), folder.files()) {
             Ok(answer) => answer,
             Err(cause) => return folder.add_finding(self.failure(file.path(), &cause)),
         };
@@ -123,18 +134,20 @@ impl Adapter for Plugin {
     }
 
     fn revision(&self, candidate: &Candidate, files: &Files) -> Key {
-        files.revision(candidate.files()).with(Files::on_disk().revision([self.program()]))
+        let mut paths = candidate.files().to_vec();
+        if let Syntax::Sqlite = self.description.syntax {
+            let mut log = candidate.path().as_os_str().to_owned();
+            log.push("-wal");
+            paths.push(log.into());
+        }
+        files.revision(&paths).with(Files::on_disk().revision([self.program()]))
     }
 
     fn read(&self, candidate: &Candidate, session: &mut SessionBuilder<'_>) {
-        let answer = Copies::make(candidate.files(), self.description.syntax, session)
-            .map_err(|error| {
-                format!("has no copy to read: {}", session.files().note_temporary_failure(&error))
-            })
-            .and_then(|copies| {
-                let (id, content) = (candidate.harness_session_id(), session.keeps_content());
-                self.pool.ask(&Request::Read(Read { id, files: &copies.files, content }))
-            });
+        let answer = Copies::make(candidate.files(), self.description.syntax, session).and_then(|copies| {
+            let (id, content) = (candidate.harness_session_id(), session.keeps_content());
+            self.pool.ask(&Request::Read(Read { id, files: &copies.files, content }))
+        });
         match answer {
             Ok(answer) => report::report(answer.lines(), self.harness(), candidate.files(), session),
             Err(cause) => session.add_finding(self.failure(candidate.path(), &cause)),

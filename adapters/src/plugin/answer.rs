@@ -54,6 +54,8 @@ impl Line {
             "header" => line.part().map(Kind::Header),
             "prompt" => line.part().map(Kind::Prompt),
             "llm" => line.part().map(Kind::Llm),
+            "message" => line.part().map(Kind::Message),
+            "total" => line.part().map(Kind::Total),
             "tool_call" => line.part().map(Kind::ToolCall),
             "tool_result" => line.part().map(Kind::ToolResult),
             "event" => line.part().map(Kind::Event),

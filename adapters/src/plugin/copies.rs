@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde::Deserialize;
 use sessum_core::SessionBuilder;
@@ -17,6 +18,34 @@ use super::request::SessionFile;
 pub(super) struct Copies {
     pub(super) files: Vec<SessionFile>,
     _folder: Scratch,
+    _database: Option<SharedDatabase>,
+}
+
+/// The error completes a sentence about the plugin.
+pub(super) type SharedDatabase = Arc<Result<DatabaseCopy, String>>;
+
+/// A database as of one moment. Deleted when this is dropped.
+pub(super) struct DatabaseCopy {
+    pub(super) path: String,
+    _folder: Scratch,
+}
+
+impl DatabaseCopy {
+    /// One copy serves the search and all the sessions in the database.
+    pub(super) fn shared(path: &Path, files: &Files) -> SharedDatabase {
+        files
+            .shared(path, || Self::make(path, files).map_err(|cause| format!("has no copy to read: {cause}")))
+    }
+
+    fn make(path: &Path, files: &Files) -> Result<Self, String> {
+        let folder = Scratch::folder().map_err(|error| files.note_temporary_failure(&error).to_string())?;
+        let copy = folder.path().join("database.copy");
+        files
+            .database(path)
+            .and_then(|database| database.copy_to(&copy))
+            .map_err(|error| error.to_string())?;
+        Ok(Self { path: copy.to_string_lossy().into_owned(), _folder: folder })
+    }
 }
 
 /// Any object.
@@ -24,30 +53,38 @@ pub(super) struct Copies {
 struct Object {}
 
 impl Copies {
-    /// What is wrong with the originals becomes the session's findings; the error is about the copies.
+    /// What is wrong with the originals becomes the session's findings. The error is about the copies, and completes
+    /// a sentence about the plugin.
     pub(super) fn make(
         paths: &[PathBuf],
         syntax: Syntax,
         session: &mut SessionBuilder<'_>,
-    ) -> io::Result<Self> {
-        let folder = Scratch::folder()?;
-        let mut files = Vec::with_capacity(paths.len());
+    ) -> Result<Self, String> {
+        let door = session.files();
+        let failure =
+            |error: io::Error| format!("has no copy to read: {}", door.note_temporary_failure(&error));
+        let folder = Scratch::folder().map_err(failure)?;
+        let (mut files, mut database) = (Vec::with_capacity(paths.len()), None);
         for (number, path) in paths.iter().enumerate() {
-            // Without an extension that the walk looks at, in case it passes through the temporary folder.
-            let copy = folder.path().join(format!("{number}.copy"));
-            let mut out = BufWriter::new(File::create(&copy)?);
-            // What lies beside a file of lines is often one indented document.
-            let is_document =
-                number > 0 && !path.to_string_lossy().rsplit('.').take(2).any(|it| it == "jsonl");
-            match syntax {
-                Syntax::Jsonl if !is_document => copy_records(path, &mut out, session)?,
-                Syntax::Jsonl | Syntax::Text => copy_text(path, &mut out, session)?,
-            }
-            out.flush()?;
-            let [path, copy] = [path, &copy].map(|path| path.to_string_lossy().into_owned());
-            files.push(SessionFile { path, copy });
+            let copy = if number == 0 && matches!(syntax, Syntax::Sqlite) {
+                session.set_source(path, 0);
+                match &**database.insert(DatabaseCopy::shared(path, door)) {
+                    Ok(copy) => copy.path.clone(),
+                    Err(cause) => return Err(cause.clone()),
+                }
+            } else {
+                // Without an extension that the walk looks at, in case it passes through the temporary folder.
+                let copy = folder.path().join(format!("{number}.copy"));
+                // What lies beside a file of lines is often one indented document.
+                let has_lines =
+                    number == 0 || path.to_string_lossy().rsplit('.').take(2).any(|it| it == "jsonl");
+                let as_records = has_lines && matches!(syntax, Syntax::Jsonl);
+                copy_file(path, &copy, as_records, session).map_err(failure)?;
+                copy.to_string_lossy().into_owned()
+            };
+            files.push(SessionFile { path: path.to_string_lossy().into_owned(), copy });
         }
-        Ok(Self { files, _folder: folder })
+        Ok(Self { files, _folder: folder, _database: database })
     }
 }
 
@@ -59,6 +96,16 @@ impl Syntax {
         let strict = |record: Record<Object>| sessum_core::Text::from(record.raw.to_compact()).parse();
         Some(lines.filter_map(strict).collect())
     }
+}
+
+fn copy_file(path: &Path, copy: &Path, as_records: bool, session: &mut SessionBuilder<'_>) -> io::Result<()> {
+    let mut out = BufWriter::new(File::create(copy)?);
+    if as_records {
+        copy_records(path, &mut out, session)?;
+    } else {
+        copy_text(path, &mut out, session)?;
+    }
+    out.flush()
 }
 
 fn copy_records(path: &Path, out: &mut impl Write, session: &mut SessionBuilder<'_>) -> io::Result<()> {

@@ -13,6 +13,7 @@
 mod adapter;
 mod answer;
 mod copies;
+mod dialects;
 mod pool;
 mod process;
 mod reply;

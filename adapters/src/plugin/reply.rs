@@ -72,6 +72,10 @@ pub(super) enum Kind {
     Prompt(Prompt),
     /// One model call.
     Llm(Llm),
+    /// A provider's message as it is: a prompt, a model call with its tool calls, or results.
+    Message(Message),
+    /// The harness's own total for the thread. What it has beyond the calls becomes an aggregate.
+    Total(Total),
     /// A tool call that the latest model call of its thread asked for.
     ToolCall(ToolCall),
     /// The result of a tool call of its thread. It may come before the call.
@@ -126,6 +130,8 @@ pub(super) enum Syntax {
     /// For each object that could be salvaged, one line `[NUMBER, OBJECT]` of strict JSON. Damage has been
     /// reported. A further file whose name does not end in `.jsonl` is copied as `text`.
     Jsonl,
+    /// The main file is a SQLite database, and its copy has it as of one moment. Further files are copied as `text`.
+    Sqlite,
 }
 
 /// A session that has been found but not read.
@@ -225,19 +231,78 @@ pub(super) struct Llm {
     pub(super) continues: Option<bool>,
 }
 
+/// A provider's message.
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Message {
+    /// The API whose shapes `message` and `usage` have.
+    pub(super) dialect: Dialect,
+    /// The message, as the harness stored it.
+    #[schemars(with = "AnyJson")]
+    pub(super) message: RawJson,
+    /// For a reply, the model, unless the message names it.
+    pub(super) model: Option<String>,
+    /// For a reply, the provider.
+    pub(super) provider: Option<String>,
+    /// For a reply, its usage in the provider's shape, unless the message has that.
+    #[schemars(with = "Option<AnyJson>")]
+    pub(super) usage: Option<RawJson>,
+    /// For a reply, the cost in US dollars, as the harness recorded it.
+    pub(super) cost_usd: Option<Usd>,
+    /// For results, how their calls ended, if the harness records that beside the message.
+    pub(super) outcome: Option<Outcome>,
+    /// If this and its thread's `message` before it are both replies, they are one model call.
+    pub(super) continues: Option<bool>,
+}
+
+/// A provider's API.
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Dialect {
+    /// Anthropic's Messages API.
+    Anthropic,
+    /// OpenAI's chat API.
+    Openai,
+    /// OpenAI's Responses API: one item, or a whole response.
+    Responses,
+    /// Google's Gemini API: a `Content`, and a `usageMetadata`.
+    Gemini,
+}
+
+/// A total that the harness states. Of one that is stated again, the last counts.
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Total {
+    /// The tokens: as in an `llm` line, or in the shape of `dialect`.
+    #[schemars(with = "Option<AnyJson>")]
+    pub(super) usage: Option<RawJson>,
+    /// The API whose shape `usage` has.
+    pub(super) dialect: Option<Dialect>,
+    /// The cost in US dollars.
+    pub(super) cost_usd: Option<Usd>,
+    /// The model to price it by; by default that of the thread's calls, if they name only one.
+    pub(super) model: Option<String>,
+    /// The provider of that model.
+    pub(super) provider: Option<String>,
+    /// It covers only the calls of `model`, and other models have totals of their own.
+    pub(super) per_model: Option<bool>,
+    /// It also covers the thread's sub-agents.
+    pub(super) with_subagents: Option<bool>,
+    /// It leaves out the calls that a fork copied.
+    pub(super) without_copies: Option<bool>,
+}
+
 /// A tool call.
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct ToolCall {
     /// The tool, as the harness names it.
     pub(super) name: String,
-    /// What it does; `other` by default.
+    /// What it does; by default, what a tool of that name usually does.
     pub(super) category: Option<Category>,
     /// The id that its `tool_result` will have.
     pub(super) call_id: Option<String>,
     /// The arguments. A string that holds JSON stands for that JSON.
     #[schemars(with = "Option<AnyJson>")]
     pub(super) input: Option<TextOr<RawJson>>,
-    /// For a shell tool, the command line.
+    /// For a shell tool, the command line. Without a `category`, it is by default taken from the `input`.
     pub(super) command: Option<Text>,
     /// How it ended, if this line also has the result as its `content`.
     pub(super) outcome: Option<Outcome>,

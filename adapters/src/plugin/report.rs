@@ -5,11 +5,11 @@ use std::path::PathBuf;
 
 use sessum_core::builder::{SpanMut, SpanRef};
 use sessum_core::json::{Members, Record, TextOr};
-use sessum_core::model::{self, Block, Category, FindingCode, Media, Origin, Outcome, StopReason, Usage};
+use sessum_core::model::{self, Block, FindingCode, Media, Origin, Outcome, StopReason, Usage};
 use sessum_core::{Key, SessionBuilder};
 
 use super::answer::Line;
-use super::reply::{self, Common, Header, Kind, Llm, ToolCall};
+use super::reply::{self, Common, Header, Kind, Llm, Message, ToolCall, Total};
 
 pub(super) fn report(
     lines: impl Iterator<Item = Line>,
@@ -26,7 +26,8 @@ pub(super) fn report(
         let outcome = match kind {
             Some(kind) => {
                 let content = blocks(common.content.take(), session);
-                apply(kind, &common, content, harness, &mut calls, session).map_err(str::to_owned)
+                apply(kind, &common, content, harness, &mut calls, &mut faults, session)
+                    .map_err(str::to_owned)
             }
             None if faults.is_empty() => {
                 session.unknown_record(&name, &raw);
@@ -49,6 +50,8 @@ pub(super) fn report(
 #[derive(Default)]
 struct Calls {
     latest: HashMap<Option<String>, SpanRef<model::Llm>>,
+    /// That of the latest `message`, if it was a reply.
+    open: HashMap<Option<String>, SpanRef<model::Llm>>,
     by_key: HashMap<(Option<String>, String), SpanRef<model::Llm>>,
 }
 
@@ -58,6 +61,7 @@ fn apply(
     content: Vec<Block>,
     harness: &str,
     calls: &mut Calls,
+    faults: &mut Vec<String>,
     session: &mut SessionBuilder<'_>,
 ) -> Result<(), &'static str> {
     session.set_inherited(common.inherited.unwrap_or_default());
@@ -78,6 +82,8 @@ fn apply(
             fill(span.key(key).at(common.at), common, content);
         }
         Kind::Llm(call) => fill(model_call(call, common, calls, session).key(key), common, content),
+        Kind::Message(message) => read_message(message, common, calls, faults, session)?,
+        Kind::Total(total) => read_total(total, common, faults, session),
         Kind::ToolCall(tool) => {
             let call = *calls.latest.get(&common.thread).ok_or("its thread has no `llm` line before it")?;
             fill(tool_call(tool, call, session).key(key).started_at(common.at), common, content);
@@ -89,7 +95,11 @@ fn apply(
         Kind::Event(event) => fill(session.event(event.name).key(key).at(common.at), common, content),
         Kind::Subagent(run) => {
             let span = session.subagent(&run.thread).name(run.name).age(run.age).at(common.at);
-            fill(run.call_id.into_iter().fold(span, SpanMut::started_by_call), common, content);
+            let span = match run.call_id {
+                Some(call_id) => span.started_by_call(call_id),
+                None => span,
+            };
+            fill(span, common, content);
         }
         Kind::Keep(reply::Keep { value, unknown: Some(name) }) => session.unknown_record(&name, &value),
         Kind::Keep(reply::Keep { value, unknown: None }) => session.keep_record(&value),
@@ -102,7 +112,9 @@ fn apply(
 
 fn fill<K>(span: SpanMut<'_, '_, K>, common: &Common, content: Vec<Block>) {
     let span = span.started_at(common.started_at).ended_at(common.ended_at).content(content);
-    common.native.iter().fold(span, SpanMut::native);
+    if let Some(members) = &common.native {
+        span.native(members);
+    }
 }
 
 fn read_header(given: Header, common: &Common, harness: &str, session: &mut SessionBuilder<'_>) {
@@ -124,7 +136,9 @@ fn read_header(given: Header, common: &Common, harness: &str, session: &mut Sess
     if let Some(parent) = given.parent {
         session.set_parent(parent.relation, parent.harness.as_deref().unwrap_or(harness), &parent.id);
     }
-    given.holds.iter().for_each(|name| session.hold(Key::new(name)));
+    for name in &given.holds {
+        session.hold(Key::new(name));
+    }
     for (name, value) in common.native.iter().flat_map(|members| members.iter()) {
         session.keep_member(&name.as_str(), value);
     }
@@ -147,8 +161,13 @@ fn model_call<'b, 'a>(
         None => session.llm().at(common.at),
     };
     calls.latest.insert(common.thread.clone(), span.handle());
-    calls.by_key.extend(name.map(|name| (name, span.handle())));
-    let span = call.purpose.into_iter().fold(span, SpanMut::purpose);
+    if let Some(name) = name {
+        calls.by_key.insert(name, span.handle());
+    }
+    let span = match call.purpose {
+        Some(purpose) => span.purpose(purpose),
+        None => span,
+    };
     let span = if call.aggregate == Some(true) { span.aggregate() } else { span };
     span.model(call.model)
         .provider(call.provider)
@@ -161,6 +180,66 @@ fn model_call<'b, 'a>(
         .stop_reason(call.stop_reason.as_deref().map(StopReason::from_native))
         .usage(call.usage.map(|usage| usage.value))
         .recorded_cost(call.cost_usd)
+}
+
+fn read_message(
+    line: Message,
+    common: &Common,
+    calls: &mut Calls,
+    faults: &mut Vec<String>,
+    session: &mut SessionBuilder<'_>,
+) -> Result<(), &'static str> {
+    let message =
+        line.dialect.message(&line.message, faults).ok_or("its `message` is not of its `dialect`")?;
+    let earlier = calls.open.remove(&common.thread);
+    let earlier = if line.continues == Some(true) { earlier } else { None };
+    let mut spans = session
+        .message_continuing(earlier, &*message)
+        .key(common.key.as_ref().map(Key::new))
+        .at(common.ended_at.or(common.at).or(common.started_at))
+        .started_at(common.started_at)
+        .model(line.model)
+        .provider(line.provider)
+        .recorded_cost(line.cost_usd)
+        .outcome(line.outcome);
+    if let Some(tokens) = line.usage.and_then(|usage| line.dialect.usage(&usage, faults)) {
+        spans = spans.usage(&*tokens);
+    }
+    if let Some(members) = &common.native {
+        spans = spans.native(members);
+    }
+    if let Some(call) = spans.call() {
+        calls.latest.insert(common.thread.clone(), call);
+        calls.open.insert(common.thread.clone(), call);
+    }
+    Ok(())
+}
+
+fn read_total(line: Total, common: &Common, faults: &mut Vec<String>, session: &mut SessionBuilder<'_>) {
+    let mut usage = None;
+    if let (Some(json), Some(dialect)) = (&line.usage, line.dialect) {
+        if let Some(tokens) = dialect.usage(json, faults) {
+            usage = tokens.usage();
+            if let Some(rest) = tokens.rest() {
+                session.note_unknown_usage(usage, rest);
+            }
+        }
+    } else if let Some(counts) = line.usage.and_then(|json| json.parse_noting::<Record<Usage>>(faults)) {
+        check_usage(&counts, session);
+        usage = Some(counts.value);
+    }
+    let total = session.stated_total(usage).key(common.key.as_ref().map(Key::new)).at(common.at);
+    total.cost(line.cost_usd).provider(line.provider);
+    match line.model {
+        Some(model) if line.per_model == Some(true) => total.of_model(model),
+        model => total.model(model),
+    };
+    if line.with_subagents == Some(true) {
+        total.with_subagents();
+    }
+    if line.without_copies == Some(true) {
+        total.without_copies();
+    }
 }
 
 /// A plugin may pass on its harness's names for the counts.
@@ -178,15 +257,12 @@ fn tool_call<'b, 'a>(
     call: SpanRef<model::Llm>,
     session: &'b mut SessionBuilder<'a>,
 ) -> SpanMut<'b, 'a, model::Tool> {
-    let span = session
-        .tool_call(call, tool.name, tool.category.unwrap_or(Category::Other), tool.call_id)
-        .command(tool.command)
-        .outcome(tool.outcome.unwrap_or(Outcome::Unanswered));
-    match &tool.input {
-        Some(TextOr::Text(text)) => span.input_text(text),
-        Some(TextOr::Other(value)) => span.input(value),
-        None => span,
-    }
+    let input = tool.input.as_ref();
+    let span = match tool.category {
+        Some(category) => session.tool_call(call, tool.name, category, tool.call_id).arguments(input),
+        None => session.tool_named(call, &tool.name, tool.call_id, input),
+    };
+    span.command(tool.command).outcome(tool.outcome.unwrap_or(Outcome::Unanswered))
 }
 
 fn blocks(
@@ -204,8 +280,9 @@ fn block(given: Record<reply::Block>, session: &mut SessionBuilder<'_>) -> Block
     let reply::Block { kind, text, signature, media_type, data, url } = given.value;
     let media = |text| {
         let mut media = url.as_ref().map(Media::from_url).unwrap_or_default();
-        (media.media_type, media.data, media.text) =
-            (media_type.or(media.media_type), data.or(media.data), text);
+        media.media_type = media_type.or(media.media_type);
+        media.data = data.or(media.data);
+        media.text = text;
         media
     };
     match kind.as_str() {

@@ -36,8 +36,11 @@ pub(super) struct Scan<'a> {
     pub(super) path: &'a str,
     /// Its name, without any `.gz` or `.zst`.
     pub(super) name: &'a str,
-    /// Its beginning, decoded. It can end anywhere.
+    /// Its beginning, decoded. It can end anywhere. With the syntax `sqlite` it is empty.
     pub(super) head: &'a str,
+    /// With the syntax `sqlite`, the database to open for reading: a private copy that lasts until `end`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) copy: Option<&'a str>,
     /// With the syntax `jsonl`, the objects that end within `head`.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<Vec<AnyJson>>")]
@@ -61,6 +64,6 @@ pub(super) struct Read<'a> {
 pub(super) struct SessionFile {
     /// Where the original is. Do not open it.
     pub(super) path: String,
-    /// The file to open: a private copy in UTF-8, as the plugin's `syntax` asks, that lasts until `end`.
+    /// The file to open: a private copy, as the plugin's `syntax` asks, that lasts until `end`.
     pub(super) copy: String,
 }

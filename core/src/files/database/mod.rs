@@ -15,8 +15,9 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use rusqlite::Connection;
+use rusqlite::backup::{Backup, StepResult};
 use rusqlite::config::DbConfig;
+use rusqlite::{Connection, ffi};
 
 pub use self::records::{Blob, Json};
 pub use self::row::Row;
@@ -135,6 +136,24 @@ impl Database {
         Err(never_still())
     }
 
+    /// Writes the whole database, as of one moment, to the new file `path`. The copy needs no file beside it.
+    ///
+    /// # Errors
+    /// If the database cannot be read, or the file cannot be written.
+    pub fn copy_to(&self, path: &Path) -> Result<(), FileError> {
+        let mut snapshot = self.snapshot.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        for _ in 0..ATTEMPTS {
+            let outcome = snapshot.with_connection(&mut |connection| copy(connection, path));
+            if snapshot.is_intact() {
+                return Ok(outcome?);
+            }
+            // What was written may be a mixture that SQLite would refuse to open.
+            std::fs::File::create(path)?;
+            snapshot = self.replace(&snapshot)?;
+        }
+        Err(never_still())
+    }
+
     /// The names of a table's columns; none if there is no such table.
     ///
     /// # Errors
@@ -184,6 +203,15 @@ impl From<rusqlite::Error> for FileError {
     fn from(error: rusqlite::Error) -> Self {
         Self::Database(error.to_string())
     }
+}
+
+fn copy(source: &Connection, path: &Path) -> rusqlite::Result<()> {
+    let mut target = Connection::open(path)?;
+    target.execute_batch("PRAGMA synchronous = OFF")?;
+    if Backup::new(source, &mut target)?.step(-1)? != StepResult::Done {
+        return Err(rusqlite::Error::SqliteFailure(ffi::Error::new(ffi::SQLITE_BUSY), None));
+    }
+    target.execute_batch("PRAGMA journal_mode = DELETE")
 }
 
 fn never_still() -> FileError {

@@ -205,26 +205,27 @@ impl Snapshot {
         parameters: &[&str],
         each: &mut dyn FnMut(Row<'_>),
     ) -> rusqlite::Result<()> {
+        self.with_connection(&mut |connection| select(connection, sql, parameters, each))
+    }
+
+    pub(super) fn with_connection(&self, work: &mut Work<'_>) -> rusqlite::Result<()> {
         match self {
-            Self::Transaction(lock) => select(
-                lock.lock().unwrap_or_else(PoisonError::into_inner).connection(),
-                sql,
-                parameters,
-                each,
-            ),
-            Self::Viewed(viewed) => viewed.query(sql, parameters, each),
+            Self::Transaction(lock) => work(lock.lock().unwrap_or_else(PoisonError::into_inner).connection()),
+            Self::Viewed(viewed) => viewed.with_connection(work),
         }
     }
 }
 
+type Work<'w> = dyn FnMut(&rusqlite::Connection) -> rusqlite::Result<()> + 'w;
+
 impl Viewed {
-    fn query(&self, sql: &str, parameters: &[&str], each: &mut dyn FnMut(Row<'_>)) -> rusqlite::Result<()> {
+    fn with_connection(&self, work: &mut Work<'_>) -> rusqlite::Result<()> {
         let locks = self.watch.as_ref().and_then(|watch| watch.locks.as_deref());
         let _lock = locks.map(|path| Lock::take(path, Index::Read, PATIENCE_WITH_HARNESS));
         let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
         let view = idle().pop();
         let view = view.map_or_else(|| View::open(&self.image), Ok)?;
-        select(view.connection(), sql, parameters, each)?;
+        work(view.connection())?;
         idle().push(view);
         Ok(())
     }
