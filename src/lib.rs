@@ -27,6 +27,7 @@ pub use cli::run;
 pub use sessum_adapters as harnesses;
 pub use sessum_core::*;
 pub use sessum_formats as formats;
+pub use sessum_formats::tapes;
 
 #[cfg(all(doctest, feature = "arrow", feature = "validation"))]
 #[doc = include_str!("../docs/library.md")]

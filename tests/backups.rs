@@ -246,3 +246,13 @@ fn a_later_run_does_not_unpack_an_unchanged_backup_again() {
     save("another");
     assert_eq!(read(Some(1)), 0);
 }
+
+#[test]
+fn a_cloned_reader_sees_a_backup_as_it_is_now() {
+    let (sandbox, reader) = (Sandbox::new(), sessum::Reader::new());
+    for id in ["a", "another"] {
+        sandbox.write("in/b.tgz", gzip(&tar(&members([("it.jsonl", log(id, 0..2))]))));
+        let read = |reader: sessum::Reader| reader.discover([sandbox.path("in")]).unwrap().collect().0;
+        assert_eq!(read(reader.clone()), read(sessum::Reader::new()));
+    }
+}

@@ -14,12 +14,14 @@ const REQUESTS_TRIED: usize = 8;
 
 /// A reader of files in memory, whose paths are absolute.
 pub(crate) fn reader(files: impl IntoIterator<Item = (String, Vec<u8>)>) -> Reader {
+    // A folder exists only where a file is, and the root must even if there is no history.
+    let files = [("/.keep".to_owned(), Vec::new())].into_iter().chain(files);
     Reader::new().files(Files::in_memory(files)).jobs(NonZeroUsize::MIN)
 }
 
 /// The sessions and all the findings of `reader`, once each session has been checked and viewed in every way.
 pub(crate) fn read(reader: Reader) -> (Vec<Session>, Vec<Finding>) {
-    let Ok(histories) = reader.discover(["/"]) else { return Default::default() };
+    let histories = reader.discover(["/"]).expect("nothing in a history stops a run");
     let rebuilder = histories.rebuilder();
     let (sessions, report) = histories.collect();
     let mut query = Query::default();
@@ -30,7 +32,9 @@ pub(crate) fn read(reader: Reader) -> (Vec<Session>, Vec<Finding>) {
         assert_adds_up(session);
         assert_is_strict_json(session);
         assert_is_strict_json(&query.transcript(session));
-        rebuilder.requests(session).take(REQUESTS_TRIED).for_each(|request| assert_is_strict_json(&request));
+        for request in rebuilder.requests(session).take(REQUESTS_TRIED) {
+            assert_is_strict_json(&request);
+        }
         findings.extend(session.findings.clone());
     }
     let is_panic = |it: &&Finding| it.code == FindingCode::AdapterFailed && it.message.ends_with("panicked");
@@ -72,8 +76,8 @@ pub(crate) fn assert_export_reads_back(sessions: &[Session]) {
 
 fn assert_is_a_tree(session: &Session) {
     let mut earlier = HashSet::new();
-    for (place, span) in session.spans.iter().enumerate() {
-        assert_eq!(span.seq, place as u64);
+    for (index, span) in session.spans.iter().enumerate() {
+        assert_eq!(span.seq, index as u64);
         assert!(span.parent_id.is_none_or(|parent| earlier.contains(&parent)), "no parent before {span:?}");
         assert!(earlier.insert(span.id), "another span has the id of {span:?}");
         assert!(span.started_at.zip(span.ended_at).is_none_or(|(start, end)| start <= end), "{span:?}");

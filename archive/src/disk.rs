@@ -6,8 +6,8 @@ use std::{fs, io};
 use sessum_core::files::Scratch;
 
 /// The absolute path of the regular file that `path` is or will be; `None` for a device or a pipe.
-pub fn place_of_file(path: &Path) -> io::Result<Option<PathBuf>> {
-    let place = match fs::metadata(path) {
+pub fn target_of_file(path: &Path) -> io::Result<Option<PathBuf>> {
+    let target = match fs::metadata(path) {
         Ok(found) if found.is_dir() => {
             return Err(io::Error::new(io::ErrorKind::IsADirectory, "it is a folder"));
         }
@@ -22,10 +22,10 @@ pub fn place_of_file(path: &Path) -> io::Result<Option<PathBuf>> {
         }
         Err(error) => return Err(error),
     };
-    if !place.parent().unwrap_or(&place).exists() {
+    if !target.parent().unwrap_or(&target).exists() {
         return Err(io::Error::new(io::ErrorKind::NotFound, "its folder does not exist"));
     }
-    Ok(Some(place))
+    Ok(Some(target))
 }
 
 fn names_folder(path: &Path) -> bool {

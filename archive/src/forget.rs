@@ -79,9 +79,9 @@ fn copied_keys(erasures: &[Erasure], contents: &Contents<'_>) -> Fallible<BTreeS
     let mut keys = BTreeSet::new();
     for entry in contents.entries.values().filter(|it| !erased.contains(&it.id) && !it.files.links.is_empty())
     {
-        let marks = contents.marks(entry)?;
-        keys.extend(marks.wanted());
-        if marks.has_settled_copies() {
+        let stubs = contents.stubs(entry)?;
+        keys.extend(stubs.wanted());
+        if stubs.has_settled_copies() {
             keys.extend(
                 contents.session(entry.id)?.spans.iter().flat_map(|it| [it.key, it.copy_of]).flatten(),
             );

@@ -53,7 +53,9 @@ pub(crate) fn revision(candidate: &Candidate) -> Key {
 
 pub(crate) fn read(candidate: &Candidate, session: &mut SessionBuilder<'_>) {
     if let Some(lost) = candidate.data::<LostFile>() {
-        lost.findings.iter().for_each(|finding| session.add_finding(finding.clone()));
+        for finding in &lost.findings {
+            session.add_finding(finding.clone());
+        }
     }
     let Some(Stored { snapshot, id, .. }) = candidate.data() else { return };
     match snapshot.session(*id, session.keeps_content()) {

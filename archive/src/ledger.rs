@@ -1,4 +1,4 @@
-//! Where a destination keeps the [`Record`] of each session: a table in SQLite, in the database itself or in
+//! Where a destination keeps the [`LedgerRow`] of each session: a table in SQLite, in the database itself or in
 //! one of a folder's own.
 
 use std::path::Path;
@@ -9,7 +9,7 @@ use rusqlite::{Connection, OpenFlags, params};
 use sessum_core::model::SessionId;
 
 use crate::Fallible;
-use crate::store::Record;
+use crate::store::LedgerRow;
 
 /// `part` and `bytes` are for a folder: the files that hold the session, and its share of them.
 pub(super) const CREATE: &str = "CREATE TABLE IF NOT EXISTS sessum_ledger (
@@ -46,13 +46,13 @@ impl Ledger {
         Ok(entries)
     }
 
-    pub(super) fn marks(&self, id: SessionId) -> Fallible<Vec<u8>> {
+    pub(super) fn stubs(&self, id: SessionId) -> Fallible<Vec<u8>> {
         let connection = self.connection();
         let mut select = connection.prepare_cached("SELECT marks FROM sessum_ledger WHERE id = ?")?;
         Ok(select.query_row([id.to_string()], |row| row.get(0))?)
     }
 
-    pub(super) fn put(&self, record: &Record, part: Option<u32>, bytes: usize) -> Fallible<()> {
+    pub(super) fn put(&self, record: &LedgerRow, part: Option<u32>, bytes: usize) -> Fallible<()> {
         let connection = self.connection();
         let mut insert =
             connection.prepare_cached("INSERT OR REPLACE INTO sessum_ledger VALUES (?, ?, ?, ?, ?)")?;
@@ -61,7 +61,7 @@ impl Ledger {
             part,
             i64::try_from(bytes)?,
             record.entry,
-            record.marks
+            record.stubs
         ])?;
         Ok(())
     }

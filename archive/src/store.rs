@@ -12,11 +12,11 @@ use crate::tables::SessionRows;
 pub(crate) trait Store: Sync {
     fn memory(&self) -> Fallible<Memory>;
 
-    /// Every session that has rows, with its [`Record::entry`] unless the ledger has lost that.
+    /// Every session that has rows, with its [`LedgerRow::entry`] unless the ledger has lost that.
     fn entries(&self) -> Fallible<Vec<(SessionId, Option<String>)>>;
 
-    /// The [`Record::marks`] of a session that has an entry.
-    fn marks(&self, id: SessionId) -> Fallible<Vec<u8>>;
+    /// The [`LedgerRow::stubs`] of a session that has an entry.
+    fn stubs(&self, id: SessionId) -> Fallible<Vec<u8>>;
 
     /// One session, from its rows.
     fn session(&self, id: SessionId) -> Fallible<Session>;
@@ -28,7 +28,7 @@ pub(crate) trait Store: Sync {
 /// What a store is to do. It must apply all the changes of a run, or none.
 pub(crate) enum Change {
     /// Give the session these rows, and no others.
-    Put(Record, SessionRows),
+    Put(LedgerRow, SessionRows),
     Remove(SessionId),
     /// Have these lost files, and no others.
     LostFiles(Vec<LostFile>),
@@ -38,12 +38,12 @@ pub(crate) enum Change {
 }
 
 /// What a store keeps beside a session's rows, and hands back as it is.
-pub(crate) struct Record {
+pub(crate) struct LedgerRow {
     pub(crate) id: SessionId,
     /// A few hundred bytes, which every run reads.
     pub(crate) entry: String,
-    /// A few bytes a span, which are read when the session or a relative changes.
-    pub(crate) marks: Vec<u8>,
+    /// A few bytes a span, which are read when the session or a relative changes. Their column is named `marks`.
+    pub(crate) stubs: Vec<u8>,
 }
 
 /// What a run did to an archive.

@@ -7,6 +7,9 @@ use std::path::{Path, PathBuf};
 const FLOORS: &[&[&str]] = &[
     &["printable"],
     &["buffer"],
+    &["limit"],
+    &["cancellation"],
+    &["name"],
     // A text is a piece of JSON that is still escaped, and the parser hands such pieces out.
     &["json", "text"],
     &["model"],
@@ -20,7 +23,6 @@ const FLOORS: &[&[&str]] = &[
     &["summary"],
     &["grouping"],
     &["transcript"],
-    &["tapes"],
     &["privacy"],
     &["discovery"],
     &["builder"],

@@ -25,6 +25,7 @@ pub mod grouping;
 mod guard;
 pub mod json;
 mod key;
+mod limit;
 mod merge;
 pub mod model;
 mod name;
@@ -37,7 +38,6 @@ pub mod schema;
 #[doc(hidden)]
 pub mod stages;
 mod summary;
-pub mod tapes;
 mod text;
 mod tombstone;
 pub mod transcript;

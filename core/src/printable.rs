@@ -3,7 +3,9 @@
 /// `text` with each control character, newlines included, spelled as an escape.
 pub fn printable(text: &str) -> String {
     let mut printable = String::with_capacity(text.len());
-    text.chars().for_each(|character| push(character, &mut printable));
+    for character in text.chars() {
+        push(character, &mut printable);
+    }
     printable
 }
 

@@ -97,8 +97,9 @@ fn list_names(schema: &mut Schema) {
 /// A choice among tagged objects becomes a condition for each tag, whose errors name the field at fault.
 fn branch_on_tag(schema: &mut Schema) {
     let tag_of = |choice: &Value| {
+        choice.get("$ref")?;
         let (name, property) = choice.get("properties")?.as_object()?.iter().next()?;
-        Some((name.clone(), property.get("const")?.clone())).filter(|_| choice.get("$ref").is_some())
+        Some((name.clone(), property.get("const")?.clone()))
     };
     let Some(choices) = take_choices(schema, |choice| tag_of(choice).is_some()) else { return };
     let (tags, names): (Vec<_>, Vec<_>) = choices.iter().filter_map(tag_of).unzip();

@@ -5,6 +5,6 @@ pub use crate::discovery::exported::Provenance;
 pub use crate::merge::{Merged, Terms, merge};
 pub use crate::pipeline::{
     Finished, Forgotten, KnownOwners, LostFile, Options, Reading, Slot, Stage, Staged, Taken, Unit,
-    lost_files, replaces_forgotten,
+    lasting_names, lost_files, replaces_forgotten,
 };
 pub use crate::tombstone::Tombstone;

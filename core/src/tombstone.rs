@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::key::Key;
-use crate::model::{KeyDigest, Timestamp};
+use crate::model::KeyDigest;
 
 /// All that is left of a session: digests. It is stored as JSON, so members can only be added.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -22,16 +21,11 @@ pub struct Tombstone {
     pub keys: BTreeSet<KeyDigest>,
     /// The paths of its own files.
     pub files: BTreeSet<KeyDigest>,
-    /// Its [names](Self::name), by which it is known in those files after an edit has changed its id.
+    /// Its [lasting names](crate::stages::lasting_names), by which it is known in those files after an edit has changed its id.
     pub names: BTreeSet<KeyDigest>,
 }
 
 impl Tombstone {
-    /// What a session goes by apart from its words. `time` is its start or its age.
-    pub fn name(harness_session_id: &str, time: Timestamp) -> KeyDigest {
-        Key::new(harness_session_id).with(time).digest()
-    }
-
     /// Whether someone asked for it.
     pub fn is_erasure(&self) -> bool {
         self.is_whole || !self.people.is_empty()

@@ -19,6 +19,7 @@ mod otlp;
 mod output;
 mod readable;
 mod tables;
+pub mod tapes;
 mod verifier;
 
 pub use chat::ChatOptions;

@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use flate2::write::GzEncoder;
-use sessum_archive::disk::{place_of_file, temporary_in};
+use sessum_archive::disk::{target_of_file, temporary_in};
 use sessum_core::files::Scratch;
 use sessum_core::stages::{Staged, replaces_forgotten};
 use sessum_core::{Histories, Report};
@@ -157,7 +157,7 @@ impl Output {
 }
 
 fn open_path(path: &Path) -> io::Result<(fs::File, Option<(Scratch, PathBuf)>)> {
-    let Some(place) = place_of_file(path)? else {
+    let Some(place) = target_of_file(path)? else {
         return Ok((fs::File::options().write(true).open(path)?, None));
     };
     let (file, temporary) = temporary_in(place.parent().unwrap_or(&place))?;

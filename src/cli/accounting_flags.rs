@@ -98,10 +98,10 @@ fn some_of(names: &[impl Borrow<str>]) -> String {
     }
 }
 
-/// A file comes through the core, which knows the UTF-16 that Windows PowerShell writes; a pipe is UTF-8.
+/// The text of a file or a pipe, which may be the UTF-16 that Windows PowerShell writes.
 fn read_text(path: &Path) -> anyhow::Result<String> {
     Ok(match path.is_file() {
         true => std::io::read_to_string(Files::on_disk().stream(path)?)?,
-        false => std::fs::read_to_string(path)?,
+        false => std::io::read_to_string(sessum_core::files::decode_text(std::fs::File::open(path)?))?,
     })
 }

@@ -2,7 +2,7 @@
 
 use clap::Args;
 use clap::builder::RangedU64ValueParser;
-use sessum_core::files::Limits;
+use sessum_core::files::{Limit, Limits};
 
 #[derive(Args)]
 #[command(next_help_heading = "Limits")]
@@ -37,6 +37,17 @@ impl LimitFlags {
         limits.decompressed_bytes = self.max_decompressed_bytes;
         limits.session_records = self.max_session_records;
         limits
+    }
+}
+
+/// The flag that a finding names when something is past `limit`.
+pub(crate) fn flag_of(limit: Limit) -> Option<&'static str> {
+    match limit {
+        Limit::RecordBytes => Some("--max-record-bytes"),
+        Limit::Nesting => Some("--max-nesting"),
+        Limit::DecompressedBytes => Some("--max-decompressed-bytes"),
+        Limit::SessionRecords => Some("--max-session-records"),
+        _ => None,
     }
 }
 

@@ -28,5 +28,6 @@ use self::commands::CommandLine;
 /// Runs the command line of this process, with every adapter and format that is linked into it.
 pub fn run() -> ExitCode {
     exit::tidy_on_interrupt();
+    sessum_core::files::Limit::name_settings(limit_flags::flag_of);
     exit::conclude(CommandLine::parse().run())
 }

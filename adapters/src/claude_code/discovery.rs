@@ -252,8 +252,5 @@ pub(super) fn project_of(file: &Path) -> Option<&Path> {
 }
 
 fn is_uuid(name: &str) -> bool {
-    let fits = |(place, byte): (usize, u8)| {
-        if matches!(place, 8 | 13 | 18 | 23) { byte == b'-' } else { byte.is_ascii_hexdigit() }
-    };
-    name.len() == 36 && name.bytes().enumerate().all(fits)
+    name.parse::<uuid::fmt::Hyphenated>().is_ok()
 }

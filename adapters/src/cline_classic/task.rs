@@ -237,6 +237,5 @@ fn id_in(name: &str) -> Option<&str> {
 }
 
 fn is_uuid(id: &str) -> bool {
-    id.split('-').map(str::len).eq([8, 4, 4, 4, 12])
-        && id.bytes().all(|byte| byte == b'-' || byte.is_ascii_hexdigit())
+    id.parse::<uuid::fmt::Hyphenated>().is_ok()
 }

@@ -258,7 +258,10 @@ impl<'r> ThreadReader<'r> {
 
 /// The millisecond in which a UUID of version 7 was made.
 fn uuid_time(id: &str) -> Option<u64> {
-    let (high, low) = (id.get(..8)?, id.get(9..13)?);
-    let time = u64::from_str_radix(high, 16).ok()? << 16 | u64::from_str_radix(low, 16).ok()?;
-    (id.get(13..15) == Some("-7")).then_some(time)
+    let id = id.get(..uuid::fmt::Hyphenated::LENGTH)?.parse::<uuid::Uuid>().ok()?;
+    if id.get_version_num() != 7 {
+        return None;
+    }
+    let (seconds, nanoseconds) = id.get_timestamp()?.to_unix();
+    Some(seconds * 1000 + u64::from(nanoseconds / 1_000_000))
 }

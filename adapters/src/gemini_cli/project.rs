@@ -1,7 +1,6 @@
 //! The working directory, which only the files around a chat tell.
 
 use std::collections::BTreeMap;
-use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
@@ -85,8 +84,5 @@ fn from_registry(chat: &Chat, session: &mut SessionBuilder<'_>) -> Option<String
 }
 
 fn sha256(directory: &str) -> String {
-    Sha256::digest(directory).iter().fold(String::new(), |mut hex, byte| {
-        let _ = write!(hex, "{byte:02x}");
-        hex
-    })
+    hex::encode(Sha256::digest(directory))
 }

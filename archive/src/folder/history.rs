@@ -14,7 +14,7 @@ use sessum_core::{Adapter, AdapterRegistration, Key, SessionBuilder};
 use super::codec::{Codec, codec_for, codec_named};
 use super::layout::{LABEL, LOST_PART, Label, Layout, MEMORY, MOVING, OWN, part_number, staged_number};
 use super::part::Parts;
-use super::shelf::Shelf;
+use super::spill::SpillFile;
 use crate::history::{self, Listing, Snapshot, Stored, lost_candidate, unreadable};
 use crate::memory::Memory;
 use crate::tables::{Cell, Table};
@@ -89,7 +89,7 @@ fn list(folder: &mut Folder<'_>, codec: &'static Codec) -> Fallible<()> {
         folder.add_finding(Finding::new(FindingCode::NewerExport, newer).in_file(folder.path()));
         return Ok(());
     }
-    let mut parts = Parts::new(layout.clone(), codec, files.clone(), Shelf::new(std::env::temp_dir()));
+    let mut parts = Parts::new(layout.clone(), codec, files.clone(), SpillFile::new(std::env::temp_dir()));
     parts.is_moving = files.size(&layout.own(MOVING)).is_some();
 
     let listed = files.list(&layout.root.join(Table::Sessions.name()))?;
@@ -108,7 +108,9 @@ fn list(folder: &mut Folder<'_>, codec: &'static Codec) -> Fallible<()> {
     if files.size(&memory).is_some() {
         let mut json = Vec::new();
         files.stream(&memory)?.read_to_end(&mut json)?;
-        Memory::parse(&json)?.forgotten.candidates(&memory).for_each(|grave| folder.found(grave));
+        for candidate in Memory::parse(&json)?.forgotten.candidates(&memory) {
+            folder.found(candidate);
+        }
     }
     for lost in parts.lost_files()? {
         folder.found(lost_candidate(lost, &layout.part(Table::Findings, LOST_PART)));

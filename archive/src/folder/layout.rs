@@ -156,11 +156,11 @@ impl Layout {
             let folder = self.root.join(table.name());
             private_folder(&folder)?;
             for part in staged.iter().filter_map(|name| staged_number(name, table)) {
-                let (new, place) = (self.staged(table, part), self.part(table, part));
+                let (new, target) = (self.staged(table, part), self.part(table, part));
                 if fs::metadata(&new)?.len() > 0 {
-                    fs::rename(new, place)?;
+                    fs::rename(new, target)?;
                 } else {
-                    unless_absent(fs::remove_file(place))?;
+                    unless_absent(fs::remove_file(target))?;
                 }
             }
             sync_folder(&folder);

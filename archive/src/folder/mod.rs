@@ -8,7 +8,7 @@ mod codec;
 mod history;
 mod layout;
 mod part;
-mod shelf;
+mod spill;
 mod staging;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -24,7 +24,7 @@ pub(crate) use self::codec::codec_of;
 pub use self::codec::{Codec, CodecRegistration, Decode, Encoder};
 use self::layout::{Layout, MEMORY, MOVING, unless_absent};
 use self::part::Parts;
-use self::shelf::Shelf;
+use self::spill::SpillFile;
 use self::staging::Staging;
 use crate::disk::{private_file, sync_folder};
 use crate::ledger::{self, Ledger};
@@ -41,10 +41,10 @@ const COMMITTED: u32 = 1;
 struct Folder {
     parts: Parts,
     ledger: Ledger,
-    places: BTreeMap<SessionId, Place>,
+    stored_in: BTreeMap<SessionId, StoredIn>,
 }
 
-struct Place {
+struct StoredIn {
     part: u32,
     bytes: usize,
 }
@@ -76,14 +76,14 @@ pub(crate) fn run(path: &Path, codec: &'static Codec, task: Task<'_>, request: R
     if !layout.is_labelled()? {
         layout.label()?;
     }
-    let shelf = Shelf::new(layout.own(""));
-    Folder::open(Parts::new(layout, codec, Files::on_disk(), shelf), request)?.update(task, request)
+    let spill_file = SpillFile::new(layout.own(""));
+    Folder::open(Parts::new(layout, codec, Files::on_disk(), spill_file), request)?.update(task, request)
 }
 
 impl Folder {
     fn open(parts: Parts, request: Request) -> Fallible<Self> {
         let ledger = open_ledger(&parts.layout.own("ledger.db"))?;
-        let mut folder = Self { ledger, parts, places: BTreeMap::new() };
+        let mut folder = Self { ledger, parts, stored_in: BTreeMap::new() };
         let version: u32 =
             folder.ledger.connection().pragma_query_value(None, "user_version", |row| row.get(0))?;
         if version == COMMITTED || folder.parts.layout.own(MOVING).exists() {
@@ -92,7 +92,7 @@ impl Folder {
         }
         folder.parts.layout.unstage()?;
         folder.ledger.connection().execute_batch("BEGIN")?;
-        folder.places = folder.take_stock()?;
+        folder.stored_in = folder.take_stock()?;
         Ok(folder)
     }
 
@@ -103,15 +103,15 @@ impl Folder {
 
     /// A part that has been removed from all tables is forgotten, so its sessions are written anew. One that the
     /// ledger does not know is taken in. A part with a file missing could cost rows that are nowhere else.
-    fn take_stock(&self) -> Fallible<BTreeMap<SessionId, Place>> {
+    fn take_stock(&self) -> Fallible<BTreeMap<SessionId, StoredIn>> {
         let (connection, layout) = (self.ledger.connection(), &self.parts.layout);
-        let mut places = BTreeMap::new();
+        let mut stored_in = BTreeMap::new();
         let mut select = connection.prepare("SELECT id, part, bytes FROM sessum_ledger")?;
         for row in select.query_map([], |row| <(String, u32, i64)>::try_from(row))? {
             let (id, part, bytes) = row?;
-            places.extend(SessionId::parse(&id).zip(Some(Place { part, bytes: bytes.try_into()? })));
+            stored_in.extend(SessionId::parse(&id).zip(Some(StoredIn { part, bytes: bytes.try_into()? })));
         }
-        let known: BTreeSet<_> = places.values().map(|place| place.part).collect();
+        let known: BTreeSet<_> = stored_in.values().map(|stored| stored.part).collect();
         let (sessions, spans) = (layout.parts(Table::Sessions)?, layout.parts(Table::Spans)?);
         let present = &(&sessions | &spans) | &layout.parts(Table::Findings)?;
         if let Some(part) = present.difference(&(&sessions & &spans)).next() {
@@ -121,18 +121,18 @@ impl Folder {
         for part in known.difference(&present) {
             connection.execute("DELETE FROM sessum_ledger WHERE part = ?", [part])?;
         }
-        places.retain(|_, place| present.contains(&place.part));
+        stored_in.retain(|_, stored| present.contains(&stored.part));
         for &part in present.difference(&known) {
             let mut twin = None;
             // Its size is unknown, so it takes no new sessions.
             self.parts.decode(Table::Sessions, part, |id, _| {
-                twin = places.insert(id, Place { part, bytes: staging::PART_BYTES }).or(twin.take());
+                twin = stored_in.insert(id, StoredIn { part, bytes: staging::PART_BYTES }).or(twin.take());
             })?;
             if let Some(twin) = twin {
                 return Err(format!("part-{:06} and part-{part:06} hold the same session", twin.part).into());
             }
         }
-        Ok(places)
+        Ok(stored_in)
     }
 
     fn update(&self, task: Task<'_>, request: Request) -> Fallible<Updated> {
@@ -185,15 +185,15 @@ impl Store for Folder {
     fn entries(&self) -> Fallible<Vec<(SessionId, Option<String>)>> {
         let mut known: BTreeMap<_, _> =
             self.ledger.entries("SELECT id, entry FROM sessum_ledger")?.into_iter().collect();
-        Ok(self.places.keys().map(|id| (*id, known.remove(id).flatten())).collect())
+        Ok(self.stored_in.keys().map(|id| (*id, known.remove(id).flatten())).collect())
     }
 
-    fn marks(&self, id: SessionId) -> Fallible<Vec<u8>> {
-        self.ledger.marks(id)
+    fn stubs(&self, id: SessionId) -> Fallible<Vec<u8>> {
+        self.ledger.stubs(id)
     }
 
     fn session(&self, id: SessionId) -> Fallible<Session> {
-        self.parts.session(self.places.get(&id).ok_or("its ledger is damaged")?.part, id)
+        self.parts.session(self.stored_in.get(&id).ok_or("its ledger is damaged")?.part, id)
     }
 
     fn lost_files(&self) -> Fallible<Vec<LostFile>> {

@@ -11,7 +11,7 @@ use sessum_core::stages::LostFile;
 
 use super::codec::Codec;
 use super::layout::{LOST_PART, Layout};
-use super::shelf::{Shelf, Ticket};
+use super::spill::{SpillFile, SpilledRows};
 use crate::Fallible;
 use crate::disk::{private_file, private_folder};
 use crate::tables::{Cell, LostRows, Rebuilt, Rows, SessionRows, Table};
@@ -19,8 +19,8 @@ use crate::tables::{Cell, LostRows, Rebuilt, Rows, SessionRows, Table};
 /// In the order of the ids, so that a file does not depend on how its sessions arrived.
 pub(super) type Part = BTreeMap<SessionId, SessionRows>;
 
-/// `None` if the shelf had no room.
-type Shelved = Result<Option<BTreeMap<SessionId, Ticket>>, String>;
+/// `None` if the spill file had no room.
+type Spilled = Result<Option<BTreeMap<SessionId, SpilledRows>>, String>;
 
 pub(super) struct Parts {
     pub(super) layout: Layout,
@@ -28,13 +28,13 @@ pub(super) struct Parts {
     files: Files,
     /// Whether a writer was stopped while it moved staged files into place, so that those are the newer.
     pub(super) is_moving: bool,
-    pub(super) shelf: Shelf,
-    shelved: Mutex<BTreeMap<u32, Arc<OnceLock<Shelved>>>>,
+    pub(super) spill_file: SpillFile,
+    spilled: Mutex<BTreeMap<u32, Arc<OnceLock<Spilled>>>>,
 }
 
 impl Parts {
-    pub(super) fn new(layout: Layout, codec: &'static Codec, files: Files, shelf: Shelf) -> Self {
-        Self { layout, codec, files, is_moving: false, shelf, shelved: Mutex::default() }
+    pub(super) fn new(layout: Layout, codec: &'static Codec, files: Files, spill_file: SpillFile) -> Self {
+        Self { layout, codec, files, is_moving: false, spill_file, spilled: Mutex::default() }
     }
 
     pub(super) fn path(&self, table: Table, number: u32) -> PathBuf {
@@ -73,22 +73,26 @@ impl Parts {
         for &table in Table::ALL {
             self.decode(table, number, |id, row| {
                 let rows = part.entry(id).or_insert_with(SessionRows::new).table_mut(table);
-                row.iter().for_each(|cell| rows.push(cell));
+                for cell in row {
+                    rows.push(cell);
+                }
             })?;
         }
         Ok(part)
     }
 
-    /// Sessions are asked for in the order of their families, so a part is put on the shelf when it is first read.
+    /// Sessions are asked for in the order of their families, so a part is put in the spill file when it is first read.
     pub(super) fn session(&self, number: u32, id: SessionId) -> Fallible<Session> {
-        let shelved =
-            self.shelved.lock().unwrap_or_else(PoisonError::into_inner).entry(number).or_default().clone();
-        let shelve = || {
+        let spilled =
+            self.spilled.lock().unwrap_or_else(PoisonError::into_inner).entry(number).or_default().clone();
+        let spill = || {
             let part = self.read(number).map_err(|cause| cause.to_string())?;
-            Ok(part.iter().map(|(&id, rows)| Some((id, self.shelf.put(rows).ok()?))).collect())
+            Ok(part.iter().map(|(&id, rows)| Some((id, self.spill_file.put(rows).ok()?))).collect())
         };
-        let rows = match shelved.get_or_init(shelve).as_ref().map_err(String::clone)? {
-            Some(tickets) => tickets.get(&id).map(|&ticket| self.shelf.get(ticket)).transpose()?,
+        let rows = match spilled.get_or_init(spill).as_ref().map_err(String::clone)? {
+            Some(by_session) => {
+                by_session.get(&id).map(|&spilled| self.spill_file.get(spilled)).transpose()?
+            }
             None => self.read(number)?.remove(&id),
         };
         let mut rebuilt = Rebuilt::default();

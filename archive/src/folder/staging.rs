@@ -8,7 +8,7 @@ use sessum_core::model::SessionId;
 
 use super::Folder;
 use super::layout::LOST_PART;
-use super::shelf::Ticket;
+use super::spill::SpilledRows;
 use crate::Fallible;
 use crate::disk::{private_file, private_folder};
 use crate::store::Change;
@@ -25,8 +25,8 @@ const MOST_WRITERS: usize = 4;
 
 enum Edit {
     Put(SessionRows),
-    /// The rows wait on the shelf.
-    Shelved(Ticket),
+    /// The rows wait in the spill file.
+    Spilled(SpilledRows),
     Remove,
 }
 
@@ -54,8 +54,9 @@ pub(super) struct Outcome {
 
 impl<'scope, 'a> Staging<'scope, 'a> {
     pub(super) fn new(folder: &'a Folder, scope: &'scope Scope<'scope, 'a>, jobs: usize) -> Self {
-        let last = folder.places.values().map(|place| place.part).max().unwrap_or(LOST_PART);
-        let bytes = folder.places.values().filter(|place| place.part == last).map(|place| place.bytes).sum();
+        let last = folder.stored_in.values().map(|stored| stored.part).max().unwrap_or(LOST_PART);
+        let bytes =
+            folder.stored_in.values().filter(|stored| stored.part == last).map(|stored| stored.bytes).sum();
         Self {
             folder,
             scope,
@@ -70,11 +71,11 @@ impl<'scope, 'a> Staging<'scope, 'a> {
     }
 
     pub(super) fn apply(&mut self, change: Change) -> Fallible<()> {
-        let Folder { parts, ledger, places } = self.folder;
+        let Folder { parts, ledger, stored_in } = self.folder;
         self.outcome.has_changes = true;
         match change {
             Change::Put(record, rows) => {
-                let known = places.get(&record.id).map(|place| place.part);
+                let known = stored_in.get(&record.id).map(|stored| stored.part);
                 let part = known.unwrap_or(self.open.0);
                 let bytes = rows.bytes();
                 ledger.put(&record, Some(part), bytes)?;
@@ -85,8 +86,8 @@ impl<'scope, 'a> Staging<'scope, 'a> {
             }
             Change::Remove(id) => {
                 ledger.remove(id)?;
-                if let Some(place) = places.get(&id) {
-                    self.edits.entry(place.part).or_default().insert(id, Edit::Remove);
+                if let Some(stored) = stored_in.get(&id) {
+                    self.edits.entry(stored.part).or_default().insert(id, Edit::Remove);
                 }
             }
             Change::LostFiles(lost) => {
@@ -118,7 +119,8 @@ impl<'scope, 'a> Staging<'scope, 'a> {
             self.held_bytes = self.held_bytes.saturating_add(rows.bytes());
         }
         let is_held = part > self.last_old || self.held_bytes <= PART_BYTES;
-        let edit = if is_held { Edit::Put(rows) } else { Edit::Shelved(self.folder.parts.shelf.put(&rows)?) };
+        let edit =
+            if is_held { Edit::Put(rows) } else { Edit::Spilled(self.folder.parts.spill_file.put(&rows)?) };
         self.edits.entry(part).or_default().insert(id, edit);
         Ok(())
     }
@@ -139,7 +141,7 @@ impl<'scope, 'a> Staging<'scope, 'a> {
             for (id, edit) in edits {
                 match edit {
                     Edit::Put(rows) => part.insert(id, rows),
-                    Edit::Shelved(ticket) => part.insert(id, parts.shelf.get(ticket)?),
+                    Edit::Spilled(spilled) => part.insert(id, parts.spill_file.get(spilled)?),
                     Edit::Remove => part.remove(&id),
                 };
             }

@@ -148,5 +148,5 @@ pub(super) fn cells<'a>(
 
 /// The values of a row, as they are stored.
 pub(super) fn values<'a>(row: &'a rusqlite::Row<'_>) -> impl Iterator<Item = ValueRef<'a>> {
-    (0..).map_while(|place| row.get_ref(place).ok())
+    (0..).map_while(|index| row.get_ref(index).ok())
 }

@@ -12,7 +12,7 @@ use super::definition::{SELECT_MEMORY, Shape, cells, select_lost};
 use crate::history::{self, Listing, Snapshot, Stored, lost_candidate, unreadable};
 use crate::memory::Memory;
 use crate::tables::{LostRows, Rebuilt, Table};
-use crate::update::Entry;
+use crate::update::LedgerEntry;
 use crate::{Fallible, check_version};
 
 const LIST: &str = "SELECT id, harness, harness_session_id, lineage, bytes, entry
@@ -96,13 +96,17 @@ fn list(
         database.query(SELECT_MEMORY, &[], |row| memory = row.string("value"))?;
     }
     if let Some(json) = memory {
-        Memory::parse(json.as_bytes())?.forgotten.candidates(path).for_each(|grave| collection.found(grave));
+        for candidate in Memory::parse(json.as_bytes())?.forgotten.candidates(path) {
+            collection.found(candidate);
+        }
     }
     let mut lost = LostRows::default();
     database.query(&select_lost(), &[], |row| {
         lost.add(&cells(Table::Findings, row.values()).collect::<Vec<_>>())
     })?;
-    lost.0.into_iter().for_each(|lost| collection.found(lost_candidate(lost, path)));
+    for lost in lost.0 {
+        collection.found(lost_candidate(lost, path));
+    }
 
     let tables = Arc::new(Tables { database, selects: [shape.selects(false), shape.selects(true)] });
     let candidate = |row: &Row<'_>| {
@@ -117,7 +121,7 @@ fn list(
             snapshot: tables.clone(),
             id: listing.id,
             revision: entry.as_ref().map_or_else(|| files.revision([path]), Key::new),
-            corrections: entry.as_deref().map_or(0, Entry::corrections_in),
+            corrections: entry.as_deref().map_or(0, LedgerEntry::corrections_in),
         };
         Some(
             listing

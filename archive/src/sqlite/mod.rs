@@ -20,7 +20,7 @@ use sessum_core::stages::{LostFile, Staged};
 
 use self::definition::{SELECT_MEMORY, Shape, cells, select_lost, values};
 use self::writer::Writer;
-use crate::disk::{place_of_file, private_file, sync_folder};
+use crate::disk::{private_file, sync_folder, target_of_file};
 use crate::ledger::Ledger;
 use crate::lock::Lock;
 use crate::memory::Memory;
@@ -47,16 +47,16 @@ pub fn update(path: &Path, histories: Histories, request: Request) -> Fallible<U
 }
 
 pub(crate) fn run(path: &Path, task: Task<'_>, request: Request) -> Fallible<Updated> {
-    let place = place_of_file(path)?.ok_or("it is not a regular file")?;
-    let _lock = Lock::take(beside(&place, "-lock"), request)?;
+    let target = target_of_file(path)?.ok_or("it is not a regular file")?;
+    let _lock = Lock::take(beside(&target, "-lock"), request)?;
     // One that a killed run has left behind is removed too.
-    let draft = Scratch::new(beside(&place, "-new"));
-    let shape = shape_at(&place)?;
+    let draft = Scratch::new(beside(&target, "-new"));
+    let shape = shape_at(&target)?;
     if task.is_empty(shape.is_some(), request) {
         return Ok(task.skip());
     }
     if shape.is_some() {
-        return Database::open(&place, shape)?.update(task, request);
+        return Database::open(&target, shape)?.update(task, request);
     }
     if matches!(task, Task::Forget(_)) {
         return Err(FOREIGN.into());
@@ -69,21 +69,21 @@ pub(crate) fn run(path: &Path, task: Task<'_>, request: Request) -> Fallible<Upd
         drop(file);
         // The log of a database that was deleted would be replayed into this one.
         for suffix in ["-wal", "-shm", "-journal"] {
-            let _ = fs::remove_file(beside(&place, suffix));
+            let _ = fs::remove_file(beside(&target, suffix));
         }
-        fs::rename(draft.path(), &place)?;
-        sync_folder(place.parent().unwrap_or(&place));
+        fs::rename(draft.path(), &target)?;
+        sync_folder(target.parent().unwrap_or(&target));
     }
     Ok(updated)
 }
 
 /// `None` if nothing is there. It is looked at as any history is, since even opening another's could change it.
-fn shape_at(place: &Path) -> Fallible<Option<Shape>> {
+fn shape_at(target: &Path) -> Fallible<Option<Shape>> {
     let files = Files::on_disk();
-    if files.size(place).unwrap_or(0) == 0 {
+    if files.size(target).unwrap_or(0) == 0 {
         return Ok(None);
     }
-    let shape = match files.database(place).and_then(|database| Shape::of(&database)) {
+    let shape = match files.database(target).and_then(|database| Shape::of(&database)) {
         Ok(shape) => shape.ok_or(FOREIGN)?,
         Err(FileError::Database(cause)) => return Err(format!("{FOREIGN}, or is damaged: {cause}").into()),
         Err(error) => return Err(error.into()),
@@ -92,8 +92,8 @@ fn shape_at(place: &Path) -> Fallible<Option<Shape>> {
     Ok(Some(shape))
 }
 
-fn beside(place: &Path, suffix: &str) -> PathBuf {
-    let mut path = place.as_os_str().to_owned();
+fn beside(target: &Path, suffix: &str) -> PathBuf {
+    let mut path = target.as_os_str().to_owned();
     path.push(suffix);
     path.into()
 }
@@ -135,8 +135,8 @@ impl Store for Database {
         }
     }
 
-    fn marks(&self, id: SessionId) -> Fallible<Vec<u8>> {
-        self.ledger.marks(id)
+    fn stubs(&self, id: SessionId) -> Fallible<Vec<u8>> {
+        self.ledger.stubs(id)
     }
 
     fn session(&self, id: SessionId) -> Fallible<Session> {

@@ -33,7 +33,7 @@ fn statements(table: Table) -> &'static Statements {
         let of = |table: &Table| {
             let (name, columns, session) = (table.name(), table.quoted_columns(), table.columns()[0].name);
             let (key, values) =
-                (table.columns()[key_place(*table)].name, vec!["?"; table.columns().len()].join(", "));
+                (table.columns()[key_index(*table)].name, vec!["?"; table.columns().len()].join(", "));
             Statements {
                 keys: format!("SELECT CAST({key} AS TEXT), rowid FROM {name} WHERE {session} = ?"),
                 select: format!("SELECT {columns} FROM {name} WHERE rowid = ?"),
@@ -47,8 +47,8 @@ fn statements(table: Table) -> &'static Statements {
     &ALL[table as usize]
 }
 
-/// The place of the column that tells the rows of one session apart.
-fn key_place(table: Table) -> usize {
+/// The index of the column that tells the rows of one session apart.
+fn key_index(table: Table) -> usize {
     usize::from(table != Table::Sessions)
 }
 
@@ -78,7 +78,7 @@ pub(super) fn upsert(
     let stored = keys.query_map([session.to_string()], |row| <(String, i64)>::try_from(row))?;
     let mut stored: FxHashMap<_, _> = stored.collect::<Result<_, _>>()?;
     rows.try_for_each(|row| -> rusqlite::Result<()> {
-        let Some(rowid) = stored.remove(&row[key_place(table)].to_string()) else {
+        let Some(rowid) = stored.remove(&row[key_index(table)].to_string()) else {
             tally.collisions +=
                 u64::from(connection.prepare_cached(&sql.insert)?.execute(params_from_iter(row))? == 0);
             return Ok(());

@@ -175,7 +175,7 @@ pub(super) const FINDINGS: &[Column] = columns! {
     /// The `id` of its session. For a file that gave none, a digest of its path, which no session has.
     session_id: Name = Derived, |row| row.session.id;
     /// Its place among the findings with that `session_id`, from 0.
-    seq: Integer = Derived, |row| row.place as u64;
+    seq: Integer = Derived, |row| row.index as u64;
     /// That of its session or file; `unknown` for a file that no adapter took.
     harness: Name = Derived, |row| &row.session.harness;
     code: Name = "code", |row| row.finding().code.as_str();
@@ -199,7 +199,7 @@ kinds!(agent: Agent, prompt: Prompt, llm: Llm, tool: Tool, event: Event);
 
 /// The call, if it is counted here. This is what makes a plain `SUM()` right.
 fn own_call(row: Row<'_>) -> Option<&Llm> {
-    llm(row).filter(|_| !row.span().inherited)
+    if row.span().inherited { None } else { llm(row) }
 }
 
 fn name(row: Row<'_>) -> Option<&str> {

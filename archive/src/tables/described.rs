@@ -12,7 +12,7 @@ use super::{Column, Field, Table, Type};
 
 pub(super) static MODEL: LazyLock<Value> = LazyLock::new(|| NamedSchema::of::<Session>("session").generate());
 
-/// Stands for a row of the table at this place in [`Table::ALL`].
+/// Stands for a row of the table at this index in [`Table::ALL`].
 struct RowOf<const TABLE: usize>;
 
 inventory::submit!(NamedSchema::of::<RowOf<0>>("sessions"));

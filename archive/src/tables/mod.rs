@@ -81,7 +81,7 @@ impl Table {
             Self::Spans => session.spans.len(),
             Self::Findings => session.findings.len(),
         };
-        (0..count).map(move |place| Row { session, place })
+        (0..count).map(move |index| Row { session, index })
     }
 }
 
@@ -89,16 +89,16 @@ impl Table {
 #[derive(Clone, Copy)]
 pub(crate) struct Row<'a> {
     session: &'a Session,
-    place: usize,
+    index: usize,
 }
 
 impl<'a> Row<'a> {
     fn span(self) -> &'a Span {
-        &self.session.spans[self.place]
+        &self.session.spans[self.index]
     }
 
     fn finding(self) -> &'a Finding {
-        &self.session.findings[self.place]
+        &self.session.findings[self.index]
     }
 }
 

@@ -48,7 +48,9 @@ impl Rows {
         let (mut rows, source) = (Self::new(table), table.rows(session));
         rows.slots.reserve_exact(source.len() * rows.width);
         for row in source {
-            table.columns().iter().for_each(|column| rows.push(&column.cell(row)));
+            for column in table.columns() {
+                rows.push(&column.cell(row));
+            }
         }
         rows.text.shrink_to_fit();
         rows
@@ -81,8 +83,8 @@ impl Rows {
             row.extend(slots.iter().map(|&slot| match slot {
                 Slot::Null => Cell::Null,
                 Slot::Text(length) => {
-                    let text;
-                    (text, rest) = rest.split_at(length);
+                    let (text, after) = rest.split_at(length);
+                    rest = after;
                     Cell::Text(Cow::Borrowed(text))
                 }
                 Slot::Integer(number) => Cell::Integer(number),

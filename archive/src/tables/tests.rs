@@ -31,7 +31,9 @@ fn every_field_of_the_model_has_a_column() {
     }
     for &table in Table::ALL {
         check(table, table.model(), "");
-        table.columns().iter().for_each(|column| assert_ne!(table.describe(column), "", "{}", column.name));
+        for column in table.columns() {
+            assert_ne!(table.describe(column), "", "{}", column.name);
+        }
     }
 }
 

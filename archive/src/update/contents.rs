@@ -4,16 +4,16 @@ use rustc_hash::FxHashMap;
 use sessum_core::model::{KeyDigest, Session, SessionId};
 use sessum_core::stages::Draft;
 
-use super::entry::Entry;
-use super::marks::Marks;
+use super::entry::LedgerEntry;
+use super::stubs::Stubs;
 use crate::Fallible;
 use crate::store::Store;
 
 pub(crate) struct Contents<'a> {
     store: &'a dyn Store,
-    pub(crate) entries: FxHashMap<SessionId, Entry>,
+    pub(crate) entries: FxHashMap<SessionId, LedgerEntry>,
     /// Those of the sessions whose entry was lost.
-    recovered: FxHashMap<SessionId, Marks>,
+    recovered: FxHashMap<SessionId, Stubs>,
 }
 
 impl<'a> Contents<'a> {
@@ -26,24 +26,25 @@ impl<'a> Contents<'a> {
                 continue;
             }
             let session = store.session(id)?;
-            contents.entries.insert(id, Entry::recovered(&session));
-            contents.recovered.insert(id, Marks::of(&Draft::of_settled(session)));
+            contents.entries.insert(id, LedgerEntry::recovered(&session));
+            contents.recovered.insert(id, Stubs::of(&Draft::of_settled(session)));
         }
         Ok(contents)
     }
 
     /// The digest of the options that version 1 made the rows with, if it did.
     pub(super) fn first_options(&self) -> Option<KeyDigest> {
-        let is_first = |entry: &&Entry| entry.spans.is_none() && !self.recovered.contains_key(&entry.id);
+        let is_first =
+            |entry: &&LedgerEntry| entry.spans.is_none() && !self.recovered.contains_key(&entry.id);
         self.entries.values().filter(is_first).max_by_key(|entry| entry.id).map(|entry| entry.options)
     }
 
-    pub(crate) fn marks(&self, entry: &Entry) -> Fallible<Marks> {
-        let marks = match self.recovered.get(&entry.id) {
-            Some(marks) => marks.clone(),
-            None => Marks::from_bytes(&self.store.marks(entry.id)?)?,
+    pub(crate) fn stubs(&self, entry: &LedgerEntry) -> Fallible<Stubs> {
+        let stubs = match self.recovered.get(&entry.id) {
+            Some(stubs) => stubs.clone(),
+            None => Stubs::from_bytes(&self.store.stubs(entry.id)?)?,
         };
-        Ok(marks.keeping(|_| entry.files.has_lost))
+        Ok(stubs.keeping(|_| entry.files.has_lost))
     }
 
     pub(crate) fn session(&self, id: SessionId) -> Fallible<Session> {
@@ -51,9 +52,9 @@ impl<'a> Contents<'a> {
     }
 
     /// The session as it was before it was settled.
-    pub(super) fn draft(&self, entry: &Entry, marks: &Marks) -> Fallible<Draft> {
+    pub(super) fn draft(&self, entry: &LedgerEntry, stubs: &Stubs) -> Fallible<Draft> {
         let mut session = self.session(entry.id)?;
         session.parent.clone_from(&entry.parent);
-        Ok(marks.draft(session))
+        Ok(stubs.draft(session))
     }
 }

@@ -4,13 +4,13 @@ use serde::{Deserialize, Serialize};
 use sessum_core::Key;
 use sessum_core::discovery::Candidate;
 use sessum_core::model::{KeyDigest, Lineage, Parent, Session, SessionId, Timestamp};
-use sessum_core::stages::{Tombstone, Unit};
+use sessum_core::stages::{Unit, lasting_names};
 
 use super::file_state::FileState;
 
-/// The rows are current for as long as `options`, `revision`, `kinship` and `inheritance` stay the same.
+/// The rows are current for as long as `options`, `revision`, `relations` and `inheritance` stay the same.
 #[derive(Default, Serialize, Deserialize)]
-pub(crate) struct Entry {
+pub(crate) struct LedgerEntry {
     pub(crate) id: SessionId,
     pub(super) harness: String,
     pub(super) harness_session_id: String,
@@ -26,7 +26,7 @@ pub(crate) struct Entry {
     pub(super) revision: Option<KeyDigest>,
     /// Its age, links and parent.
     #[serde(rename = "place")]
-    pub(super) kinship: KeyDigest,
+    pub(super) relations: KeyDigest,
     /// The owners of the records that it inherits.
     #[serde(rename = "debts")]
     pub(super) inheritance: KeyDigest,
@@ -35,7 +35,7 @@ pub(crate) struct Entry {
     /// Its [`labels`], if that is all that its rows have of their own.
     #[serde(default)]
     pub(super) labels: Option<KeyDigest>,
-    /// Of its marks, so that the entry changes whenever its spans do. Version 1 has none.
+    /// Of its stubs, so that the entry changes whenever its spans do. Version 1 has none.
     #[serde(default)]
     pub(super) spans: Option<KeyDigest>,
     /// How often its rows lost something on purpose. What is fed from the archive follows when this has grown.
@@ -43,7 +43,7 @@ pub(crate) struct Entry {
     pub(super) corrections: u64,
 }
 
-impl Entry {
+impl LedgerEntry {
     /// The [`corrections`](Self::corrections) of the entry that is stored as `json`.
     pub(crate) fn corrections_in(json: &str) -> u64 {
         #[derive(Deserialize)]
@@ -68,14 +68,9 @@ impl Entry {
         }
     }
 
-    /// The times by which it is known again after an edit has changed its id.
-    pub(super) fn times(&self) -> [Option<Timestamp>; 2] {
-        [self.started_at, self.age]
-    }
-
-    /// The same for a tombstone.
-    pub(crate) fn names(&self) -> impl Iterator<Item = KeyDigest> {
-        self.times().into_iter().flatten().map(|time| Tombstone::name(&self.harness_session_id, time))
+    /// The names by which it is known again after an edit has changed its id.
+    pub(crate) fn names(&self) -> Vec<KeyDigest> {
+        lasting_names(&self.harness_session_id, self.started_at.into_iter().chain(self.age))
     }
 
     /// Stands for a session whose files are gone. It has no adapter, and so reads as nothing.

@@ -29,7 +29,7 @@ pub(crate) struct FileState {
     /// How many warnings and errors they gave.
     pub(super) damage: u64,
     pub(crate) links: Vec<KeyDigest>,
-    /// Whether the rows hold more than they did, and the marks do not say what.
+    /// Whether the rows hold more than they did, and the stubs do not say what.
     pub(super) has_lost: bool,
     /// If they are an export or an archive: how much content that was made without, ...
     pub(super) withheld: Option<ContentLevel>,
@@ -112,7 +112,7 @@ impl FileState {
         self.corrections > earlier.corrections && self.sizes.keys().eq(earlier.sizes.keys())
     }
 
-    pub(super) fn is_same_place(&self, earlier: &Self) -> bool {
+    pub(super) fn is_same_source(&self, earlier: &Self) -> bool {
         self.sizes.keys().any(|file| earlier.sizes.contains_key(file))
     }
 

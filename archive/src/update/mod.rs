@@ -1,7 +1,7 @@
 //! Bringing an archive up to date: only what changed is read, and what the harnesses deleted stays.
 //!
-//! Beside the rows of each session, an archive keeps an entry and the session's marks. The entries tell which
-//! families have changed. Within such a family the marks stand in for the unchanged sessions while copies are
+//! Beside the rows of each session, an archive keeps an entry and the session's stubs. The entries tell which
+//! families have changed. Within such a family the stubs stand in for the unchanged sessions while copies are
 //! settled, so a session is read again only if its files, the options or the owners of its records differ.
 
 mod contents;
@@ -9,9 +9,9 @@ mod decision;
 mod entry;
 mod file_state;
 mod lost;
-mod marks;
 mod revision;
 mod stage;
+mod stubs;
 mod survey;
 
 use sessum_core::Key;
@@ -19,7 +19,7 @@ use sessum_core::model::KeyDigest;
 use sessum_core::stages::{Forgotten, Staged};
 
 pub(crate) use self::contents::Contents;
-pub(crate) use self::entry::Entry;
+pub(crate) use self::entry::LedgerEntry;
 use self::lost::LostFiles;
 use self::revision::Reviser;
 use self::stage::Update;
@@ -98,13 +98,15 @@ pub(crate) fn update(
 
     let relabels = request.remake && asked.names_people();
     let options = options_of(&run, &settings);
-    let mut sightings = survey::sight(&run, &contents.entries, options, &earlier.forgotten);
+    let mut comparisons = survey::compare(&run, &contents.entries, options, &earlier.forgotten);
     if relabels {
-        sightings.iter_mut().for_each(|sighting| sighting.state = survey::State::Changed);
+        for comparison in &mut comparisons {
+            comparison.state = survey::State::Changed;
+        }
     }
     lost_files.prepare(&run, &memory.forgotten);
     let reviser = Reviser::new(&contents, &settings, &run, relabels, request.remake);
-    let update = Update { contents: &contents, reviser, sightings, options };
+    let update = Update { contents: &contents, reviser, comparisons, options };
     let report = run.drive(&update, |output| {
         let (change, sources) = output?;
         lost_files.note_read(&sources);

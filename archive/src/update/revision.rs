@@ -7,9 +7,9 @@ use sessum_core::stages::{Draft, Reading, Slot, Staged, Terms, merge};
 
 use super::contents::Contents;
 use super::decision::{Decision, Facts, FilesAre, decide};
-use super::entry::{Entry, labels};
+use super::entry::{LedgerEntry, labels};
 use super::file_state::FileState;
-use super::marks::Marks;
+use super::stubs::Stubs;
 use crate::{Fallible, Settings};
 
 pub(super) struct Reviser<'a> {
@@ -33,7 +33,7 @@ pub(super) enum Revised {
 
 pub(super) struct Revision {
     pub(super) draft: Draft,
-    pub(super) marks: Marks,
+    pub(super) stubs: Stubs,
     pub(super) files: FileState,
     /// Whether the rows lose or change something on purpose.
     pub(super) is_correction: bool,
@@ -84,40 +84,46 @@ impl<'a> Reviser<'a> {
         if has_shrunk && live.session.findings.iter().any(is_cut) {
             return Revised::Nothing(Reading::Nothing(live.session.findings));
         }
-        Revised::To(Box::new(Revision::new(Marks::of(&live), live, files)))
+        Revised::To(Box::new(Revision::new(Stubs::of(&live), live, files)))
     }
 
     /// `former` is the session under the id that it had before its first words were edited.
     fn edited(
         &self,
         live: Draft,
-        former: &Entry,
+        former: &LedgerEntry,
         slot: Slot<'_>,
         revision: Option<Key>,
     ) -> Fallible<Revised> {
-        let Some(stored) = slot.less_forgotten(self.contents.draft(former, &self.contents.marks(former)?)?)
+        let Some(stored) = slot.less_forgotten(self.contents.draft(former, &self.contents.stubs(former)?)?)
         else {
             return Ok(self.first(live, slot, revision));
         };
         let files = FileState::of(slot, revision, &live.session);
-        let terms = Terms { is_same_place: true, keeps_second_owners: !self.relabels, ..Terms::default() };
+        let terms = Terms { is_same_source: true, keeps_second_owners: !self.relabels, ..Terms::default() };
         Ok(Revised::To(Box::new(self.merged(live, stored, &terms, former, files, slot))))
     }
 
-    fn again(&self, live: Draft, entry: &Entry, slot: Slot<'_>, revision: Option<Key>) -> Fallible<Revised> {
+    fn again(
+        &self,
+        live: Draft,
+        entry: &LedgerEntry,
+        slot: Slot<'_>,
+        revision: Option<Key>,
+    ) -> Fallible<Revised> {
         let files = FileState::of(slot, revision, &live.session);
-        let (live_marks, stored_marks) = (Marks::of(&live), self.contents.marks(entry)?);
-        let (lacks_what_it_gave, lacks_what_was_kept) = stored_marks.beyond(&live_marks);
-        let is_same_place = files.is_same_place(&entry.files);
+        let (live_stubs, stored_stubs) = (Stubs::of(&live), self.contents.stubs(entry)?);
+        let (lacks_what_it_gave, lacks_what_was_kept) = stored_stubs.beyond(&live_stubs);
+        let is_same_source = files.is_same_source(&entry.files);
         let is_poorer = slot.unit().is_exported()
-            && (!is_same_place
+            && (!is_same_source
                 || files.withheld > entry.files.withheld
                 || (files.has_cuts && !entry.files.has_cuts));
         let facts = Facts {
             files: files.since(&entry.files, slot),
             is_more_damaged: files.damage > entry.files.damage,
             is_poorer,
-            gives_more: !self.is_remade && live_marks.exceed(&stored_marks),
+            gives_more: !self.is_remade && live_stubs.exceed(&stored_stubs),
             lacks_what_it_gave,
             lacks_what_was_kept,
             has_own_labels: self.keeps_costs
@@ -128,22 +134,22 @@ impl<'a> Reviser<'a> {
         let decision = decide(facts);
         let mut revision = match decision {
             Decision::Keep => return self.keep(entry, slot, transient(&live.session.findings)),
-            Decision::Replace => Revision::new(live_marks, live, files),
+            Decision::Replace => Revision::new(live_stubs, live, files),
             Decision::Merge | Decision::Correct => {
                 let terms = Terms {
-                    is_same_place,
+                    is_same_source,
                     has_other_keys: entry.spans.is_none(),
                     is_first_poorer: is_poorer,
                     keeps_second_owners: !follows_owners,
                     corrected: if decision == Decision::Correct {
-                        stored_marks.given()
+                        stored_stubs.given()
                     } else {
                         FxHashSet::default()
                     },
                 };
-                match slot.less_forgotten(self.contents.draft(entry, &stored_marks)?) {
+                match slot.less_forgotten(self.contents.draft(entry, &stored_stubs)?) {
                     Some(stored) => self.merged(live, stored, &terms, entry, files, slot),
-                    None => Revision::new(live_marks, live, files),
+                    None => Revision::new(live_stubs, live, files),
                 }
             }
         };
@@ -158,7 +164,7 @@ impl<'a> Reviser<'a> {
         mut live: Draft,
         stored: Draft,
         terms: &Terms,
-        entry: &Entry,
+        entry: &LedgerEntry,
         mut files: FileState,
         slot: Slot<'_>,
     ) -> Revision {
@@ -173,22 +179,22 @@ impl<'a> Reviser<'a> {
         let mut remarks = Vec::new();
         if !merged.from_second.is_empty() {
             files.include(&entry.files);
-            if terms.is_same_place && !terms.is_first_poorer {
+            if terms.is_same_source && !terms.is_first_poorer {
                 remarks.push(slot.shrunken_source());
             }
         }
-        let marks = Marks::of(&merged.draft).keeping(|span| merged.from_second.contains(&span));
-        Revision { is_provisional, remarks, ..Revision::new(marks, merged.draft, files) }
+        let stubs = Stubs::of(&merged.draft).keeping(|span| merged.from_second.contains(&span));
+        Revision { is_provisional, remarks, ..Revision::new(stubs, merged.draft, files) }
     }
 
     /// The rows are still those of the files as they were, so that is the state that is remembered.
-    fn keep(&self, entry: &Entry, slot: Slot<'_>, mut remarks: Vec<Finding>) -> Fallible<Revised> {
-        let stored_marks = self.contents.marks(entry)?;
-        let Some(draft) = slot.less_forgotten(self.contents.draft(entry, &stored_marks)?) else {
+    fn keep(&self, entry: &LedgerEntry, slot: Slot<'_>, mut remarks: Vec<Finding>) -> Fallible<Revised> {
+        let stored_stubs = self.contents.stubs(entry)?;
+        let Some(draft) = slot.less_forgotten(self.contents.draft(entry, &stored_stubs)?) else {
             return Ok(Revised::Nothing(Reading::Forgotten));
         };
-        let given = stored_marks.given();
-        let marks = Marks::of(&draft).keeping(|span| !given.contains(&span));
+        let given = stored_stubs.given();
+        let stubs = Stubs::of(&draft).keeping(|span| !given.contains(&span));
         let is_provisional = !transient(&remarks).is_empty();
         if !slot.unit().is_gone() {
             remarks.push(slot.shrunken_source());
@@ -196,15 +202,15 @@ impl<'a> Reviser<'a> {
         Ok(Revised::To(Box::new(Revision {
             is_provisional,
             remarks,
-            ..Revision::new(marks, draft, entry.files.clone())
+            ..Revision::new(stubs, draft, entry.files.clone())
         })))
     }
 }
 
 impl Revision {
-    fn new(marks: Marks, draft: Draft, files: FileState) -> Self {
+    fn new(stubs: Stubs, draft: Draft, files: FileState) -> Self {
         let is_provisional = !transient(&draft.session.findings).is_empty();
-        Self { draft, marks, files, is_correction: false, is_provisional, remarks: Vec::new() }
+        Self { draft, stubs, files, is_correction: false, is_provisional, remarks: Vec::new() }
     }
 }
 

@@ -6,26 +6,26 @@ use sessum_core::model::{KeyDigest, Session};
 use sessum_core::stages::{Finished, Reading, Slot, Stage, Taken};
 
 use super::contents::Contents;
-use super::entry::{Entry, labels};
-use super::marks::Marks;
+use super::entry::{LedgerEntry, labels};
 use super::revision::{Revised, Reviser, Revision};
-use super::survey::{Sighting, State};
+use super::stubs::Stubs;
+use super::survey::{Comparison, State};
 use crate::Fallible;
-use crate::store::{Change, Record};
+use crate::store::{Change, LedgerRow};
 use crate::tables::SessionRows;
 
 pub(super) struct Update<'a> {
     pub(super) contents: &'a Contents<'a>,
     pub(super) reviser: Reviser<'a>,
     /// One for each session of the plan.
-    pub(super) sightings: Vec<Sighting>,
+    pub(super) comparisons: Vec<Comparison>,
     pub(super) options: KeyDigest,
 }
 
 pub(super) enum Pending {
     Current,
     /// Its files are as they were. Whether its rows are depends on its older relatives.
-    Unchanged(Marks),
+    Unchanged(Stubs),
     Revised(Revised),
 }
 
@@ -37,20 +37,20 @@ impl Stage for Update<'_> {
     type Output = Output;
 
     fn read(&self, slot: Slot<'_>) -> Fallible<Pending> {
-        let sighting = &self.sightings[slot.place];
-        Ok(match (sighting.state, self.entry(slot)) {
+        let comparison = &self.comparisons[slot.index];
+        Ok(match (comparison.state, self.entry(slot)) {
             (State::Current, _) => Pending::Current,
             (State::Unchanged, Some(entry)) if !slot.unit().is_dropped => {
-                Pending::Unchanged(self.contents.marks(entry)?)
+                Pending::Unchanged(self.contents.stubs(entry)?)
             }
-            _ => Pending::Revised(self.reviser.revise(slot, sighting.files)?),
+            _ => Pending::Revised(self.reviser.revise(slot, comparison.files)?),
         })
     }
 
     fn keys(&self, pending: &Fallible<Pending>) -> (Vec<KeyDigest>, Vec<KeyDigest>) {
         match pending {
-            Ok(Pending::Unchanged(marks)) => (marks.wanted(), marks.held()),
-            Ok(Pending::Revised(Revised::To(revision))) => (revision.marks.wanted(), revision.marks.held()),
+            Ok(Pending::Unchanged(stubs)) => (stubs.wanted(), stubs.held()),
+            Ok(Pending::Revised(Revised::To(revision))) => (revision.stubs.wanted(), revision.stubs.held()),
             _ => (Vec::new(), Vec::new()),
         }
     }
@@ -63,21 +63,21 @@ impl Stage for Update<'_> {
 }
 
 impl Update<'_> {
-    fn entry(&self, slot: Slot<'_>) -> Option<&Entry> {
+    fn entry(&self, slot: Slot<'_>) -> Option<&LedgerEntry> {
         self.contents.entries.get(&slot.unit().id())
     }
 
     fn change(&self, slot: Slot<'_>, pending: Pending, taken: Taken) -> Fallible<Finished<Output>> {
-        let is_current = |entry: &Entry| {
+        let is_current = |entry: &LedgerEntry| {
             entry.inheritance == slot.inheritance(&taken)
-                && entry.kinship == slot.kinship(entry.parent.as_ref())
+                && entry.relations == slot.relations(entry.parent.as_ref())
         };
         let revised = match pending {
             Pending::Current => return Ok(Finished::Unchanged),
             Pending::Unchanged(_) if self.entry(slot).is_some_and(is_current) => {
                 return Ok(Finished::Unchanged);
             }
-            Pending::Unchanged(_) => self.reviser.revise(slot, self.sightings[slot.place].files)?,
+            Pending::Unchanged(_) => self.reviser.revise(slot, self.comparisons[slot.index].files)?,
             Pending::Revised(revised) => revised,
         };
         Ok(match revised {
@@ -92,29 +92,30 @@ impl Update<'_> {
     }
 
     fn put(&self, slot: Slot<'_>, revision: Revision, taken: Taken) -> Fallible<Finished<Output>> {
-        let Revision { draft, marks, files, is_correction, is_provisional, remarks } = revision;
+        let Revision { draft, stubs, files, is_correction, is_provisional, remarks } = revision;
         let session = &draft.session;
         let mut parent = session.parent.clone();
         if let Some(parent) = &mut parent {
             parent.harness_session_id = slot.redact(&parent.harness_session_id);
         }
-        let entry = Entry {
+        let entry = LedgerEntry {
             id: session.id,
             harness: session.harness.clone(),
             harness_session_id: slot.redact(&session.harness_session_id),
             age: slot.unit().age(),
             started_at: session.started_at,
             options: self.options,
-            revision: if is_provisional { None } else { self.sightings[slot.place].revision },
-            kinship: slot.kinship(parent.as_ref()),
+            revision: if is_provisional { None } else { self.comparisons[slot.index].revision },
+            relations: slot.relations(parent.as_ref()),
             inheritance: slot.inheritance(&taken),
             parent,
             files,
             labels: labels(session),
-            spans: Some(marks.digest()),
+            spans: Some(stubs.digest()),
             corrections: self.entry(slot).map_or(0, |earlier| earlier.corrections) + u64::from(is_correction),
         };
-        let record = Record { id: entry.id, entry: serde_json::to_string(&entry)?, marks: marks.to_bytes() };
+        let record =
+            LedgerRow { id: entry.id, entry: serde_json::to_string(&entry)?, stubs: stubs.to_bytes() };
         let encode = |session: Session| Ok((Change::Put(record, SessionRows::of(&session)), session.sources));
         Ok(slot.finish(draft, taken, remarks, encode))
     }

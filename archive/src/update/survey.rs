@@ -9,14 +9,14 @@ use sessum_core::files::Files;
 use sessum_core::model::{KeyDigest, SessionId};
 use sessum_core::stages::{Forgotten, Staged, Tombstone, Unit};
 
-use super::entry::Entry;
+use super::entry::LedgerEntry;
 use super::file_state::digest;
 use crate::memory::{Memory, Shards};
 
-type Entries = FxHashMap<SessionId, Entry>;
+type Entries = FxHashMap<SessionId, LedgerEntry>;
 
 /// What is known of one session of the plan.
-pub(super) struct Sighting {
+pub(super) struct Comparison {
     pub(super) state: State,
     /// That of its files, if it has any.
     pub(super) files: Option<Key>,
@@ -37,6 +37,8 @@ pub(super) enum State {
 pub(super) fn plan(run: &mut Staged, entries: &Entries, memory: &mut Memory) {
     let found: FxHashSet<_> = run.units().iter().map(Unit::id).collect();
     let (mut absorbed, edited) = absorbed(run, entries, &found);
+    // Only this archive's own tombstones: the plan has done it for those that came with the run.
+    memory.forgotten.follow_edits(run.units());
     for (&id, tombstone) in &run.forgotten().0 {
         if tombstone.is_erasure() {
             memory.forgotten.add(id, tombstone.clone());
@@ -44,7 +46,6 @@ pub(super) fn plan(run: &mut Staged, entries: &Entries, memory: &mut Memory) {
             absorbed.insert(id);
         }
     }
-    memory.forgotten.follow_edits(run.units());
     memory.forgotten.0.retain(|id, tombstone| tombstone.is_erasure() || !found.contains(id));
     for &id in &absorbed {
         memory.forgotten.add(id, Tombstone::default());
@@ -80,17 +81,17 @@ pub(super) fn plan(run: &mut Staged, entries: &Entries, memory: &mut Memory) {
 }
 
 /// One for each unit of the plan. `earlier` is what the archive had forgotten before this run.
-pub(super) fn sight(
+pub(super) fn compare(
     run: &Staged,
     entries: &Entries,
     options: KeyDigest,
     earlier: &Forgotten,
-) -> Vec<Sighting> {
+) -> Vec<Comparison> {
     let limits = Key::new(format!("{:?}", run.files().limits()));
     let forgotten = run.forgotten();
-    let is_news = |id: &SessionId| forgotten.0.get(id) != earlier.0.get(id);
-    let bereaved: FxHashSet<_> =
-        forgotten.0.iter().filter(|(id, _)| is_news(id)).flat_map(|(_, it)| &it.links).collect();
+    let is_newly_forgotten = |id: &SessionId| forgotten.0.get(id) != earlier.0.get(id);
+    let links_of_forgotten: FxHashSet<_> =
+        forgotten.0.iter().filter(|(id, _)| is_newly_forgotten(id)).flat_map(|(_, it)| &it.links).collect();
     let looks = run.survey(|slot| {
         let unit = slot.unit();
         let files = slot.revision();
@@ -98,33 +99,40 @@ pub(super) fn sight(
         let entry = entries.get(&unit.id()).filter(|entry| {
             entry.options == options && (unit.is_gone() || (revision.is_some() && entry.revision == revision))
         });
-        let is_in_place = entry.is_some_and(|entry| entry.kinship == slot.kinship(entry.parent.as_ref()));
-        let state = if entry.is_some() && !is_news(&unit.id()) { State::Unchanged } else { State::Changed };
-        let is_at_rest = if unit.is_dropped { !unit.is_stored } else { unit.is_skipped || is_in_place };
-        (Sighting { state, files, revision }, is_at_rest && !(unit.is_stored && state == State::Changed))
+        let has_same_relations =
+            entry.is_some_and(|entry| entry.relations == slot.relations(entry.parent.as_ref()));
+        let state = if entry.is_some() && !is_newly_forgotten(&unit.id()) {
+            State::Unchanged
+        } else {
+            State::Changed
+        };
+        let needs_nothing =
+            if unit.is_dropped { !unit.is_stored } else { unit.is_skipped || has_same_relations };
+        (Comparison { state, files, revision }, needs_nothing && !(unit.is_stored && state == State::Changed))
     });
 
     let mut looks = looks.into_iter();
-    let mut sightings = Vec::with_capacity(looks.len());
+    let mut comparisons = Vec::with_capacity(looks.len());
     for family in run.units().chunk_by(|a, b| a.family == b.family) {
         let members: Vec<_> = looks.by_ref().take(family.len()).collect();
-        let is_at_rest = members.iter().all(|(_, is_at_rest)| *is_at_rest);
+        let needs_nothing = members.iter().all(|(_, needs_nothing)| *needs_nothing);
         // The copies that the relatives of a forgotten session hold may now count.
-        let has_lost_member = family.iter().flat_map(|unit| &unit.links).any(|link| bereaved.contains(link));
-        for (mut sighting, _) in members {
+        let has_lost_member =
+            family.iter().flat_map(|unit| &unit.links).any(|link| links_of_forgotten.contains(link));
+        for (mut comparison, _) in members {
             if has_lost_member {
-                sighting.state = State::Changed;
-            } else if is_at_rest && sighting.state == State::Unchanged {
-                sighting.state = State::Current;
+                comparison.state = State::Changed;
+            } else if needs_nothing && comparison.state == State::Unchanged {
+                comparison.state = State::Current;
             }
-            sightings.push(sighting);
+            comparisons.push(comparison);
         }
     }
-    sightings
+    comparisons
 }
 
 /// The stored sessions that each file belongs to.
-struct Holders<'a>(FxHashMap<KeyDigest, Vec<&'a Entry>>);
+struct Holders<'a>(FxHashMap<KeyDigest, Vec<&'a LedgerEntry>>);
 
 impl<'a> Holders<'a> {
     fn of(entries: &'a Entries) -> Self {
@@ -137,7 +145,7 @@ impl<'a> Holders<'a> {
         Self(holders)
     }
 
-    fn get(&self, path: &Path) -> &[&'a Entry] {
+    fn get(&self, path: &Path) -> &[&'a LedgerEntry] {
         self.0.get(&digest(path)).map_or(&[], Vec::as_slice)
     }
 }
@@ -148,7 +156,7 @@ fn absorbed<'a>(
     run: &Staged,
     entries: &'a Entries,
     found: &FxHashSet<SessionId>,
-) -> (FxHashSet<SessionId>, FxHashMap<SessionId, &'a Entry>) {
+) -> (FxHashSet<SessionId>, FxHashMap<SessionId, &'a LedgerEntry>) {
     let holders = Holders::of(entries);
     let (mut absorbed, mut edited) = (FxHashSet::default(), FxHashMap::default());
     for unit in run.units() {
@@ -160,8 +168,7 @@ fn absorbed<'a>(
                 let is_part = copy.files().len() > 1 && entry.files.is_part_of(copy, unit, run.files());
                 let is_mended = is_part && entry.files.damage > 0;
                 let is_new = !entries.contains_key(&unit.id()) && !edited.contains_key(&unit.id());
-                let is_edited =
-                    is_new && !is_mended && run.is_edit_of(unit, &entry.harness_session_id, entry.times());
+                let is_edited = is_new && !is_mended && run.is_edit_of(unit, &entry.names());
                 if is_edited {
                     edited.insert(unit.id(), *entry);
                 }
@@ -177,7 +184,7 @@ fn absorbed<'a>(
 fn add_stored(
     units: &mut Vec<Unit>,
     entries: &Entries,
-    edited: &FxHashMap<SessionId, &Entry>,
+    edited: &FxHashMap<SessionId, &LedgerEntry>,
     files: &Files,
 ) {
     // What is left of a session that is being deleted, or a translation of one that has been, is not news.
@@ -200,5 +207,5 @@ fn add_stored(
     }
     let mut gone: Vec<_> = gone.into_values().collect();
     gone.sort_by_key(|entry| entry.id);
-    units.extend(gone.into_iter().map(Entry::unit));
+    units.extend(gone.into_iter().map(LedgerEntry::unit));
 }

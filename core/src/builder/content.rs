@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use data_encoding::{BASE64, BASE64_NOPAD, Encoding, HEXLOWER};
+use data_encoding::{BASE64, BASE64_NOPAD, Encoding};
 use sha2::{Digest, Sha256};
 
 use crate::detail::Detail;
@@ -46,7 +46,7 @@ pub(crate) fn digest_media(media: &mut Media, keep: bool) {
     let bytes = ANY_BASE64.as_ref().and_then(|base64| base64.decode(data.as_str().as_bytes()).ok());
     if let Some(bytes) = &bytes {
         media.size = Some(bytes.len() as u64);
-        media.sha256 = Some(HEXLOWER.encode(&Sha256::digest(bytes)));
+        media.sha256 = Some(hex::encode(Sha256::digest(bytes)));
     }
     if keep {
         media.data = Some(bytes.map_or(data, |bytes| BASE64.encode(&bytes).into()));

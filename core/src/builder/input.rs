@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 
 use super::SessionBuilder;
-use crate::files::{Damage, Excerpt, Files};
+use crate::files::{Excerpt, FileDamage, Files};
 use crate::json::Record;
 use crate::json::bounds::too_many_records;
 use crate::model::{FindingCode, Source};
@@ -79,7 +79,7 @@ impl<'a> SessionBuilder<'a> {
     ) {
         let files = self.files;
         let fields = self.fields_of::<T>();
-        let mut damage = Damage::default();
+        let mut damage = FileDamage::default();
         let mut is_past_limit = false;
         files.each_row(path, sql, parameters, &mut damage, &mut |row, number, damage| {
             if is_past_limit {
@@ -125,7 +125,7 @@ impl<'a> SessionBuilder<'a> {
             return None;
         }
         let (value, faults) = json.salvage();
-        let mut damage = Damage::default();
+        let mut damage = FileDamage::default();
         for fault in faults {
             damage.note_fault(Path::new(""), fault, 0, FindingCode::DamagedRecord);
         }
@@ -179,7 +179,7 @@ impl<'a> SessionBuilder<'a> {
         file
     }
 
-    fn absorb(&mut self, path: &Path, damage: Damage) {
+    fn absorb(&mut self, path: &Path, damage: FileDamage) {
         self.findings.extend(damage.findings.into_vec());
         for (number, value) in damage.misfits {
             self.set_source(path, number);

@@ -38,8 +38,8 @@ impl Bytes {
 
     /// As much of `range` as there is.
     pub(super) fn slice(&self, range: Range<u64>) -> Self {
-        let place = |offset: u64| self.range.start + offset.min(self.len());
-        Self::new(self.source.clone(), place(range.start)..place(range.end.max(range.start)))
+        let absolute = |offset: u64| self.range.start + offset.min(self.len());
+        Self::new(self.source.clone(), absolute(range.start)..absolute(range.end.max(range.start)))
     }
 
     /// Fills `buffer` from `offset`, or as much of it as there are bytes for, and returns how much that is.

@@ -1,7 +1,7 @@
 //! The few most recent values that sessions share, such as a harness's index.
 
 use std::any::{Any, TypeId};
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
@@ -11,8 +11,9 @@ const CAPACITY: usize = 16;
 
 type Slot = Arc<dyn Any + Send + Sync>;
 
+/// By type, so that small indexes never push out the snapshot of a database. The last one used is first.
 #[derive(Default)]
-pub(super) struct Cache(Mutex<VecDeque<(PathBuf, TypeId, Slot)>>);
+pub(super) struct Cache(Mutex<HashMap<TypeId, VecDeque<(PathBuf, Slot)>>>);
 
 impl Cache {
     pub(super) fn get<T: Any + Send + Sync>(&self, path: &Path, load: impl FnOnce() -> T) -> Arc<T> {
@@ -24,12 +25,13 @@ impl Cache {
     }
 
     fn slot<T: Any + Send + Sync>(&self, path: &Path) -> Slot {
-        let mut slots = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let known = slots.iter().position(|(at, of, _)| *of == TypeId::of::<T>() && at.as_os_str() == path);
+        let mut by_type = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let slots = by_type.entry(TypeId::of::<T>()).or_default();
+        let known = slots.iter().position(|(at, _)| at.as_os_str() == path);
         let entry = known
             .and_then(|index| slots.remove(index))
-            .unwrap_or_else(|| (path.to_owned(), TypeId::of::<T>(), Arc::new(OnceLock::<Arc<T>>::new())));
-        let slot = entry.2.clone();
+            .unwrap_or_else(|| (path.to_owned(), Arc::new(OnceLock::<Arc<T>>::new())));
+        let slot = entry.1.clone();
         slots.push_front(entry);
         slots.truncate(CAPACITY);
         slot

@@ -1,8 +1,7 @@
-//! From the bytes of a file, however it was saved, to UTF-8. Compression and encoding are told by content.
+//! From the bytes of a file, however it was saved, to UTF-8. Its first bytes tell how.
 
 use std::io::{self, Cursor, Read};
 
-use encoding_rs::{UTF_16BE, UTF_16LE};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use memchr::memchr;
 
@@ -10,37 +9,24 @@ use super::Stream;
 use super::compression::{Compression, MAGIC_BYTES};
 use super::limits::Capped;
 
-/// A compressed file ends in an error after `most` bytes.
-pub(super) fn decoded(file: Stream, most: u64) -> io::Result<Stream> {
-    let (mut start, stream, _) = decompressed(file, most)?;
-    // JSON begins with ASCII, so UTF-16 shows in the places of the zero bytes even without a mark.
-    let encoding = match start[..] {
-        [0xff, 0xfe, ..] | [1..0x80, 0, 1..0x80, 0, ..] => UTF_16LE,
-        [0xfe, 0xff, ..] | [0, 1..0x80, 0, 1..0x80, ..] => UTF_16BE,
-        [0xef, 0xbb, 0xbf, ..] => return Ok(rejoin(start.split_off(3), stream)),
-        _ => return Ok(rejoin(start, stream)),
-    };
-    Ok(Box::new(
-        DecodeReaderBytesBuilder::new().encoding(Some(encoding)).strip_bom(true).build(rejoin(start, stream)),
-    ))
+/// The text of `bytes` as UTF-8. A byte-order mark says how it is encoded, and is dropped. UTF-8 passes through
+/// unchecked and is not copied.
+pub fn decode_text<R: Read>(bytes: R) -> impl Read + use<R> {
+    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes)
 }
 
-/// The bytes as they were before any compression, and whether there was one.
+/// The bytes as they were before any compression, and whether there was one. A compressed file ends in an error
+/// after `most` bytes.
 pub(super) fn uncompressed(file: Stream, most: u64) -> io::Result<(Stream, bool)> {
-    let (start, stream, is_compressed) = decompressed(file, most)?;
-    Ok((rejoin(start, stream), is_compressed))
+    let (start, rest) = split_start(file)?;
+    let Some(compression) = Compression::of(&start) else { return Ok((rejoin(start, rest), false)) };
+    // What cannot even begin to be decompressed fails here, and not at the first read.
+    let (start, rest) =
+        split_start(Box::new(Capped::after(0, compression.undo(rejoin(start, rest))?, most)))?;
+    Ok((rejoin(start, rest), true))
 }
 
-/// The first bytes, the rest, and whether they were compressed.
-fn decompressed(file: Stream, most: u64) -> io::Result<(Vec<u8>, Stream, bool)> {
-    let (start, stream) = split_start(file)?;
-    let Some(compression) = Compression::of(&start) else { return Ok((start, stream, false)) };
-    let (start, stream) =
-        split_start(Box::new(Capped::after(0, compression.undo(rejoin(start, stream))?, most)))?;
-    Ok((start, stream, true))
-}
-
-/// The bytes that tell a compression or an encoding, and the rest.
+/// The bytes that tell a compression, and the rest.
 pub(super) fn split_start(mut stream: Stream) -> io::Result<(Vec<u8>, Stream)> {
     let mut start = Vec::with_capacity(MAGIC_BYTES as usize);
     stream.by_ref().take(MAGIC_BYTES).read_to_end(&mut start)?;

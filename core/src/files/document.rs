@@ -7,7 +7,7 @@ use std::time::Duration;
 use memchr::memchr_iter;
 use serde::de::DeserializeOwned;
 
-use super::scout::{LONG_BYTES, Scout, make_room};
+use super::lookahead::{LONG_BYTES, Lookahead, make_room};
 use super::{FileError, Files, Stat, decode};
 use crate::buffer::{Slice, to_utf8};
 use crate::json::RawJson;
@@ -24,7 +24,7 @@ const REWRITE_TIME: Duration = Duration::from_millis(40);
 pub struct Loaded<T> {
     /// `None` if nothing could be read.
     pub value: Option<T>,
-    pub(crate) damage: Damage,
+    pub(crate) damage: FileDamage,
 }
 
 impl<T> Loaded<T> {
@@ -34,7 +34,7 @@ impl<T> Loaded<T> {
     }
 
     pub(super) fn failed(path: &Path, error: &FileError) -> Self {
-        let mut damage = Damage::default();
+        let mut damage = FileDamage::default();
         damage.findings.push(error.to_finding(path));
         Self { value: None, damage }
     }
@@ -42,13 +42,13 @@ impl<T> Loaded<T> {
 
 /// What was wrong with one file.
 #[derive(Debug, Default)]
-pub(crate) struct Damage {
+pub(crate) struct FileDamage {
     pub(crate) findings: Findings,
     /// Valid JSON that did not fit, each with the number of its record.
     pub(crate) misfits: Vec<(u64, RawJson)>,
 }
 
-impl Damage {
+impl FileDamage {
     pub(super) fn note(&mut self, path: &Path, code: FindingCode, message: &str, record: u64, offset: u64) {
         self.findings.push(Finding {
             offset: Some(offset),
@@ -105,7 +105,7 @@ struct Start {
     text: Slice,
     stat: Stat,
     is_all: bool,
-    damage: Damage,
+    damage: FileDamage,
 }
 
 impl Files {
@@ -165,13 +165,15 @@ impl Files {
             return Err(FileError::TooLarge(self.limits.record_bytes));
         }
         let (value, faults) = salvage::document(&text);
-        faults.into_iter().for_each(|fault| damage.note_fault(path, fault, 0, FindingCode::CutFile));
+        for fault in faults {
+            damage.note_fault(path, fault, 0, FindingCode::CutFile);
+        }
         Ok((Loaded { value, damage }, stat))
     }
 
     fn start(&self, path: &Path, length: usize) -> Result<Start, FileError> {
         let (mut stream, stat) = self.open(path)?;
-        let mut damage = Damage::default();
+        let mut damage = FileDamage::default();
         let first = length.min(LONG_BYTES);
         let mut bytes = Vec::new();
         bytes
@@ -179,7 +181,7 @@ impl Files {
             .map_err(io::Error::from)?;
         let mut read = stream.by_ref().take(first as u64).read_to_end(&mut bytes);
         if read.is_ok() && bytes.len() == LONG_BYTES && length > first {
-            let rest = Scout::new(self, path, false).measure(first as u64, length - first, None);
+            let rest = Lookahead::new(self, path, false).measure(first as u64, length - first, None);
             if first + rest > self.limits.record_bytes {
                 return Err(FileError::TooLarge(self.limits.record_bytes));
             }

@@ -9,15 +9,15 @@ use std::path::Path;
 
 use serde::de::DeserializeOwned;
 
-use super::scout::{RawLines, Scout, make_room};
+use super::lookahead::{Lookahead, RawLines, make_room};
 use super::spool::Spool;
-use super::{Damage, FileError, Files, Loaded};
+use super::{FileDamage, FileError, Files, Loaded};
 use crate::buffer::{Slice, to_utf8};
 use crate::json::{Record, Records, salvage};
 use crate::model::{Finding, FindingCode};
 
 /// A file in which this many pieces give no record at all is not what it was taken for.
-const BARREN_PIECES: usize = 16;
+const MOST_WITHOUT_RECORD: usize = 16;
 
 /// Where one record of a file is, for [`Files::excerpt`].
 #[derive(Clone, Copy, Debug)]
@@ -49,13 +49,15 @@ impl Files {
         path: &Path,
         mut each: impl FnMut(T, Excerpt) -> ControlFlow<()>,
     ) -> Vec<Finding> {
-        let mut damage = Damage::default();
+        let mut damage = FileDamage::default();
         let mut index = || -> Result<(), FileError> {
             let is_plain = self.is_plain(path)?;
-            let lines = RawLines::new(self.open(path)?.0, Scout::new(self, path, false));
+            let lines = RawLines::new(self.open(path)?.0, Lookahead::new(self, path, false));
             let mut pieces = Pieces::new(lines, self.limits.record_bytes);
-            let mut barren = Some(0);
-            while let Some(mut piece) = pieces.next()?.filter(|_| barren < Some(BARREN_PIECES)) {
+            let mut without_record = Some(0);
+            while let Some(mut piece) = pieces.next()?
+                && without_record < Some(MOST_WITHOUT_RECORD)
+            {
                 if let Some(cause) = &piece.refusal {
                     damage.findings.push(cause.to_finding(path).at_record(piece.line));
                     continue;
@@ -67,7 +69,7 @@ impl Files {
                     piece.line,
                     piece.offset,
                 ));
-                barren = barren.map(|pieces| pieces + 1);
+                without_record = without_record.map(|pieces| pieces + 1);
                 for Record { value, raw, .. } in piece.parse(&text, path, &mut damage) {
                     let raw = raw.as_str().as_bytes();
                     // A record that is damaged inside a list of records has no text of its own to read again.
@@ -85,7 +87,7 @@ impl Files {
                     {
                         return Ok(());
                     }
-                    barren = None;
+                    without_record = None;
                 }
             }
             if pieces.lacks_closing_bracket {
@@ -113,7 +115,7 @@ impl Files {
             Ok(bytes) => Slice::new(to_utf8(bytes).0),
             Err(error) => return Loaded::failed(path, &error.into()),
         };
-        let (mut records, mut damage) = (Vec::new(), Damage::default());
+        let (mut records, mut damage) = (Vec::new(), FileDamage::default());
         for fault in salvage::line(&text, excerpt.line, true, |record| records.push(record)) {
             damage.note_fault(path, fault, excerpt.offset, FindingCode::DamagedRecord);
         }
@@ -138,7 +140,7 @@ impl Piece {
         self.refusal = self.refusal.take().or(line.refusal);
         if self.refusal.is_none() && length > limit {
             self.refusal = Some(FileError::TooLarge(limit));
-        } else if self.refusal.is_none() && length > self.bytes.capacity().max(super::scout::LONG_BYTES) {
+        } else if self.refusal.is_none() && length > self.bytes.capacity().max(super::lookahead::LONG_BYTES) {
             self.refusal = make_room(&mut self.bytes, line.bytes.len().max(length / 4)).err();
         }
         match self.refusal {
@@ -147,7 +149,12 @@ impl Piece {
         }
     }
 
-    fn parse<T: DeserializeOwned>(&self, text: &Slice, path: &Path, damage: &mut Damage) -> Vec<Record<T>> {
+    fn parse<T: DeserializeOwned>(
+        &self,
+        text: &Slice,
+        path: &Path,
+        damage: &mut FileDamage,
+    ) -> Vec<Record<T>> {
         let mut records = Vec::new();
         let faults = if text.as_str().starts_with("[{") {
             let (array, faults) = salvage::document::<Records<T>>(text);
@@ -208,7 +215,8 @@ impl Pieces {
         piece.cut = FindingCode::CutFile;
         while let Some(line) = self.next_line()? {
             if opening(&line.bytes) == Some(indent) {
-                (piece.cut, self.opened) = (FindingCode::DamagedRecord, Some(line));
+                piece.cut = FindingCode::DamagedRecord;
+                self.opened = Some(line);
                 break;
             }
             piece.append(line, self.limit);

@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use serde::de::IgnoredAny;
 
-use super::mounts::Place;
-use super::scout::{RawLines, Scout};
+use super::lookahead::{Lookahead, RawLines};
+use super::mounts::Storage;
 use super::{FileError, Files, Mount};
 use crate::buffer::{Slice, to_utf8};
 use crate::json::{RawJson, Record, salvage};
@@ -35,7 +35,7 @@ impl Files {
     fn cut(&self, path: &Path, mut cutter: impl Cutter) -> Result<Option<Mount>, FileError> {
         let mut mount = Mount::new(self.admit(path)?);
         let (stream, is_folded) = self.open_unfolded(path)?;
-        let mut lines = RawLines::new(stream, Scout::new(self, path, true));
+        let mut lines = RawLines::new(stream, Lookahead::new(self, path, true));
         let mut ended = show_records(&mut lines, &mut cutter);
         let parts = cutter.parts(lines.offset);
         if parts.len() < 2 {
@@ -48,9 +48,9 @@ impl Files {
             mount.unpacked = keeper.finish();
         }
         for (name, ranges) in parts {
-            let place =
-                if is_in_place { Place::Stored(ranges.into()) } else { Place::Unpacked(ranges.into()) };
-            mount.add(path.join(name), place);
+            let storage =
+                if is_in_place { Storage::Stored(ranges.into()) } else { Storage::Unpacked(ranges.into()) };
+            mount.add(path.join(name), storage);
         }
         mount.findings.extend(ended.err().map(|error| FileError::from(error).to_finding(path)));
         Ok(Some(mount))

@@ -3,6 +3,7 @@
 use std::io::{self, Read};
 
 use crate::json::bounds::{self, Bounds};
+use crate::limit::Limit;
 
 /// By default a compressed file may grow to this many times its size, and to this size in any case. A fixed
 /// limit above the largest real files would let a small file take minutes.
@@ -49,10 +50,10 @@ impl Limits {
 
 /// The cause of the error that ends a [`Capped`] stream.
 #[derive(Debug, thiserror::Error)]
-#[error("it decompresses to more than the limit of {0} bytes, which --max-decompressed-bytes raises")]
-pub(super) struct Overgrown(pub(super) u64);
+#[error("it decompresses to more than the limit of {0} bytes, which {limit} raises", limit = Limit::DecompressedBytes)]
+pub(super) struct TooLargeUnpacked(pub(super) u64);
 
-impl Overgrown {
+impl TooLargeUnpacked {
     pub(super) fn is_cause_of(error: &io::Error) -> bool {
         error.get_ref().is_some_and(|cause| cause.is::<Self>())
     }
@@ -74,7 +75,7 @@ impl<R: Read> Capped<R> {
 impl<R: Read> Read for Capped<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.stream.limit() == 0 && self.stream.get_mut().read(&mut [0])? > 0 {
-            return Err(io::Error::other(Overgrown(self.limit)));
+            return Err(io::Error::other(TooLargeUnpacked(self.limit)));
         }
         // Each decoder has its own words for this.
         self.stream.read(buffer).map_err(|error| match error.kind() {

@@ -1,14 +1,14 @@
 //! Files of JSON Lines, streamed: memory follows the longest line and not the file.
 
 use std::collections::VecDeque;
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use memchr::{memchr, memrchr};
 use serde::de::DeserializeOwned;
 
-use super::scout::{LONG_BYTES, Scout};
-use super::{Damage, FileError, Files, Stream};
+use super::lookahead::{LONG_BYTES, Lookahead};
+use super::{FileDamage, FileError, Files, Stream};
 use crate::buffer::Slice;
 use crate::json::{Record, salvage};
 use crate::model::{Finding, FindingCode};
@@ -28,7 +28,7 @@ pub struct Lines<T> {
     stream: Option<Stream>,
     /// How much of it has been read.
     taken: u64,
-    scout: Scout,
+    lookahead: Lookahead,
     max_line: usize,
     next_read: usize,
     /// Whole lines that have not been parsed yet.
@@ -41,7 +41,7 @@ pub struct Lines<T> {
     /// The lines after this one are not read.
     pub(crate) last: u64,
     ready: VecDeque<Record<T>>,
-    pub(crate) damage: Damage,
+    pub(crate) damage: FileDamage,
 }
 
 impl Files {
@@ -54,7 +54,7 @@ impl Files {
             path: path.to_owned(),
             stream: Some(self.open_unfolded(path)?.0),
             taken: 0,
-            scout: Scout::new(self, path, true),
+            lookahead: Lookahead::new(self, path, true),
             max_line: self.limits.record_bytes,
             next_read: FIRST_READ,
             chunk: Slice::default(),
@@ -63,7 +63,7 @@ impl Files {
             offset: 0,
             last: u64::MAX,
             ready: VecDeque::new(),
-            damage: Damage::default(),
+            damage: FileDamage::default(),
         })
     }
 }
@@ -114,20 +114,28 @@ impl<T: DeserializeOwned> Lines<T> {
         self.damage.findings.push(cause.to_finding(&self.path).at_record(self.number));
     }
 
+    /// Puts the next piece of the file after the first `kept` of `bytes`, and returns whether there was one. It
+    /// overwrites what is there, since the decoder can only fill memory that has been written before.
+    fn read_after(&mut self, bytes: &mut Vec<u8>, kept: usize) -> bool {
+        let (mut filled, wanted) = (kept, kept + self.next_read);
+        if let Some(stream) = &mut self.stream {
+            let read = fill(stream, bytes, &mut filled, wanted);
+            if filled < wanted {
+                self.stream = None;
+            }
+            if let Err(error) = read {
+                self.damage.findings.push(FileError::from(error).to_finding(&self.path));
+            }
+        }
+        bytes.truncate(filled);
+        self.next_read = (self.next_read * 4).min(LARGEST_READ);
+        self.taken += (filled - kept) as u64;
+        filled > kept
+    }
+
     /// Appends the next piece of the file to `bytes`, and returns whether there was one.
     fn read_more(&mut self, bytes: &mut Vec<u8>) -> bool {
-        let Some(stream) = &mut self.stream else { return false };
-        let before = bytes.len();
-        // Reading fails too if this does.
-        let _ = bytes.try_reserve(self.next_read);
-        let read = stream.take(self.next_read as u64).read_to_end(bytes);
-        if !read.as_ref().is_ok_and(|&read| read == self.next_read) {
-            self.stream = None;
-        }
-        self.damage.findings.extend(read.err().map(|error| FileError::from(error).to_finding(&self.path)));
-        self.next_read = (self.next_read * 4).min(LARGEST_READ);
-        self.taken += (bytes.len() - before) as u64;
-        bytes.len() > before
+        self.read_after(bytes, bytes.len())
     }
 
     /// Drops the line that `bytes` begins, leaving what follows it.
@@ -149,8 +157,11 @@ impl<T: DeserializeOwned> Lines<T> {
         // The last chunk's memory is still in the processor's cache, unless a long line has grown it.
         let used = std::mem::take(&mut self.chunk).into_memory();
         let mut bytes = used.filter(|used| used.capacity() <= 4 * LARGEST_READ).unwrap_or_default();
-        bytes.clear();
-        bytes.append(&mut self.partial);
+        let kept = self.partial.len();
+        bytes.resize(bytes.len().max(kept), 0);
+        bytes[..kept].copy_from_slice(&self.partial);
+        self.partial.clear();
+        self.read_after(&mut bytes, kept);
         let (mut searched, mut is_measured) = (0, false);
         loop {
             if let Some(newline) = memrchr(b'\n', &bytes[searched..]) {
@@ -165,7 +176,7 @@ impl<T: DeserializeOwned> Lines<T> {
                 refusal = Some(FileError::TooLarge(self.max_line));
             } else if searched >= LONG_BYTES && !is_measured {
                 is_measured = true;
-                refusal = self.scout.make_room_for_line(&mut bytes, self.taken).err();
+                refusal = self.lookahead.make_room_for_line(&mut bytes, self.taken).err();
             }
             if let Some(cause) = refusal {
                 self.skip_line(&mut bytes, &cause);
@@ -181,6 +192,21 @@ impl<T: DeserializeOwned> Lines<T> {
         self.chunk = Slice::transient(self.damage.decode(&self.path, bytes, self.number + 1, self.offset));
         !self.chunk.as_str().is_empty()
     }
+}
+
+/// Reads into `bytes` from `filled` on, until that is `wanted` or the stream ends.
+fn fill(stream: &mut Stream, bytes: &mut Vec<u8>, filled: &mut usize, wanted: usize) -> io::Result<()> {
+    bytes.try_reserve(wanted.saturating_sub(bytes.len()))?;
+    bytes.resize(wanted, 0);
+    while *filled < wanted {
+        match stream.read(&mut bytes[*filled..]) {
+            Ok(0) => break,
+            Ok(read) => *filled += read,
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(())
 }
 
 impl<T: DeserializeOwned> Iterator for Lines<T> {

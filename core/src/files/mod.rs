@@ -1,8 +1,8 @@
-//! The one door to the histories.
+//! The only access to the histories.
 //!
 //! Everything is opened read-only, and only if it is a regular file that is not named like a credential
-//! store. What comes through is UTF-8, whatever the file was: compression is undone, UTF-16 is
-//! transcoded, a byte-order mark is dropped, and other bytes become U+FFFD.
+//! store. What comes through is UTF-8, whatever the file was: compression is undone, UTF-16 with a
+//! byte-order mark is transcoded, the mark is dropped, and other bytes become U+FFFD.
 
 mod backup;
 mod bytes;
@@ -18,11 +18,11 @@ mod excerpts;
 mod joined;
 mod limits;
 mod lines;
+mod lookahead;
 mod mounts;
 mod patterns;
 mod piped;
 mod revision;
-mod scout;
 mod scratch;
 mod spool;
 mod store;
@@ -39,19 +39,20 @@ use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
-pub(crate) use self::backup::{Glance, backup_stem};
+pub(crate) use self::backup::{BackupContents, backup_stem};
 use self::cache::Cache;
 pub use self::compression::is_named_compressed;
 pub(crate) use self::compression::{plain_name, unread_by_name};
 pub use self::credentials::CredentialStore;
 pub(crate) use self::credentials::is_credential_store;
 pub use self::database::{Blob, Database, Json, Row};
-pub(crate) use self::document::Damage;
+pub use self::decode::decode_text;
+pub(crate) use self::document::FileDamage;
 pub use self::document::Loaded;
 pub use self::excerpts::Excerpt;
 pub(crate) use self::joined::Cutter;
 pub use self::limits::Limits;
-use self::limits::Overgrown;
+use self::limits::TooLargeUnpacked;
 pub use self::lines::Lines;
 pub(crate) use self::mounts::Mount;
 pub(crate) use self::patterns::Wildcard;
@@ -66,11 +67,12 @@ pub use self::unpacked::Unpacked;
 /// For the formats. It is no part of the interface.
 #[doc(hidden)]
 pub use self::url::url_scheme;
+pub use crate::limit::Limit;
 use crate::model::{Finding, FindingCode};
 
 type Stream = Box<dyn Read + Send>;
 
-/// Access to files, on the disk or in memory. Clones share one cache.
+/// Access to files, on the disk or in memory. Clones share one cache, and each run starts its own.
 #[derive(Clone)]
 pub struct Files {
     store: Arc<dyn Store>,
@@ -78,6 +80,8 @@ pub struct Files {
     cache: Arc<Cache>,
     temporary: Arc<Temporary>,
     unpacked: Unpacked,
+    /// Whether `unpacked` is the caller's, to be kept from run to run.
+    is_remembering: bool,
 }
 
 /// Why a file was not read.
@@ -94,7 +98,7 @@ pub enum FileError {
     #[error("it is named like a credential store, so it is never opened")]
     Credentials,
     /// It is larger than [`Limits::record_bytes`].
-    #[error("it is larger than the limit of {0} bytes, which --max-record-bytes raises")]
+    #[error("it is larger than the limit of {0} bytes, which {limit} raises", limit = Limit::RecordBytes)]
     TooLarge(usize),
     /// It is within the limit, at this many bytes, but the system has not the memory for it.
     #[error("there is not enough memory for its {0} bytes")]
@@ -109,7 +113,7 @@ impl FileError {
     pub fn to_finding(&self, path: &Path) -> Finding {
         let code = match self {
             Self::Io(error) if error.kind() == io::ErrorKind::NotFound => FindingCode::MissingFile,
-            Self::Io(error) if Overgrown::is_cause_of(error) => FindingCode::LimitExceeded,
+            Self::Io(error) if TooLargeUnpacked::is_cause_of(error) => FindingCode::LimitExceeded,
             Self::Io(_) | Self::NotAFile | Self::Database(_) => FindingCode::UnreadableFile,
             Self::Credentials => FindingCode::CredentialFile,
             Self::TooLarge(_) | Self::NoMemory(_) => FindingCode::LimitExceeded,
@@ -136,7 +140,14 @@ impl Files {
             cache: Arc::default(),
             temporary: Arc::default(),
             unpacked: Unpacked::default(),
+            is_remembering: false,
         }
+    }
+
+    /// The same files without what earlier runs saw of them, which may have changed since.
+    pub(crate) fn for_new_run(self) -> Self {
+        let unpacked = if self.is_remembering { self.unpacked } else { Unpacked::default() };
+        Self { cache: Arc::default(), unpacked, ..self }
     }
 
     /// The same files under other limits.
@@ -200,7 +211,7 @@ impl Files {
     }
 
     /// What `load` gives, computed once for `path` while many sessions in a row ask for it: for an index
-    /// that they share. Only the last few values are kept.
+    /// that they share. Only the last few values of each type are kept, and none beyond the run.
     pub fn shared<T: Any + Send + Sync>(&self, path: &Path, load: impl FnOnce() -> T) -> Arc<T> {
         self.cache.get(path, load)
     }
@@ -237,7 +248,8 @@ impl Files {
     /// The file's bytes, decompressed and transcoded but not yet checked to be UTF-8.
     fn open(&self, path: &Path) -> Result<(Stream, Stat), FileError> {
         let stat = self.admit(path)?;
-        Ok((decode::decoded(self.store.open(path)?, self.limits.growth_of(stat.size))?, stat))
+        let (bytes, _) = decode::uncompressed(self.store.open(path)?, self.limits.growth_of(stat.size))?;
+        Ok((Box::new(decode_text(bytes)), stat))
     }
 
     /// The file's bytes, only decompressed.

@@ -14,7 +14,7 @@ use crate::model::Finding;
 
 /// The files in one file.
 pub(crate) struct Mount {
-    pub(super) tree: Tree<Place>,
+    pub(super) tree: Tree<Storage>,
     pub(super) unpacked: Bytes,
     /// What was wrong with it.
     pub(crate) findings: Vec<Finding>,
@@ -22,7 +22,7 @@ pub(crate) struct Mount {
 
 /// Where the bytes of one of them are.
 #[derive(Clone)]
-pub(super) enum Place {
+pub(super) enum Storage {
     /// In these stretches of the outer file.
     Stored(Box<[Range<u64>]>),
     Unpacked(Box<[Range<u64>]>),
@@ -37,14 +37,14 @@ impl Mount {
         Self { tree, unpacked: Bytes::default(), findings: Vec::new() }
     }
 
-    pub(super) fn add(&mut self, path: PathBuf, place: Place) {
-        let size = match &place {
-            Place::Stored(ranges) | Place::Unpacked(ranges) => {
+    pub(super) fn add(&mut self, path: PathBuf, storage: Storage) {
+        let size = match &storage {
+            Storage::Stored(ranges) | Storage::Unpacked(ranges) => {
                 ranges.iter().map(|it| it.end - it.start).sum()
             }
-            Place::Packed => 0,
+            Storage::Packed => 0,
         };
-        self.tree.files.insert(path, (size, place));
+        self.tree.files.insert(path, (size, storage));
     }
 }
 
@@ -118,9 +118,9 @@ impl Store for Mounted {
     fn bytes(&self, path: &Path) -> io::Result<Bytes> {
         let Some((root, mount)) = self.holder(path) else { return self.base.bytes(path) };
         let (whole, ranges) = match &mount.tree.get(path)?.1 {
-            Place::Stored(ranges) => (self.base.bytes(root)?, ranges),
-            Place::Unpacked(ranges) => (mount.unpacked.clone(), ranges),
-            Place::Packed => {
+            Storage::Stored(ranges) => (self.base.bytes(root)?, ranges),
+            Storage::Unpacked(ranges) => (mount.unpacked.clone(), ranges),
+            Storage::Packed => {
                 return Err(io::Error::other("files of its kind are not unpacked from a backup"));
             }
         };

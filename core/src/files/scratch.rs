@@ -31,7 +31,9 @@ impl Scratch {
     /// For a process that `end`s without dropping anything. No thread can add a path in the meantime.
     pub fn remove_all(end: impl FnOnce()) {
         let paths = paths();
-        paths.iter().for_each(|path| remove(path));
+        for path in paths.iter() {
+            remove(path);
+        }
         end();
     }
 }

@@ -163,7 +163,7 @@ impl Store for Disk {
 
     fn open(&self, path: &Path) -> io::Result<Stream> {
         let file = fs::File::open(path)?;
-        // Only a bare file can read into a buffer that has not been zeroed first.
+        // Such a file is no database, and to close a `Descriptor` takes a lock that all threads share.
         if path.extension().is_some_and(|extension| extension == "jsonl" || extension == "json") {
             return Ok(Box::new(file));
         }

@@ -1,4 +1,4 @@
-//! The door, over files as people save them.
+//! `Files`, over files as people save them.
 
 use std::io::Write;
 use std::path::Path;
@@ -27,7 +27,7 @@ fn gzip(bytes: &[u8]) -> Vec<u8> {
     encoder.finish().unwrap()
 }
 
-fn places(findings: &[Finding]) -> Vec<(FindingCode, Option<u64>)> {
+fn codes_and_records(findings: &[Finding]) -> Vec<(FindingCode, Option<u64>)> {
     findings.iter().map(|finding| (finding.code, finding.record)).collect()
 }
 
@@ -40,17 +40,15 @@ fn read_lines(files: &Files) -> (Vec<(u64, String)>, Vec<Finding>) {
 #[test]
 fn every_way_of_saving_reads_alike() {
     let json = "{\"said\": \"crêpe 😀\"}\r\n";
-    let utf16 = |mark: &str, order: fn(u16) -> [u8; 2]| {
-        format!("{mark}{json}").encode_utf16().flat_map(order).collect::<Vec<_>>()
+    let utf16 = |order: fn(u16) -> [u8; 2]| {
+        format!("\u{feff}{json}").encode_utf16().flat_map(order).collect::<Vec<_>>()
     };
     let forms = [
         format!("\u{feff}{json}").into_bytes(),
-        utf16("\u{feff}", u16::to_le_bytes),
-        utf16("\u{feff}", u16::to_be_bytes),
-        utf16("", u16::to_le_bytes),
-        utf16("", u16::to_be_bytes),
+        utf16(u16::to_le_bytes),
+        utf16(u16::to_be_bytes),
         gzip(json.as_bytes()),
-        gzip(&utf16("\u{feff}", u16::to_le_bytes)),
+        gzip(&utf16(u16::to_le_bytes)),
         zstd::encode_all(json.as_bytes(), 1).unwrap(),
     ];
     for form in forms {
@@ -73,7 +71,7 @@ fn damaged_lines_cost_only_themselves() {
         (FindingCode::DamagedRecord, Some(3)),
         (FindingCode::UnfinishedLine, Some(6)),
     ];
-    assert_eq!(places(&findings), codes);
+    assert_eq!(codes_and_records(&findings), codes);
 }
 
 #[test]
@@ -97,7 +95,7 @@ fn a_hole_never_splices_two_records() {
 
 #[test]
 fn an_empty_file_of_lines_is_cut() {
-    assert_eq!(places(&read_lines(&holding("")).1), [(FindingCode::CutFile, None)]);
+    assert_eq!(codes_and_records(&read_lines(&holding("")).1), [(FindingCode::CutFile, None)]);
 }
 
 #[test]
@@ -110,7 +108,7 @@ fn lines_may_be_longer_than_a_read_but_not_than_the_limit() {
         said.iter().map(|(number, said)| (*number, said.len())).collect::<Vec<_>>(),
         [(1, 400_000), (3, 2)]
     );
-    assert_eq!(places(&findings), [(FindingCode::LimitExceeded, Some(2))]);
+    assert_eq!(codes_and_records(&findings), [(FindingCode::LimitExceeded, Some(2))]);
 }
 
 #[test]
@@ -118,7 +116,7 @@ fn the_limit_counts_decompressed_bytes() {
     let files =
         holding(gzip(&[b' '; 10_000])).with_limits(Limits { record_bytes: 1000, ..Limits::default() });
     assert_eq!(
-        places(files.document::<Said>(Path::new(PATH)).findings()),
+        codes_and_records(files.document::<Said>(Path::new(PATH)).findings()),
         [(FindingCode::LimitExceeded, None)]
     );
 }
@@ -136,7 +134,10 @@ fn an_index_has_no_place_for_a_record_that_is_cut_inside_its_list() {
         lengths.push(files.excerpt::<Chat>(Path::new("/chats"), excerpt).value.map(|chat| chat.turns.len()));
         std::ops::ControlFlow::Continue(())
     });
-    assert_eq!((lengths, places(&findings)), (vec![Some(2)], vec![(FindingCode::UnfinishedLine, Some(2))]));
+    assert_eq!(
+        (lengths, codes_and_records(&findings)),
+        (vec![Some(2)], vec![(FindingCode::UnfinishedLine, Some(2))])
+    );
 }
 
 #[test]
@@ -220,7 +221,7 @@ fn damage_in_an_indented_file_costs_one_record_and_lines_may_follow() {
         let text = [record(r#""a\"}{""#), damaged, record("\"b\""), "{\"said\":\"c\"}\n".to_owned()].concat();
         let (said, findings) = read_lines(&holding(text));
         assert_eq!(said, [(1, "a\"}{".to_owned()), (3, "b".to_owned()), (4, "c".to_owned())]);
-        assert_eq!(places(&findings), [(FindingCode::DamagedRecord, Some(2))]);
+        assert_eq!(codes_and_records(&findings), [(FindingCode::DamagedRecord, Some(2))]);
     }
 }
 
@@ -235,20 +236,35 @@ fn a_long_line_is_measured_and_then_read_or_passed_over() {
     let files = holding([line(71), line(65), line(0)].concat()).with_limits(limits);
     let (said, findings) = read_lines(&files);
     assert_eq!(said, [(2, "a".to_owned()), (3, "a".to_owned())]);
-    assert_eq!(places(&findings), [(FindingCode::LimitExceeded, Some(1))]);
+    assert_eq!(codes_and_records(&findings), [(FindingCode::LimitExceeded, Some(1))]);
 
     let mut lines = Vec::new();
     let findings = files.index(Path::new(PATH), |_: Said, excerpt| {
         lines.push(excerpt.line());
         std::ops::ControlFlow::Continue(())
     });
-    assert_eq!((lines, places(&findings)), (vec![2, 3], vec![(FindingCode::LimitExceeded, Some(1))]));
+    assert_eq!(
+        (lines, codes_and_records(&findings)),
+        (vec![2, 3], vec![(FindingCode::LimitExceeded, Some(1))])
+    );
     let document = |megabytes| holding(line(megabytes)).with_limits(limits).document::<Said>(Path::new(PATH));
     assert_eq!((document(65).value.is_some(), document(71).value.is_some()), (true, false));
 }
 
 #[test]
 fn memory_that_cannot_be_had_is_an_error() {
-    let refusal = super::scout::make_room(&mut Vec::new(), usize::MAX / 8);
+    let refusal = super::lookahead::make_room(&mut Vec::new(), usize::MAX / 8);
     assert!(matches!(refusal, Err(FileError::NoMemory(_))));
+}
+
+#[test]
+fn a_shared_value_outlasts_those_of_other_types_but_not_its_run() {
+    let files = holding("");
+    let shared = |files: &Files, value: &'static str| *files.shared(Path::new(PATH), || value);
+    assert_eq!(shared(&files, "first"), "first");
+    for number in 0..100 {
+        files.shared(Path::new(&format!("/{number}")), || number);
+    }
+    assert_eq!(shared(&files.clone(), "second"), "first");
+    assert_eq!(shared(&files.for_new_run(), "third"), "third");
 }

@@ -29,7 +29,7 @@ impl Files {
     pub fn remembering(self, unpacked: &Unpacked) -> Self {
         let mut runs = unpacked.runs();
         runs.previous = std::mem::take(&mut runs.current);
-        Self { unpacked: unpacked.clone(), ..self }
+        Self { unpacked: unpacked.clone(), is_remembering: true, ..self }
     }
 
     /// What `make` gives for `path`, unless that is known. It must not hold these files, which hold it.

@@ -5,6 +5,8 @@
 
 use std::cell::Cell;
 
+use crate::limit::Limit;
+
 /// The nesting at which the parser first asks for the limit.
 pub(crate) const LEAST_NESTING: usize = 128;
 
@@ -42,5 +44,5 @@ impl Bounds {
 }
 
 pub(crate) fn too_many_records(limit: u64) -> String {
-    format!("the session has more records than the limit of {limit}, which --max-session-records raises")
+    format!("the session has more records than the limit of {limit}, which {} raises", Limit::SessionRecords)
 }

@@ -49,7 +49,7 @@ impl Error {
     }
 
     #[cold]
-    pub(super) fn too_deep(limit: usize, remedy: &str, offset: usize) -> Self {
+    pub(super) fn too_deep(limit: usize, remedy: impl fmt::Display, offset: usize) -> Self {
         let message = format!("a value is nested deeper than the limit of {limit} levels, {remedy}");
         Self::new(Cause::TooDeep, message, offset)
     }

@@ -7,6 +7,7 @@ use fearless_simd::Simd;
 use super::block::{BLOCK, Block, plain_run, vectorised};
 use super::bounds::{Bounds, LEAST_NESTING};
 use super::error::{Cause, Error, Result};
+use crate::limit::Limit;
 
 /// What a walk through a string looks for.
 #[derive(Clone, Copy)]
@@ -177,7 +178,7 @@ fn cross_container(bytes: &[u8], start: usize, objects: &mut [u64], room: usize)
         let mut after_item = false;
         if let Some(&opener @ (b'{' | b'[')) = bytes.get(at) {
             if depth >= room {
-                return Err(Error::too_deep(room, "which --max-nesting raises", at));
+                return Err(Error::too_deep(room, format_args!("which {} raises", Limit::Nesting), at));
             }
             let word = &mut objects[depth / 64];
             *word = *word & !(1 << (depth % 64)) | u64::from(opener == b'{') << (depth % 64);

@@ -22,7 +22,7 @@ use crate::model::{Outcome, Session, Span, SpanId, SpanKind};
 #[derive(Default)]
 pub struct Terms {
     /// The first was read from the files of the second, so a record that is new at an old place was edited.
-    pub is_same_place: bool,
+    pub is_same_source: bool,
     /// They were read by different rules, which may have given one record two keys.
     pub has_other_keys: bool,
     /// The first may have been made without some content, so it replaces no span that is as far on.
@@ -52,7 +52,7 @@ struct Version {
 
 struct Item {
     span: Span,
-    /// The place of its parent in its own version.
+    /// The index of its parent in its own version.
     parent: Option<usize>,
     /// Its [`span`](Claim::span) is its rank among its version's claims.
     claim: Option<Claim>,
@@ -100,8 +100,8 @@ pub fn merge(first: Draft, second: Draft, terms: &Terms) -> Merged {
     };
     let owner = choose_owner(&first.session.auth_subject, &second.session.auth_subject, terms);
     for (other, twin) in second.items.iter_mut().zip(&pairs.of_second) {
-        if let Some(place) = *twin {
-            unite(&mut first.items[place], other, first_leads, terms);
+        if let Some(index) = *twin {
+            unite(&mut first.items[index], other, first_leads, terms);
         }
     }
 
@@ -161,7 +161,7 @@ fn choose_owner(first: &Option<String>, second: &Option<String>, terms: &Terms) 
 fn unite(first: &mut Item, second: &mut Item, first_leads: bool, terms: &Terms) {
     let is_corrected = terms.corrected.contains(&second.span.id);
     let file = |item: &Item| item.span.source.as_ref().map(|source| source.file.clone());
-    let is_first_newer = first_leads || terms.is_same_place || file(first) == file(second);
+    let is_first_newer = first_leads || terms.is_same_source || file(first) == file(second);
     let is_second_further = !is_corrected && progress(&second.span) > progress(&first.span);
     let is_tie = !is_corrected && progress(&second.span) == progress(&first.span);
     let takes_second = is_second_further || (is_tie && (terms.is_first_poorer || !is_first_newer));
@@ -196,9 +196,9 @@ fn unite(first: &mut Item, second: &mut Item, first_leads: bool, terms: &Terms) 
 
 fn assemble(mut session: Session, items: Vec<Item>, held_keys: Vec<crate::model::KeyDigest>) -> Draft {
     let mut ranked = Vec::new();
-    for (place, Item { mut span, claim, .. }) in items.into_iter().enumerate() {
+    for (index, Item { mut span, claim, .. }) in items.into_iter().enumerate() {
         if let Some(claim) = claim {
-            ranked.push((span.thread_id.is_some(), claim.span, Claim { span: place, ..claim }));
+            ranked.push((span.thread_id.is_some(), claim.span, Claim { span: index, ..claim }));
         }
         if span.auth_subject == session.auth_subject {
             span.auth_subject = None;
@@ -231,17 +231,17 @@ impl Version {
         self.tails(twins).remove(&thread).unwrap_or_default()
     }
 
-    /// For each thread, the places of the steps that its conversation took after the last one that the other
+    /// For each thread, the indexes of the steps that its conversation took after the last one that the other
     /// version has too.
     fn tails(&self, twins: &[Option<usize>]) -> FxHashMap<Option<SpanId>, Vec<usize>> {
         let mut tails = FxHashMap::<_, Vec<_>>::default();
-        for (place, item) in self.items.iter().enumerate() {
+        for (index, item) in self.items.iter().enumerate() {
             if !is_said(&item.span) || item.span.abandoned || item.is_dropped {
                 continue;
             }
-            match twins[place] {
+            match twins[index] {
                 Some(_) => drop(tails.remove(&item.span.thread_id)),
-                None => tails.entry(item.span.thread_id).or_default().push(place),
+                None => tails.entry(item.span.thread_id).or_default().push(index),
             }
         }
         tails

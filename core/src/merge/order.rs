@@ -6,7 +6,7 @@ use super::{Item, Version, is_total};
 use crate::key::Key;
 use crate::model::{Session, SpanId, SpanKind, Timestamp, TraceId};
 
-/// The places of the spans that lie directly in each turn or run; the turns themselves lie in `None`.
+/// The indexes of the spans that lie directly in each turn or run; the turns themselves lie in `None`.
 type Members = FxHashMap<Option<usize>, Vec<usize>>;
 
 /// The lead's session, and the spans of both in reading order.
@@ -21,23 +21,23 @@ pub(super) fn interleave(
     // The other's spans are numbered after the lead's, unless they have a twin there.
     let Version { mut session, mut items } = lead;
     let lead_length = items.len();
-    let number = |place: usize| of_other[place].unwrap_or(lead_length + place);
+    let number = |index: usize| of_other[index].unwrap_or(lead_length + index);
     let lead_holders = holders(&items);
     let mut members = Members::default();
-    for (place, &holder) in lead_holders.iter().enumerate() {
-        members.entry(holder).or_default().push(place);
+    for (index, &holder) in lead_holders.iter().enumerate() {
+        members.entry(holder).or_default().push(index);
     }
 
     // Each goes after the last span of its turn or run that both have.
     let mut last_shared = FxHashMap::default();
     let mut inserted = FxHashMap::<_, Vec<_>>::default();
-    for (place, holder) in holders(&other.items).into_iter().enumerate() {
+    for (index, holder) in holders(&other.items).into_iter().enumerate() {
         let holder = holder.map(number);
-        match of_other[place] {
+        match of_other[index] {
             Some(twin) if lead_holders[twin] == holder => drop(last_shared.insert(holder, twin)),
             Some(_) => {}
             None => {
-                inserted.entry((holder, last_shared.get(&holder).copied())).or_default().push(number(place))
+                inserted.entry((holder, last_shared.get(&holder).copied())).or_default().push(number(index))
             }
         }
     }
@@ -56,14 +56,14 @@ pub(super) fn interleave(
 
     let mut order = Vec::with_capacity(items.len());
     let mut stack: Vec<_> = members_of(None).into_iter().rev().map(|root| (root, None)).collect();
-    while let Some((place, holder)) = stack.pop() {
-        order.push((place, holder));
-        if is_agent(&items[place]) {
-            stack.extend(members_of(Some(place)).into_iter().rev().map(|member| (member, Some(place))));
+    while let Some((index, holder)) = stack.pop() {
+        order.push((index, holder));
+        if is_agent(&items[index]) {
+            stack.extend(members_of(Some(index)).into_iter().rev().map(|member| (member, Some(index))));
         }
     }
     keep_holders_of_the_rest(&mut items, &order);
-    order.retain(|&(place, _)| !items[place].is_dropped);
+    order.retain(|&(index, _)| !items[index].is_dropped);
     let items = link(items, &order, lead_length);
     include(&mut session, other.session, &items);
     (session, items)
@@ -77,20 +77,20 @@ fn abandon_other_ways(
     of_other: &[Option<usize>],
 ) {
     let (lead_tails, other_tails) = (lead.tails(of_lead), other.tails(of_other));
-    for place in 0..other.items.len() {
-        if of_other[place].is_some() {
+    for index in 0..other.items.len() {
+        if of_other[index].is_some() {
             continue;
         }
-        let Item { span, parent, .. } = &other.items[place];
+        let Item { span, parent, .. } = &other.items[index];
         let thread = span.thread_id;
         let is_other_way = lead_tails.contains_key(&thread)
-            && other_tails.get(&thread).is_some_and(|tail| place >= tail[0])
+            && other_tails.get(&thread).is_some_and(|tail| index >= tail[0])
             && !is_total(span);
         let is_under_abandoned = parent.is_some_and(|parent| match of_other[parent] {
             Some(twin) => lead.items[twin].span.abandoned && !is_agent(&lead.items[twin]),
             None => other.items[parent].span.abandoned,
         });
-        other.items[place].span.abandoned |= is_other_way || is_under_abandoned;
+        other.items[index].span.abandoned |= is_other_way || is_under_abandoned;
     }
 }
 
@@ -98,7 +98,7 @@ fn is_agent(item: &Item) -> bool {
     matches!(item.span.kind, SpanKind::Agent(_))
 }
 
-/// For each span, the place of the turn or run that it lies directly in.
+/// For each span, the index of the turn or run that it lies directly in.
 fn holders(items: &[Item]) -> Vec<Option<usize>> {
     let mut holders: Vec<Option<usize>> = Vec::with_capacity(items.len());
     for item in items {
@@ -113,10 +113,10 @@ fn holders(items: &[Item]) -> Vec<Option<usize>> {
 /// A turn or run stays for as long as something in it does, and a turn no longer.
 fn keep_holders_of_the_rest(items: &mut [Item], order: &[(usize, Option<usize>)]) {
     let mut is_needed = vec![false; items.len()];
-    for &(place, holder) in order.iter().rev() {
-        let item = &mut items[place];
-        if is_needed[place] || (is_agent(item) && holder.is_none()) {
-            item.is_dropped = !is_needed[place];
+    for &(index, holder) in order.iter().rev() {
+        let item = &mut items[index];
+        if is_needed[index] || (is_agent(item) && holder.is_none()) {
+            item.is_dropped = !is_needed[index];
         }
         if let (Some(holder), false) = (holder, item.is_dropped) {
             is_needed[holder] = true;
@@ -128,18 +128,18 @@ fn keep_holders_of_the_rest(items: &mut [Item], order: &[(usize, Option<usize>)]
 fn link(items: Vec<Item>, order: &[(usize, Option<usize>)], lead_length: usize) -> Vec<Item> {
     let mut ids: FxHashSet<_> = items[..lead_length].iter().map(|item| item.span.id).collect();
     let mut unplaced: Vec<_> = items.into_iter().map(Some).collect();
-    let mut new_places = vec![None; unplaced.len()];
+    let mut new_indexes = vec![None; unplaced.len()];
     let mut linked: Vec<Item> = Vec::with_capacity(order.len());
-    for &(place, holder) in order {
-        let Some(mut item) = unplaced[place].take() else { continue };
+    for &(index, holder) in order {
+        let Some(mut item) = unplaced[index].take() else { continue };
         let is_run = item.span.thread_id == Some(item.span.id);
-        while place >= lead_length && !ids.insert(item.span.id) {
+        while index >= lead_length && !ids.insert(item.span.id) {
             let key = Key::new(item.span.id.0).with("other copy");
             item.span.id = SpanId((key.0 as u64).max(1));
             item.span.trace_id = TraceId(key.0);
         }
         item.parent =
-            item.parent.and_then(|parent| new_places[parent]).or(holder.and_then(|it| new_places[it]));
+            item.parent.and_then(|parent| new_indexes[parent]).or(holder.and_then(|it| new_indexes[it]));
         item.span.seq = linked.len() as u64;
         item.span.parent_id = None;
         if let Some(parent) = item.parent {
@@ -148,7 +148,7 @@ fn link(items: Vec<Item>, order: &[(usize, Option<usize>)], lead_length: usize) 
             item.span.trace_id = above.trace_id;
             item.span.thread_id = if is_run { Some(item.span.id) } else { above.thread_id };
         }
-        new_places[place] = Some(linked.len());
+        new_indexes[index] = Some(linked.len());
         linked.push(item);
     }
     linked

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::{Item, Terms, Version, is_total, tokens};
 use crate::model::{KeyDigest, Span, SpanKind};
 
-/// For each span of each version, the place of its twin in the other.
+/// For each span of each version, the index of its twin in the other.
 pub(super) struct Pairs {
     pub(super) of_first: Vec<Option<usize>>,
     pub(super) of_second: Vec<Option<usize>>,
@@ -37,21 +37,23 @@ impl Pairs {
         if terms.has_other_keys || is_damaged {
             pairs.pair_by(versions, moment, |a, b| may_be_one(&a.span, &b.span));
         }
-        let bill = |item: &Item| is_billed(item).then_some((item.span.thread_id?, tokens(&item.span)));
-        pairs
-            .pair_by(versions, bill, |a, b| response_id(&a.span).is_some() != response_id(&b.span).is_some());
+        let billed_tokens =
+            |item: &Item| is_billed(item).then_some((item.span.thread_id?, tokens(&item.span)));
+        pairs.pair_by(versions, billed_tokens, |a, b| {
+            response_id(&a.span).is_some() != response_id(&b.span).is_some()
+        });
 
         // Some keys are made of a record's words, and so change when it is edited.
-        if terms.is_same_place {
+        if terms.is_same_source {
             let has_gone_on = first.session.ended_at != second.session.ended_at;
-            let place = |item: &Item| {
+            let index = |item: &Item| {
                 let Span { thread_id, source, .. } = &item.span;
                 if item.span.time().is_none() && has_gone_on {
                     return None;
                 }
                 Some((*thread_id, sort(&item.span), item.span.time(), source.as_ref()?.record?))
             };
-            pairs.pair_by(versions, place, |a, b| may_be_one(&a.span, &b.span));
+            pairs.pair_by(versions, index, |a, b| may_be_one(&a.span, &b.span));
         }
         pairs
     }
@@ -64,36 +66,36 @@ impl Pairs {
         fit: impl Fn(&Item, &Item) -> bool,
     ) {
         let mut waiting = FxHashMap::<N, VecDeque<usize>>::default();
-        for (place, item) in second.items.iter().enumerate() {
-            if self.of_second[place].is_none()
+        for (index, item) in second.items.iter().enumerate() {
+            if self.of_second[index].is_none()
                 && let Some(name) = name(item)
             {
-                waiting.entry(name).or_default().push_back(place);
+                waiting.entry(name).or_default().push_back(index);
             }
         }
-        for (place, item) in first.items.iter().enumerate() {
-            if self.of_first[place].is_some() {
+        for (index, item) in first.items.iter().enumerate() {
+            if self.of_first[index].is_some() {
                 continue;
             }
             let Some(named) = name(item).and_then(|name| waiting.get_mut(&name)) else { continue };
             let found = named.iter().take(MOST_TRIES).position(|&other| fit(item, &second.items[other]));
             if let Some(twin) = found.and_then(|at| named.remove(at)) {
-                self.join(place, twin);
+                self.join(index, twin);
             }
         }
     }
 
     /// A turn is named after its prompt, so two that are left are one if they begin with twins.
     pub(super) fn pair_turns(&mut self, first: &Version, second: &Version) {
-        let is_lone_root = |version: &Version, twins: &[Option<usize>], place: usize| {
-            version.items[place].parent.is_none() && twins[place].is_none()
+        let is_lone_root = |version: &Version, twins: &[Option<usize>], index: usize| {
+            version.items[index].parent.is_none() && twins[index].is_none()
         };
-        for place in 1..first.items.len() {
-            let Some(twin @ 1..) = self.of_first[place] else { continue };
-            if is_lone_root(first, &self.of_first, place - 1)
+        for index in 1..first.items.len() {
+            let Some(twin @ 1..) = self.of_first[index] else { continue };
+            if is_lone_root(first, &self.of_first, index - 1)
                 && is_lone_root(second, &self.of_second, twin - 1)
             {
-                self.join(place - 1, twin - 1);
+                self.join(index - 1, twin - 1);
             }
         }
     }

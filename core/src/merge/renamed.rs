@@ -40,20 +40,20 @@ pub(super) fn align(first: &Version, second: &mut Version) {
     }
 
     let mut renamed = FxHashMap::default();
-    for place in 0..second.items.len() {
-        let span = &mut second.items[place].span;
+    for index in 0..second.items.len() {
+        let span = &mut second.items[index].span;
         let thread = span.thread_id.and_then(|thread| renamed.get(&thread).copied());
         span.thread_id = thread.or(span.thread_id);
         if first_ids.contains(&span.id) || !(is_renamed || thread.is_some() || is_run(span)) {
             continue;
         }
-        let item = &second.items[place];
+        let item = &second.items[index];
         let alike = waiting.get_mut(&name(second, item));
         let twin = alike
             .filter(|alike| alike.front().is_some_and(|twin| fits(&item.span, &twin.span, is_damaged)))
             .and_then(VecDeque::pop_front);
 
-        let Item { span, claim, .. } = &mut second.items[place];
+        let Item { span, claim, .. } = &mut second.items[index];
         let (id, trace_id) = match twin {
             Some(twin) => (twin.span.id, twin.span.trace_id),
             // No two sessions may have a span with the same id, and a destination can hold both for a while.
@@ -67,9 +67,11 @@ pub(super) fn align(first: &Version, second: &mut Version) {
         if is_run(span) {
             span.thread_id = Some(id);
         }
-        (span.id, span.trace_id) = (id, trace_id);
+        span.id = id;
+        span.trace_id = trace_id;
         if let (Some(claim), Some(twin)) = (claim, twin.and_then(|twin| twin.claim)) {
-            (claim.key, claim.copy_of) = (twin.key, twin.copy_of);
+            claim.key = twin.key;
+            claim.copy_of = twin.copy_of;
         }
     }
     for item in &mut second.items {
@@ -104,5 +106,6 @@ fn name(version: &Version, item: &Item) -> (Option<SpanId>, (&'static str, bool,
         (.., Some(time)) => Position::At(time),
         _ => Position::Record(span.source.as_ref().and_then(|source| source.record)),
     };
-    (span.thread_id.filter(|_| !is_run(span)), sort(span), position)
+    let thread = if is_run(span) { None } else { span.thread_id };
+    (thread, sort(span), position)
 }

@@ -19,9 +19,9 @@ pub(super) fn resolve(
     of_sound: &mut [Option<usize>],
 ) {
     let mut waiting = FxHashMap::<_, VecDeque<usize>>::default();
-    for (place, item) in sound.items.iter().enumerate() {
-        if of_sound[place].is_none() && !is_total(&item.span) {
-            waiting.entry((item.span.thread_id, sort(&item.span))).or_default().push_back(place);
+    for (index, item) in sound.items.iter().enumerate() {
+        if of_sound[index].is_none() && !is_total(&item.span) {
+            waiting.entry((item.span.thread_id, sort(&item.span))).or_default().push_back(index);
         }
     }
     let mut spare = Vec::new();
@@ -30,10 +30,10 @@ pub(super) fn resolve(
     for wants_calls in [true, false] {
         let last_shared =
             (0..of_damaged.len()).rfind(|&it| of_damaged[it].is_some() && is_said(&damaged.items[it].span));
-        for (place, item) in damaged.items.iter().enumerate() {
+        for (index, item) in damaged.items.iter().enumerate() {
             let is_call = matches!(item.span.kind, SpanKind::Llm(_));
             let is_turn_or_run = matches!(item.span.kind, SpanKind::Agent(_));
-            if of_damaged[place].is_some() || is_call != wants_calls || is_turn_or_run || is_total(&item.span)
+            if of_damaged[index].is_some() || is_call != wants_calls || is_turn_or_run || is_total(&item.span)
             {
                 continue;
             }
@@ -42,7 +42,7 @@ pub(super) fn resolve(
             let is_doubtful = if is_call {
                 tokens(&item.span) == 0
             } else {
-                Some(place) < last_shared || is_of_shared_call
+                Some(index) < last_shared || is_of_shared_call
             };
             if !is_doubtful && item.span.time().is_some() {
                 continue;
@@ -55,11 +55,11 @@ pub(super) fn resolve(
             match alike.front().copied().filter(fits) {
                 Some(twin) => {
                     alike.pop_front();
-                    of_damaged[place] = Some(twin);
-                    of_sound[twin] = Some(place);
+                    of_damaged[index] = Some(twin);
+                    of_sound[twin] = Some(index);
                     has_other_keys |= is_call;
                 }
-                None if item.span.time().is_none() && tokens(&item.span) == 0 => spare.push(place),
+                None if item.span.time().is_none() && tokens(&item.span) == 0 => spare.push(index),
                 None => {}
             }
         }
@@ -67,8 +67,8 @@ pub(super) fn resolve(
     // What is left was misread, unless the session may have gone on.
     let ended_at = damaged.session.ended_at;
     if ended_at <= sound.session.ended_at && (ended_at.is_some() || !has_other_keys) {
-        for place in spare {
-            damaged.items[place].is_dropped = true;
+        for index in spare {
+            damaged.items[index].is_dropped = true;
         }
     }
     drop_totals(damaged, sound, of_damaged, of_sound);
@@ -81,19 +81,19 @@ fn drop_totals(
     of_damaged: &[Option<usize>],
     of_sound: &[Option<usize>],
 ) {
-    let output = |version: &Version, place: usize| match &version.items[place].span.kind {
+    let output = |version: &Version, index: usize| match &version.items[index].span.kind {
         SpanKind::Llm(call) => call.usage.and_then(|usage| usage.output).unwrap_or(0),
         _ => 0,
     };
-    let beyond = |place: usize| {
-        output(sound, place).saturating_sub(of_sound[place].map_or(0, |twin| output(damaged, twin)))
+    let beyond = |index: usize| {
+        output(sound, index).saturating_sub(of_sound[index].map_or(0, |twin| output(damaged, twin)))
     };
     let mut missing = (0..sound.items.len()).map(beyond).fold(0, u64::saturating_add);
-    for (place, twin) in of_damaged.iter().enumerate() {
-        let total = output(damaged, place);
-        if twin.is_none() && is_total(&damaged.items[place].span) && missing > 0 && total <= missing {
+    for (index, twin) in of_damaged.iter().enumerate() {
+        let total = output(damaged, index);
+        if twin.is_none() && is_total(&damaged.items[index].span) && missing > 0 && total <= missing {
             missing -= total;
-            damaged.items[place].is_dropped = true;
+            damaged.items[index].is_dropped = true;
         }
     }
 }

@@ -11,7 +11,7 @@ use crate::model::{Llm, Purpose, Span, SpanKind, Usage, Usd};
 
 /// What one span has beyond its twin, or all of it if it has none.
 struct Surplus {
-    place: usize,
+    index: usize,
     usage: Usage,
     cost: Usd,
 }
@@ -19,21 +19,21 @@ struct Surplus {
 pub(super) fn reconcile(first: &mut Version, second: &mut Version, pairs: &Pairs, terms: &Terms) {
     let mut of_first = surpluses(first, second, &pairs.of_first);
     let mut of_second = surpluses(second, first, &pairs.of_second);
-    of_second.retain(|surplus| !terms.corrected.contains(&second.items[surplus.place].span.id));
+    of_second.retain(|surplus| !terms.corrected.contains(&second.items[surplus.index].span.id));
     deduct(first, &mut of_first, second, &mut of_second, &pairs.of_first);
     deduct(second, &mut of_second, first, &mut of_first, &pairs.of_second);
 }
 
 fn surpluses(version: &Version, other: &Version, twins: &[Option<usize>]) -> Vec<Surplus> {
     let mut surpluses = Vec::new();
-    for (place, item) in version.items.iter().enumerate() {
-        let twin = twins[place].map(|twin| &other.items[twin].span);
+    for (index, item) in version.items.iter().enumerate() {
+        let twin = twins[index].map(|twin| &other.items[twin].span);
         if item.is_dropped || tokens(&item.span) <= twin.map_or(0, tokens) {
             continue;
         }
-        let (usage, cost) = bill(&item.span);
-        let (twin_usage, twin_cost) = twin.map(bill).unwrap_or_default();
-        surpluses.push(Surplus { place, usage: usage.less(twin_usage), cost: cost.less(twin_cost) });
+        let (usage, cost) = usage_and_cost(&item.span);
+        let (twin_usage, twin_cost) = twin.map(usage_and_cost).unwrap_or_default();
+        surpluses.push(Surplus { index, usage: usage.less(twin_usage), cost: cost.less(twin_cost) });
     }
     surpluses
 }
@@ -50,18 +50,18 @@ fn deduct(
     let tails = version.tails(twins);
     let (askers, other_askers) = (askers(version), askers(other));
     // A sum is of the calls just before it, and a later sum may reach back past an earlier one.
-    totals.sort_by_key(|total| version.items[total.place].span.time());
-    calls.sort_by_key(|call| Reverse(other.items[call.place].span.time()));
+    totals.sort_by_key(|total| version.items[total.index].span.time());
+    calls.sort_by_key(|call| Reverse(other.items[call.index].span.time()));
     totals.retain_mut(|room| {
-        let total = &mut version.items[room.place];
+        let total = &mut version.items[room.index];
         if !is_total(&total.span) {
             return true;
         }
         let has_gone_on = tails.contains_key(&total.span.thread_id);
-        let asker = askers[room.place].and_then(|asker| twins[asker]);
+        let asker = askers[room.index].and_then(|asker| twins[asker]);
         calls.retain(|call| {
-            let item = &mut other.items[call.place];
-            let is_of_same_tools = asker.is_some() && asker == other_askers[call.place];
+            let item = &mut other.items[call.index];
+            let is_of_same_tools = asker.is_some() && asker == other_askers[call.index];
             let is_of_batch = is_of_same_tools && item.span.thread_id.is_some() && is_of_tool(&total.span);
             if is_of_batch && is_total(&item.span) && is_earlier(&item.span, &total.span) {
                 withdraw(item);
@@ -80,13 +80,13 @@ fn deduct(
     });
 }
 
-/// For each span, the place of the main thread's last call up to it.
+/// For each span, the index of the main thread's last call up to it.
 fn askers(version: &Version) -> Vec<Option<usize>> {
     let mut last = None;
     let mut askers = Vec::with_capacity(version.items.len());
-    for (place, Item { span, .. }) in version.items.iter().enumerate() {
+    for (index, Item { span, .. }) in version.items.iter().enumerate() {
         if span.thread_id.is_none() && matches!(span.kind, SpanKind::Llm(_)) && !is_total(span) {
-            last = Some(place);
+            last = Some(index);
         }
         askers.push(last);
     }
@@ -128,7 +128,10 @@ fn is_earlier(call: &Span, total: &Span) -> bool {
 /// A sub-agent's own figures only stand in for the total of its batch, which may count in another way.
 fn withdraw(item: &mut Item) {
     if let SpanKind::Llm(sum) = &mut item.span.kind {
-        (sum.usage, sum.recorded_cost_usd, sum.computed_cost_usd, sum.priced_as) = (None, None, None, None);
+        sum.usage = None;
+        sum.recorded_cost_usd = None;
+        sum.computed_cost_usd = None;
+        sum.priced_as = None;
     }
 }
 
@@ -140,7 +143,7 @@ fn reduce(total: &mut Item, by: &Surplus) {
     total.is_dropped = tokens(&total.span) == 0;
 }
 
-fn bill(span: &Span) -> (Usage, Usd) {
+fn usage_and_cost(span: &Span) -> (Usage, Usd) {
     match &span.kind {
         SpanKind::Llm(call) => (call.usage.unwrap_or_default(), call.recorded_cost_usd.unwrap_or_default()),
         _ => Default::default(),

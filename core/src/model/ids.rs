@@ -15,8 +15,9 @@ macro_rules! hex_id {
         impl $name {
             /// Reads an id as it is printed.
             pub fn parse(text: &str) -> Option<Self> {
-                let well_formed = text.len() == $digits && text.bytes().all(|byte| byte.is_ascii_hexdigit());
-                <$integer>::from_str_radix(text, 16).ok().filter(|_| well_formed).map(Self)
+                let mut bytes = [0; $digits / 2];
+                hex::decode_to_slice(text, &mut bytes).ok()?;
+                Some(Self::from_bytes(bytes))
             }
 
             /// The id's bytes, in the order of its digits.
@@ -30,8 +31,10 @@ macro_rules! hex_id {
             }
 
             fn with_str<T>(self, use_str: impl FnOnce(&str) -> T) -> T {
-                let digits = self.to_bytes().map(|byte| [byte >> 4, byte & 15].map(|half| b"0123456789abcdef"[usize::from(half)]));
-                use_str(str::from_utf8(digits.as_flattened()).unwrap_or_default())
+                let mut digits = [0; $digits];
+                // It fails only if the lengths do not fit.
+                let _ = hex::encode_to_slice(self.to_bytes(), &mut digits);
+                use_str(str::from_utf8(&digits).unwrap_or_default())
             }
         }
 

@@ -32,10 +32,10 @@ impl Usd {
         a.into_iter().chain(b).reduce(Add::add)
     }
 
-    /// The share at `place` of `parts` that add up to exactly this amount.
-    pub(crate) fn share(self, place: u64, parts: u64) -> Self {
+    /// The share at `index` of `parts` that add up to exactly this amount.
+    pub(crate) fn share(self, index: u64, parts: u64) -> Self {
         let parts = u128::from(parts);
-        Self(self.0 / parts + u128::from(u128::from(place) < self.0 % parts))
+        Self(self.0 / parts + u128::from(u128::from(index) < self.0 % parts))
     }
 
     /// What is left of this without `part`, and never less than nothing.

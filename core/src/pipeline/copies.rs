@@ -54,7 +54,7 @@ impl<'a> Joined<'a> {
 
     /// Adds what the export that is being replaced has, and the files have lost.
     pub(super) fn with_earlier(mut self, earlier: Draft) -> Self {
-        let terms = Terms { is_same_place: true, has_other_keys: true, ..Terms::default() };
+        let terms = Terms { is_same_source: true, has_other_keys: true, ..Terms::default() };
         let merged = merge(self.draft, earlier, &terms);
         self.draft = merged.draft;
         self.draft.session.findings.retain(|finding| finding.code != FindingCode::ShrunkenSource);

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
+use super::edits::lasting_names_of;
 use super::plan::Unit;
 use crate::builder::{Claim, Draft};
 use crate::discovery::Candidate;
@@ -22,9 +23,10 @@ impl Forgotten {
     /// What the adapter of the archive at `path` reports, so that a run knows these.
     pub fn candidates(self, path: &Path) -> impl Iterator<Item = Candidate> {
         self.0.into_iter().map(move |(id, tombstone)| {
-            let mut grave = Candidate::exported(id, String::new(), String::new(), None, path).with_bytes(0);
-            grave.tombstone = Some(Box::new(tombstone));
-            grave
+            let mut candidate =
+                Candidate::exported(id, String::new(), String::new(), None, path).with_bytes(0);
+            candidate.tombstone = Some(Box::new(tombstone));
+            candidate
         })
     }
 
@@ -44,7 +46,9 @@ impl Forgotten {
     pub fn follow_edits(&mut self, units: &[Unit]) {
         let mut named = FxHashMap::<_, Vec<_>>::default();
         for tombstone in self.0.values().filter(|tombstone| tombstone.is_erasure()) {
-            tombstone.names.iter().for_each(|&name| named.entry(name).or_default().push(tombstone));
+            for &name in &tombstone.names {
+                named.entry(name).or_default().push(tombstone);
+            }
         }
         if named.is_empty() {
             return;
@@ -54,12 +58,14 @@ impl Forgotten {
             if self.0.get(&copy.id).is_some_and(Tombstone::is_erasure) {
                 continue;
             }
-            let names = copy.beginnings().map(|time| Tombstone::name(copy.harness_session_id(), time));
-            let has_its_file = |it: &&&Tombstone| {
-                copy.files().iter().any(|file| it.files.contains(&Key::of_path(file).digest()))
+            let names = lasting_names_of(copy);
+            let has_its_file = |tombstone: &Tombstone| {
+                copy.files().iter().any(|file| tombstone.files.contains(&Key::of_path(file).digest()))
             };
-            let found = names.filter_map(|name| named.get(&name)).flatten().find(has_its_file);
-            followed.extend(found.map(|&tombstone| (copy.id, tombstone.clone())));
+            let mut namesakes = names.iter().filter_map(|name| named.get(name)).flatten();
+            if let Some(&tombstone) = namesakes.find(|tombstone| has_its_file(tombstone)) {
+                followed.push((copy.id, tombstone.clone()));
+            }
         }
         for (id, tombstone) in followed {
             self.add(id, tombstone);
@@ -133,12 +139,12 @@ impl Eraser {
         let source = draft.session.parent.as_ref().filter(|parent| parent.relation != Relation::Import);
         let is_orphan =
             source.and_then(|source| self.forgotten.0.get(&source.id?)).is_some_and(Tombstone::is_erasure);
-        for (place, span) in draft.session.spans.iter_mut().enumerate() {
+        for (index, span) in draft.session.spans.iter_mut().enumerate() {
             let is_released =
                 [span.key, span.copy_of].iter().flatten().any(|key| is_orphan || self.released.contains(key));
-            if span.inherited && is_released && !claimed.contains(&place) {
+            if span.inherited && is_released && !claimed.contains(&index) {
                 span.inherited = false;
-                draft.claims.push(Claim { span: place, key: span.key, copy_of: span.copy_of });
+                draft.claims.push(Claim { span: index, key: span.key, copy_of: span.copy_of });
             }
         }
     }
@@ -158,12 +164,12 @@ fn without(draft: Draft, people: &BTreeSet<KeyDigest>) -> Option<Draft> {
     // A turn or run stays for what is left in it.
     let mut holders: Vec<Option<usize>> = Vec::new();
     for parent in parents {
-        let is_agent = |place: usize| matches!(session.spans[place].kind, SpanKind::Agent(_));
+        let is_agent = |index: usize| matches!(session.spans[index].kind, SpanKind::Agent(_));
         holders.push(parent.and_then(|parent| if is_agent(parent) { Some(parent) } else { holders[parent] }));
     }
-    for place in (0..owners.len()).rev() {
-        if let Some(holder) = holders[place].filter(|&holder| owners[holder].is_none()) {
-            owners[holder] = owners[place].clone();
+    for index in (0..owners.len()).rev() {
+        if let Some(holder) = holders[index].filter(|&holder| owners[holder].is_none()) {
+            owners[holder] = owners[index].clone();
         }
     }
 
@@ -171,21 +177,21 @@ fn without(draft: Draft, people: &BTreeSet<KeyDigest>) -> Option<Draft> {
     let kept: FxHashSet<_> =
         ids.iter().zip(&owners).filter(|(_, it)| it.is_some()).map(|(id, _)| *id).collect();
     let subject = owners.iter().flatten().next()?.clone();
-    let mut places = vec![None; ids.len()];
+    let mut indexes = vec![None; ids.len()];
     let mut spans = Vec::new();
-    for (place, mut span) in std::mem::take(&mut session.spans).into_iter().enumerate() {
-        let Some(owner) = owners[place].take() else { continue };
+    for (index, mut span) in std::mem::take(&mut session.spans).into_iter().enumerate() {
+        let Some(owner) = owners[index].take() else { continue };
         if span.parent_id.is_some_and(|parent| !kept.contains(&parent)) {
-            span.parent_id = holders[place].map(|holder| ids[holder]);
+            span.parent_id = holders[index].map(|holder| ids[holder]);
         }
         span.auth_subject = (owner != subject).then_some(owner);
-        places[place] = Some(spans.len());
+        indexes[index] = Some(spans.len());
         spans.push(span);
     }
     if !spans.iter().any(Span::is_exchange) {
         return None;
     }
-    let claims = claims.into_iter().filter_map(|claim| Some(Claim { span: places[claim.span]?, ..claim }));
+    let claims = claims.into_iter().filter_map(|claim| Some(Claim { span: indexes[claim.span]?, ..claim }));
     Some(Draft::new(bare(session, spans, subject), claims.collect(), held_keys))
 }
 

@@ -28,7 +28,9 @@ impl LostFile {
     /// What `privacy` leaves of it.
     #[must_use]
     pub fn protected(mut self, privacy: &Privacy) -> Self {
-        self.findings.iter_mut().for_each(|finding| privacy.protect_finding(finding));
+        for finding in &mut self.findings {
+            privacy.protect_finding(finding);
+        }
         Self { id: Self::id_of(&self.path().to_string_lossy()), ..self }
     }
 

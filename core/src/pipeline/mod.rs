@@ -1,6 +1,7 @@
 //! From paths to finished sessions: discover, read, settle, summarise, and hand over in order.
 
 mod copies;
+mod edits;
 mod filter;
 mod forgotten;
 mod histories;
@@ -19,6 +20,7 @@ mod stream;
 #[cfg(test)]
 mod tests;
 
+pub use edits::lasting_names;
 pub use filter::Filter;
 use forgotten::Eraser;
 pub use forgotten::Forgotten;

@@ -172,16 +172,16 @@ impl Plan {
     pub(super) fn new(mut candidates: Vec<Candidate>, mut forgotten: Forgotten, filter: &Filter) -> Self {
         let translations = take_translations(&mut candidates);
         let mut units: Vec<Unit> = Vec::with_capacity(candidates.len());
-        let mut places = FxHashMap::default();
+        let mut indexes = FxHashMap::default();
         for candidate in candidates {
-            let place = *places.entry(candidate.id).or_insert(units.len());
-            match units.get_mut(place) {
+            let index = *indexes.entry(candidate.id).or_insert(units.len());
+            match units.get_mut(index) {
                 Some(unit) => unit.add(candidate),
                 None => units.push(Unit::of(candidate)),
             }
         }
         for (original, translation) in translations {
-            units[places[&original]].add(translation);
+            units[indexes[&original]].add(translation);
         }
         forgotten.follow_edits(&units);
         let mut plan =
@@ -209,8 +209,8 @@ impl Plan {
             };
             let youngest_wanted = family.iter().rposition(is_wanted);
             let common_link = family[0].links.first().copied();
-            for (place, unit) in family.iter_mut().enumerate() {
-                unit.is_skipped = Some(place) > youngest_wanted;
+            for (index, unit) in family.iter_mut().enumerate() {
+                unit.is_skipped = Some(index) > youngest_wanted;
                 unit.common_link = common_link;
                 unit.shard = shard;
             }
@@ -242,31 +242,32 @@ impl Plan {
         batches
     }
 
-    /// Whether the unit at `place` is the only one of its family.
-    pub(super) fn is_alone(&self, place: usize) -> bool {
+    /// Whether the unit at `index` is the only one of its family.
+    pub(super) fn is_alone(&self, index: usize) -> bool {
         let is_relative =
-            |other| self.units.get(other).is_some_and(|unit: &Unit| unit.family == self.units[place].family);
-        !is_relative(place.wrapping_sub(1)) && !is_relative(place + 1)
+            |other| self.units.get(other).is_some_and(|unit: &Unit| unit.family == self.units[index].family);
+        !is_relative(index.wrapping_sub(1)) && !is_relative(index + 1)
     }
 
-    /// The id of the session that the unit at `place` names as its parent. A harness's own ids can
+    /// The id of the session that the unit at `index` names as its parent. A harness's own ids can
     /// collide, so it must be a relative, or else the only one of that name.
-    pub(super) fn find_parent(&self, place: usize, parent: &Parent) -> Option<SessionId> {
+    pub(super) fn find_parent(&self, index: usize, parent: &Parent) -> Option<SessionId> {
         let by_harness_id = self.by_harness_id.get_or_init(|| {
-            let mut places = FxHashMap::<_, Vec<_>>::default();
-            for (place, unit) in self.units.iter().enumerate().filter(|(_, unit)| !unit.is_dropped) {
-                places
+            let mut indexes = FxHashMap::<_, Vec<_>>::default();
+            for (index, unit) in self.units.iter().enumerate().filter(|(_, unit)| !unit.is_dropped) {
+                indexes
                     .entry(Key::new(unit.first().harness()).with(unit.first().harness_session_id()))
                     .or_default()
-                    .push(place);
+                    .push(index);
             }
-            places
+            indexes
         });
         let named = by_harness_id.get(&Key::new(&parent.harness).with(&parent.harness_session_id))?;
         let others: Vec<_> =
-            named.iter().filter(|&&other| other != place).map(|&other| &self.units[other]).collect();
-        let relative = others.iter().find(|unit| unit.family == self.units[place].family);
-        relative.or(others.first().filter(|_| others.len() == 1)).map(|unit| unit.first().id)
+            named.iter().filter(|&&other| other != index).map(|&other| &self.units[other]).collect();
+        let relative = others.iter().find(|unit| unit.family == self.units[index].family);
+        let only = if others.len() == 1 { others.first() } else { None };
+        relative.or(only).map(|unit| unit.first().id)
     }
 }
 
@@ -294,32 +295,32 @@ fn shard_of(family: &[Unit], shard: Shard) -> u32 {
 
 /// Gives the units that are joined by links the number of the first of them.
 fn join_families(units: &mut [Unit], forgotten: &Forgotten) {
-    fn first_of(firsts: &mut [usize], mut place: usize) -> usize {
-        while firsts[place] != place {
-            firsts[place] = firsts[firsts[place]];
-            place = firsts[place];
+    fn first_of(firsts: &mut [usize], mut index: usize) -> usize {
+        while firsts[index] != index {
+            firsts[index] = firsts[firsts[index]];
+            index = firsts[index];
         }
-        place
+        index
     }
 
     let mut firsts: Vec<_> = (0..units.len() + forgotten.0.len()).collect();
     let mut holders = FxHashMap::default();
-    let mut join = |place: usize, link: KeyDigest| {
-        let holder = *holders.entry(link).or_insert(place);
-        let (a, b) = (first_of(&mut firsts, holder), first_of(&mut firsts, place));
+    let mut join = |index: usize, link: KeyDigest| {
+        let holder = *holders.entry(link).or_insert(index);
+        let (a, b) = (first_of(&mut firsts, holder), first_of(&mut firsts, index));
         firsts[a.max(b)] = a.min(b);
     };
-    for (place, unit) in units.iter().enumerate() {
+    for (index, unit) in units.iter().enumerate() {
         for &link in unit.links.iter().chain(&unit.former_links) {
-            join(place, link);
+            join(index, link);
         }
     }
-    for (tombstone, place) in forgotten.0.values().zip(units.len()..) {
+    for (tombstone, index) in forgotten.0.values().zip(units.len()..) {
         for &link in &tombstone.links {
-            join(place, link);
+            join(index, link);
         }
     }
-    for (place, unit) in units.iter_mut().enumerate() {
-        unit.family = first_of(&mut firsts, place);
+    for (index, unit) in units.iter_mut().enumerate() {
+        unit.family = first_of(&mut firsts, index);
     }
 }

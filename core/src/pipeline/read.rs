@@ -8,7 +8,7 @@ use crate::builder::{Draft, SessionBuilder, SessionName};
 use crate::discovery::Candidate;
 use crate::guard::guarded;
 use crate::json::leftovers::with_leftovers;
-use crate::model::{Finding, FindingCode, Lineage, Span, Timestamp};
+use crate::model::{Finding, FindingCode, Lineage, Span};
 
 /// What came of reading a session's files.
 pub enum Reading {
@@ -33,8 +33,10 @@ impl Run {
         let mut joined: Option<Joined> = None;
         let mut failures = Vec::new();
         for copy in &unit.copies {
-            if let Some(earlier) = copy.provenance().filter(|_| copy.is_replaced_export)
-                && let Some(live) = joined.as_mut().filter(|it| earlier.is_within(&it.draft.session))
+            if copy.is_replaced_export
+                && let Some(earlier) = copy.provenance()
+                && let Some(live) = &mut joined
+                && earlier.is_within(&live.draft.session)
             {
                 if !self.plan.eraser.forgotten.0.contains_key(&copy.id) {
                     earlier.keep_owners(&mut live.draft.session);
@@ -69,15 +71,6 @@ impl Run {
             }
         }
         Reading::Session(Box::new(draft))
-    }
-
-    /// Whether `unit`, which is in the files of a session with this name and these times, is that session after an
-    /// edit. Some harnesses give a session no id, so that it goes by its first words.
-    pub(super) fn is_edit_of(&self, unit: &Unit, name: &str, times: [Option<Timestamp>; 2]) -> bool {
-        let copy = unit.first();
-        let is_alike =
-            copy.harness_session_id() == name && copy.beginnings().any(|it| times.contains(&Some(it)));
-        is_alike && self.read_copy(copy).is_ok_and(|draft| !draft.session.has_lost_records())
     }
 
     pub(super) fn read_copy(&self, copy: &Candidate) -> Result<Draft, Vec<Finding>> {

@@ -232,7 +232,8 @@ impl Reader {
             self.detail = Detail::Outline;
         }
         let mut findings;
-        (self.files, findings) = self.files.with_backups(roots.keys(), pruning::is_worth_entering);
+        (self.files, findings) =
+            self.files.for_new_run().with_backups(roots.keys(), pruning::is_worth_entering);
         let owners = Owners::new(self.identity.clone(), &self.files).map_err(|source| Error::Path {
             path: self.identity.homes.clone().unwrap_or_default(),
             source,

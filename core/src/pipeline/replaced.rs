@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::plan::Unit;
-use super::{Histories, Report};
+use super::{Histories, Report, lasting_names};
 use crate::builder::Draft;
 use crate::cancellation::Cancellation;
 use crate::discovery::Candidate;
@@ -94,30 +94,33 @@ impl Histories {
         unit.first().harness_session_id() == name
             && self.run.read_copy(copy).is_ok_and(|Draft { session, .. }| {
                 !(has_gained_files && session.has_lost_records())
-                    && self.run.is_edit_of(unit, name, [session.started_at, copy.age])
+                    && self.run.is_edit_of(
+                        unit,
+                        &lasting_names(name, session.started_at.into_iter().chain(copy.age)),
+                    )
             })
     }
 
     fn add_earlier(&self, units: &mut Vec<Unit>, earlier: Vec<Candidate>) {
-        let places: FxHashMap<_, _> =
-            units.iter().enumerate().map(|(place, unit)| (unit.id(), place)).collect();
+        let indexes: FxHashMap<_, _> =
+            units.iter().enumerate().map(|(index, unit)| (unit.id(), index)).collect();
         let mut holders = FxHashMap::default();
-        for (place, unit) in units.iter().enumerate() {
-            holders.extend(unit.copies.iter().flat_map(Candidate::files).map(|file| (file.clone(), place)));
+        for (index, unit) in units.iter().enumerate() {
+            holders.extend(unit.copies.iter().flat_map(Candidate::files).map(|file| (file.clone(), index)));
         }
         let known: FxHashSet<_> = earlier.iter().map(|copy| copy.id).collect();
         let mut left_over = FxHashSet::default();
         for mut copy in earlier {
             copy.is_replaced_export = true;
-            if let Some(&place) = places.get(&copy.id) {
-                units[place].add_replaced(copy);
+            if let Some(&index) = indexes.get(&copy.id) {
+                units[index].add_replaced(copy);
                 continue;
             }
             // Its files, or those that are left, may now pass for another session or for a part of one.
             let sources = copy.sources();
             let found: Vec<_> =
                 sources.iter().filter_map(|file| holders.get(Path::new(file)).copied()).collect();
-            let files_of = |place: usize| units[place].first().files().len();
+            let files_of = |index: usize| units[index].first().files().len();
             let is_part = found.len() == sources.len()
                 && found.first().is_some_and(|&first| {
                     found.iter().all(|&it| it == first) && files_of(first) > sources.len()
@@ -125,25 +128,25 @@ impl Histories {
             if self.run.plan.eraser.forgotten.0.contains_key(&copy.id) {
                 continue;
             }
-            let is_edited = |&place: &usize| {
-                !known.contains(&units[place].id()) && self.is_edited(&units[place], &copy, is_part)
+            let is_edited = |&index: &usize| {
+                !known.contains(&units[index].id()) && self.is_edited(&units[index], &copy, is_part)
             };
-            if let Some(place) = found.first().copied().filter(is_edited) {
-                units[place].add_replaced(copy);
+            if let Some(index) = found.first().copied().filter(is_edited) {
+                units[index].add_replaced(copy);
                 continue;
             }
             if is_part {
                 continue;
             }
-            for &place in &found {
+            for &index in &found {
                 let is_source = |file: &PathBuf| sources.iter().any(|source| Path::new(source) == file);
                 let is_rest =
-                    files_of(place) < sources.len() && units[place].first().files().iter().all(is_source);
+                    files_of(index) < sources.len() && units[index].first().files().iter().all(is_source);
                 if is_rest
-                    && units[place].has_own_files(&self.run.reader.files)
-                    && !known.contains(&units[place].id())
+                    && units[index].has_own_files(&self.run.reader.files)
+                    && !known.contains(&units[index].id())
                 {
-                    left_over.insert(units[place].id());
+                    left_over.insert(units[index].id());
                 }
             }
             units.push(Unit::of(copy));

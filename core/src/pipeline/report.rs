@@ -135,7 +135,9 @@ impl LocationIndex {
     pub(super) fn new(locations: &[Location], links: BTreeMap<PathBuf, PathBuf>) -> Self {
         let mut by_root = BTreeMap::<_, Vec<_>>::new();
         for (number, location) in locations.iter().enumerate() {
-            location.resolved.iter().for_each(|root| by_root.entry(root.clone()).or_default().push(number));
+            for root in &location.resolved {
+                by_root.entry(root.clone()).or_default().push(number);
+            }
         }
         Self { by_root, links }
     }

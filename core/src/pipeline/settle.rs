@@ -12,7 +12,7 @@ use crate::model::{KeyDigest, Parent, Relation, Session, Span, SpanKind};
 #[derive(Default)]
 pub(super) struct Settler {
     family: Option<usize>,
-    /// Each key, with the place in the plan of the session that owns it.
+    /// Each key, with the index in the plan of the session that owns it.
     owners: FxHashMap<KeyDigest, usize>,
 }
 
@@ -24,41 +24,41 @@ impl Settler {
     pub(super) fn pass(
         &mut self,
         plan: &Plan,
-        place: usize,
+        index: usize,
         wanted: Vec<KeyDigest>,
         held: Vec<KeyDigest>,
     ) -> Taken {
-        self.enter_family(plan, place);
+        self.enter_family(plan, index);
         let taken = wanted.into_iter().filter_map(|key| Some((key, *self.owners.get(&key)?))).collect();
         for key in held {
-            self.owners.entry(key).or_insert(place);
+            self.owners.entry(key).or_insert(index);
         }
         taken
     }
 
     /// What settles the one session that was [passed](Self::pass) with this result, on any thread.
-    pub(super) fn after(plan: &Plan, place: usize, taken: Taken) -> Self {
-        Self { family: Some(plan.units[place].family), owners: taken.into_iter().collect() }
+    pub(super) fn after(plan: &Plan, index: usize, taken: Taken) -> Self {
+        Self { family: Some(plan.units[index].family), owners: taken.into_iter().collect() }
     }
 
-    fn enter_family(&mut self, plan: &Plan, place: usize) {
-        let family = Some(plan.units[place].family);
+    fn enter_family(&mut self, plan: &Plan, index: usize) {
+        let family = Some(plan.units[index].family);
         if self.family != family {
             *self = Self { family, owners: FxHashMap::default() };
         }
     }
 
-    pub(super) fn settle(&mut self, plan: &Plan, place: usize, draft: &mut Draft) {
-        self.enter_family(plan, place);
+    pub(super) fn settle(&mut self, plan: &Plan, index: usize, draft: &mut Draft) {
+        self.enter_family(plan, index);
         let has_threads = draft.session.spans.iter().any(|span| span.thread_id.is_some());
-        let source = if has_threads || !plan.is_alone(place) { self.claim(place, draft) } else { None };
+        let source = if has_threads || !plan.is_alone(index) { self.claim(index, draft) } else { None };
         inherit_agents(draft);
 
         let session = &mut draft.session;
         cover_own_spans(session);
         if let Some(parent) = &mut session.parent {
             // An export remembers a parent that is no longer among the histories.
-            parent.id = parent.id.or_else(|| plan.find_parent(place, parent));
+            parent.id = parent.id.or_else(|| plan.find_parent(index, parent));
         } else if let Some(source) = source.map(|source| plan.units[source].first()) {
             let relation =
                 if source.harness() == session.harness { Relation::Fork } else { Relation::Migration };
@@ -70,14 +70,14 @@ impl Settler {
 
     /// Marks the spans whose keys have an owner, and takes the others. Returns the youngest other session
     /// that owns a part of the conversation, which is the one that this was copied from.
-    fn claim(&mut self, place: usize, draft: &mut Draft) -> Option<usize> {
+    fn claim(&mut self, index: usize, draft: &mut Draft) -> Option<usize> {
         let mut source = None;
         for claim in &draft.claims {
             let original = claim.copy_of.and_then(|key| self.owners.get(&key).copied());
             let owner = original.or(claim.key.and_then(|key| match self.owners.entry(key) {
                 Entry::Occupied(owner) => Some(*owner.get()),
                 Entry::Vacant(free) => {
-                    free.insert(place);
+                    free.insert(index);
                     None
                 }
             }));
@@ -88,11 +88,11 @@ impl Settler {
             let span = &mut draft.session.spans[claim.span];
             span.inherited |= owner.is_some();
             if span.thread_id.is_none() && is_distinctive(&span.kind) {
-                source = source.max(owner.filter(|&owner| owner != place));
+                source = source.max(owner.filter(|&owner| owner != index));
             }
         }
         for &key in &draft.held_keys {
-            self.owners.entry(key).or_insert(place);
+            self.owners.entry(key).or_insert(index);
         }
         source
     }
@@ -124,14 +124,14 @@ fn is_distinctive(kind: &SpanKind) -> bool {
 fn inherit_agents(draft: &mut Draft) {
     let spans = &mut draft.session.spans;
     let mut all_inherited: Vec<Option<bool>> = vec![None; spans.len()];
-    for place in (0..spans.len()).rev() {
-        if let (SpanKind::Agent(_), Some(inherited)) = (&spans[place].kind, all_inherited[place]) {
-            spans[place].inherited = inherited;
+    for index in (0..spans.len()).rev() {
+        if let (SpanKind::Agent(_), Some(inherited)) = (&spans[index].kind, all_inherited[index]) {
+            spans[index].inherited = inherited;
         }
         if let Some(parent) =
-            draft.parents[place].filter(|&parent| spans[parent].thread_id == spans[place].thread_id)
+            draft.parents[index].filter(|&parent| spans[parent].thread_id == spans[index].thread_id)
         {
-            let inherited = spans[place].inherited && all_inherited[place] != Some(false);
+            let inherited = spans[index].inherited && all_inherited[index] != Some(false);
             all_inherited[parent] = Some(inherited && all_inherited[parent] != Some(false));
         }
     }

@@ -17,7 +17,7 @@ use crate::detail::Detail;
 use crate::files::Files;
 use crate::guard::guarded;
 use crate::key::Key;
-use crate::model::{ContentLevel, Finding, KeyDigest, Parent, Session, Timestamp};
+use crate::model::{ContentLevel, Finding, KeyDigest, Parent, Session};
 use crate::pricing::Prices;
 use crate::privacy::Privacy;
 
@@ -59,8 +59,8 @@ pub trait Stage: Sync {
 #[derive(Clone, Copy)]
 pub struct Slot<'a> {
     run: &'a Run,
-    /// Its place among the [units](Staged::units).
-    pub place: usize,
+    /// Its index among the [units](Staged::units).
+    pub index: usize,
 }
 
 impl Staged {
@@ -131,16 +131,16 @@ impl Staged {
         self.0.carry_over(path)
     }
 
-    /// Whether `unit`, which is in the files of a session with this name and these times, is that session after an edit.
-    pub fn is_edit_of(&self, unit: &Unit, name: &str, times: [Option<Timestamp>; 2]) -> bool {
-        self.0.run.is_edit_of(unit, name, times)
+    /// Whether `unit`, which is in the files of a session with these [`lasting_names`](super::lasting_names), is that session after an edit.
+    pub fn is_edit_of(&self, unit: &Unit, names: &[KeyDigest]) -> bool {
+        self.0.run.is_edit_of(unit, names)
     }
 
     /// What `look` says of each session, in parallel.
     pub fn survey<T: Send>(&self, look: impl Fn(Slot<'_>) -> T + Sync) -> Vec<T> {
         let run = &self.0.run;
         self.0.pool.install(|| {
-            (0..run.plan.units.len()).into_par_iter().map(|place| look(Slot { run, place })).collect()
+            (0..run.plan.units.len()).into_par_iter().map(|index| look(Slot { run, index })).collect()
         })
     }
 
@@ -170,7 +170,7 @@ impl Staged {
 impl<'a> Slot<'a> {
     /// The places that it was found in.
     pub fn unit(self) -> &'a Unit {
-        &self.run.plan.units[self.place]
+        &self.run.plan.units[self.index]
     }
 
     /// The way to the files.
@@ -211,8 +211,8 @@ impl<'a> Slot<'a> {
     }
 
     /// Names what its row says of other sessions. `parent` is the one that its files name.
-    pub fn kinship(self, parent: Option<&Parent>) -> KeyDigest {
-        let parent = parent.and_then(|parent| self.run.plan.find_parent(self.place, parent));
+    pub fn relations(self, parent: Option<&Parent>) -> KeyDigest {
+        let parent = parent.and_then(|parent| self.run.plan.find_parent(self.index, parent));
         let age = self.unit().age().map_or(Key::new("undated"), Key::new);
         self.unit()
             .links_with_common()
@@ -256,7 +256,7 @@ impl<'a> Slot<'a> {
         if !self.unit().copies.iter().all(|copy| copy.is_exported() && copy.adapter.is_some()) {
             record_lineage(&mut draft, self.unit());
         }
-        Settler::after(&self.run.plan, self.place, taken).settle(&self.run.plan, self.place, &mut draft);
+        Settler::after(&self.run.plan, self.index, taken).settle(&self.run.plan, self.index, &mut draft);
         let mut finished = self.run.finish(draft.session, self.unit(), encode);
         if let Finished::Session(_, digest) = &mut finished {
             for mut remark in remarks {
@@ -282,22 +282,22 @@ impl<S: Stage> Steps for Driver<'_, S> {
         batch
             .units
             .clone()
-            .map(|place| (self.stage.read(Slot { run: self.run, place }), Taken::new()))
+            .map(|index| (self.stage.read(Slot { run: self.run, index }), Taken::new()))
             .collect()
     }
 
     fn settle(&self, batch: &Batch, read: &mut Self::Read, settler: &mut Settler) {
-        for (place, (pending, taken)) in batch.units.clone().zip(read) {
-            if !self.run.plan.is_alone(place) {
+        for (index, (pending, taken)) in batch.units.clone().zip(read) {
+            if !self.run.plan.is_alone(index) {
                 let (wanted, held) = self.stage.keys(pending);
-                *taken = settler.pass(&self.run.plan, place, wanted, held);
+                *taken = settler.pass(&self.run.plan, index, wanted, held);
             }
         }
     }
 
     fn finish(&self, batch: &Batch, read: Self::Read) -> Self::Done {
         let finish =
-            |(place, (pending, taken))| self.stage.finish(Slot { run: self.run, place }, pending, taken);
+            |(index, (pending, taken))| self.stage.finish(Slot { run: self.run, index }, pending, taken);
         batch.units.clone().zip(read).map(finish).collect()
     }
 }

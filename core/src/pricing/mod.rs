@@ -116,7 +116,9 @@ impl Prices {
             let time = span.time().or(undated);
             if let SpanKind::Llm(call) = &mut span.kind {
                 if call.computed_cost_usd.is_none() {
-                    (call.computed_cost_usd, call.priced_as) = pricer.price(call, time).unzip();
+                    let (cost, priced_as) = pricer.price(call, time).unzip();
+                    call.computed_cost_usd = cost;
+                    call.priced_as = priced_as;
                 }
                 call.cost_usd =
                     call.recorded_cost_usd.filter(|&cost| cost > Usd::ZERO).or(call.computed_cost_usd);

@@ -19,7 +19,7 @@ pub(super) struct Model {
     pub(super) priced_as: Arc<str>,
     /// Every row for it, the most exact first. A term or a fee comes from the first that has it.
     rows: Vec<Found>,
-    /// The place of the row with the standard rates.
+    /// The index of the row with the standard rates.
     standard: usize,
     /// The user's rows, each of which is laid over those before it.
     own: Vec<Arc<Override>>,

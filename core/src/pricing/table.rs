@@ -42,12 +42,12 @@ pub(super) struct Table {
 
 #[derive(Debug, Default)]
 struct Listing {
-    entries: Vec<Entry>,
+    entries: Vec<NamedRow>,
     index: OnceLock<Index>,
 }
 
 #[derive(Debug)]
-struct Entry {
+struct NamedRow {
     /// With tabs between. The first is its id.
     names: Cow<'static, str>,
     row: Stored,
@@ -59,7 +59,7 @@ enum Stored {
     Parsed(Arc<Row>),
 }
 
-/// The places of a provider's entries.
+/// The positions of a provider's entries.
 #[derive(Debug, Default)]
 struct Index {
     by_spelling: FxHashMap<String, usize>,
@@ -86,7 +86,7 @@ impl Table {
             let listing = table.providers.entry(provider::id(provider)).or_default();
             while let Some((_, row)) = rows.next_if(|(next, _)| *next == provider) {
                 let (json, names) = row.split_once('\t').unwrap_or_default();
-                listing.entries.push(Entry { names: names.into(), row: Stored::Text(json, read) });
+                listing.entries.push(NamedRow { names: names.into(), row: Stored::Text(json, read) });
             }
         }
         table
@@ -107,7 +107,7 @@ impl Table {
             [maker, ..] if provider.is_empty() => maker,
             _ => provider,
         };
-        let entry = Entry { names: names.join("\t").into(), row: Stored::Parsed(Arc::new(row)) };
+        let entry = NamedRow { names: names.join("\t").into(), row: Stored::Parsed(Arc::new(row)) };
         self.providers.entry(provider::id(provider)).or_default().entries.push(entry);
     }
 
@@ -123,22 +123,22 @@ impl Table {
         let listing = self.providers.get(provider)?;
         let is_global = name.is_global && provider == "aws";
         let by_key = &listing.index().by_key;
-        let (_, place) = name.keys.iter().find_map(|key| by_key.get(&(is_global, key.clone())))?;
-        listing.entries[*place].open(provider)
+        let (_, position) = name.keys.iter().find_map(|key| by_key.get(&(is_global, key.clone())))?;
+        listing.entries[*position].open(provider)
     }
 
     fn find_as_spelled(&self, provider: &str, name: &Name) -> Option<Found> {
         let listing = self.providers.get(provider)?;
-        let place = name.spellings().find_map(|spelling| listing.index().by_spelling.get(spelling))?;
-        listing.entries[*place].open(provider)
+        let position = name.spellings().find_map(|spelling| listing.index().by_spelling.get(spelling))?;
+        listing.entries[*position].open(provider)
     }
 
     /// OpenRouter's row for the `maker/model` that the name is or ends with.
     pub(super) fn find_resold(&self, name: &Name) -> Option<Found> {
         let listing = self.providers.get(OPENROUTER)?;
         let mut with_maker = name.spellings().filter(|spelling| spelling.contains('/'));
-        let place = with_maker.find_map(|spelling| listing.index().by_spelling.get(spelling))?;
-        listing.entries[*place].open(OPENROUTER)
+        let position = with_maker.find_map(|spelling| listing.index().by_spelling.get(spelling))?;
+        listing.entries[*position].open(OPENROUTER)
     }
 
     /// The row of the only provider that lists the name as it is spelled.
@@ -161,9 +161,9 @@ impl Listing {
     fn index(&self) -> &Index {
         self.index.get_or_init(|| {
             let mut index = Index::default();
-            for (place, entry) in self.entries.iter().enumerate() {
+            for (position, entry) in self.entries.iter().enumerate() {
                 for spelling in entry.names.split('\t') {
-                    index.add(spelling, place);
+                    index.add(spelling, position);
                 }
             }
             index
@@ -172,22 +172,22 @@ impl Listing {
 }
 
 impl Index {
-    fn add(&mut self, spelling: &str, place: usize) {
+    fn add(&mut self, spelling: &str, position: usize) {
         let spelling = name::tidy(spelling);
         let is_global = name::is_global(&spelling);
         let key = name::key(&spelling);
         for (cuts, key) in
             std::iter::successors(Some(key.as_str()), |key| name::without_snapshot(key)).enumerate()
         {
-            let candidate = ((cuts, spelling.len()), place);
+            let candidate = ((cuts, spelling.len()), position);
             let best = self.by_key.entry((is_global, key.to_owned())).or_insert(candidate);
             *best = candidate.min(*best);
         }
-        self.by_spelling.entry(spelling).or_insert(place);
+        self.by_spelling.entry(spelling).or_insert(position);
     }
 }
 
-impl Entry {
+impl NamedRow {
     fn id(&self) -> &str {
         self.names.split('\t').next().unwrap_or_default()
     }

@@ -52,11 +52,19 @@ impl Redaction<'_> {
         if let Some(Parent { harness_session_id, relation: _, id: _, harness: _ }) = parent {
             self.string(harness_session_id);
         }
-        sources.iter_mut().for_each(|path| self.shared(path));
+        for path in sources {
+            self.shared(path);
+        }
         self.summary(summary, spans);
-        spans.iter_mut().for_each(|span| self.span(span));
-        findings.iter_mut().for_each(|finding| self.finding(finding));
-        native.iter_mut().for_each(|native| self.json(native));
+        for span in spans {
+            self.span(span);
+        }
+        for finding in findings {
+            self.finding(finding);
+        }
+        if let Some(native) = native {
+            self.json(native);
+        }
     }
 
     /// The label is made again afterwards, and the other names repeat those of `spans`, which are not redacted yet.
@@ -81,7 +89,9 @@ impl Redaction<'_> {
             }
             self.string(model);
         }
-        summary.subagent_runs.iter_mut().for_each(|run| self.string(&mut run.name));
+        for run in &mut summary.subagent_runs {
+            self.string(&mut run.name);
+        }
     }
 
     #[rustfmt::skip]
@@ -91,9 +101,15 @@ impl Redaction<'_> {
             id: _, trace_id: _, parent_id: _, seq: _, thread_id: _, started_at: _, ended_at: _, inherited: _,
             abandoned: _, key: _, copy_of: _, auth_subject: _,
         } = span;
-        git_branch.iter_mut().for_each(|branch| self.shared(branch));
-        source.iter_mut().for_each(|source| self.shared(&mut source.file));
-        native.iter_mut().for_each(|native| self.json(native));
+        if let Some(branch) = git_branch {
+            self.shared(branch);
+        }
+        if let Some(source) = source {
+            self.shared(&mut source.file);
+        }
+        if let Some(native) = native {
+            self.json(native);
+        }
         match kind {
             SpanKind::Agent(Agent { name, harness_thread_id }) => {
                 self.string(name.to_mut());
@@ -110,7 +126,7 @@ impl Redaction<'_> {
             }
             SpanKind::Tool(Tool { name, call_id, input, command, content, category: _, outcome: _ }) => {
                 self.call(name, call_id, input);
-                command.iter_mut().for_each(|command| self.text(command));
+                if let Some(command) = command { self.text(command); }
                 self.blocks(content);
             }
             SpanKind::Event(Event { name, content, replaced: _, proof: _ }) => {
@@ -134,7 +150,9 @@ impl Redaction<'_> {
     ) {
         self.string(name);
         self.strings([call_id]);
-        input.iter_mut().for_each(|input| self.json(input));
+        if let Some(input) = input {
+            self.json(input);
+        }
     }
 
     pub(crate) fn blocks(&mut self, blocks: &mut [Block]) {
@@ -157,15 +175,25 @@ impl Redaction<'_> {
     fn passage(&mut self, Passage { text, signature, full_bytes: _ }: &mut Passage) {
         if let Some(redacted) = self.replace(&text.as_str()) {
             // The signature is of the original, and may hold it.
-            (*text, *signature) = (redacted.into(), None);
+            *text = redacted.into();
+            *signature = None;
         }
-        signature.iter_mut().for_each(|signature| self.text(signature));
+        if let Some(signature) = signature {
+            self.text(signature);
+        }
     }
 
     fn media(&mut self, Media { media_type, name, text, data, size: _, sha256, full_bytes: _ }: &mut Media) {
         self.strings([media_type, name]);
+        if let Some(text) = text {
+            self.text(text);
+        }
         // Without a hash, the data was not base64.
-        text.iter_mut().chain(data.iter_mut().filter(|_| sha256.is_none())).for_each(|text| self.text(text));
+        if let Some(data) = data
+            && sha256.is_none()
+        {
+            self.text(data);
+        }
     }
 
     /// A match can run over quotes. If that breaks the JSON, its text is kept as a string.
@@ -191,7 +219,9 @@ impl Redaction<'_> {
     }
 
     pub(crate) fn strings<'s>(&mut self, strings: impl IntoIterator<Item = &'s mut Option<String>>) {
-        strings.into_iter().flatten().for_each(|string| self.string(string));
+        for string in strings.into_iter().flatten() {
+            self.string(string);
+        }
     }
 
     fn string(&mut self, string: &mut String) {

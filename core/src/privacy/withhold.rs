@@ -8,11 +8,18 @@ const MAX_NAME_BYTES: usize = 128;
 pub(super) fn from_session(session: &mut Session, level: ContentLevel) {
     session.content_level = session.content_level.max(Some(level));
     session.native = None;
-    session.spans.iter_mut().for_each(|span| from_span(span, level));
+    for span in &mut session.spans {
+        from_span(span, level);
+    }
     if level == ContentLevel::None {
-        (session.title, session.git) = (None, None);
-        session.findings.iter_mut().for_each(from_finding);
-        session.summary.subagent_runs.iter_mut().for_each(|run| run.name = "subagent".to_owned());
+        session.title = None;
+        session.git = None;
+        for finding in &mut session.findings {
+            from_finding(finding);
+        }
+        for run in &mut session.summary.subagent_runs {
+            run.name = "subagent".to_owned();
+        }
     }
 }
 
@@ -24,14 +31,17 @@ fn from_span(span: &mut Span, level: ContentLevel) {
     match &mut span.kind {
         // Models name their sub-agents, and some harnesses make ids of those names.
         SpanKind::Agent(agent) if level == ContentLevel::None && span.thread_id.is_some() => {
-            (agent.name, agent.harness_thread_id) = ("subagent".into(), None);
+            agent.name = "subagent".into();
+            agent.harness_thread_id = None;
         }
         SpanKind::Agent(_) => {}
         // What a harness tells the model is mostly files and the output of commands.
         SpanKind::Prompt(prompt) => keep_words(&mut prompt.content, prompt.origin != Origin::Harness, level),
         SpanKind::Llm(call) => keep_words(&mut call.content, true, level),
         SpanKind::Tool(tool) => {
-            (tool.input, tool.command, tool.content) = (None, None, Vec::new());
+            tool.input = None;
+            tool.command = None;
+            tool.content = Vec::new();
             keep_if_name(&mut tool.name, level);
         }
         SpanKind::Event(event) => {

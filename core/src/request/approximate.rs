@@ -9,12 +9,12 @@ pub(super) fn since_compaction(thread: &Thread<'_>, call: &Span) -> Sent {
     let spans = thread.before(call);
     // Some harnesses note a compaction before the call that writes its summary, which is sent what it replaces.
     let horizon = if is_for(call, Purpose::Compaction) { last_reply(&spans) } else { spans.len() };
-    let latest = Compacted::places(&spans[..horizon]).pop();
+    let latest = Compacted::indexes(&spans[..horizon]).pop();
 
     let mut sent = Sent::default();
     sent.gap(GapCode::HarnessRules, "what this harness adds, shortens or leaves out is not rebuilt");
     let mut rest = spans.as_slice();
-    if let Some(context) = latest.and_then(|place| Compacted::at(&spans, place)) {
+    if let Some(context) = latest.and_then(|index| Compacted::at(&spans, index)) {
         sent.gap(GapCode::Compaction, "the compaction may have kept other messages than these");
         push_conversation(context.before, &mut sent);
         if let Some(summary) = context.summary {

@@ -17,39 +17,39 @@ pub struct Compacted<'a, 's> {
 }
 
 impl<'a, 's> Compacted<'a, 's> {
-    /// The places of the compactions among one thread's `spans`, but for those whose place is unknown.
-    pub fn places(spans: &[&Span]) -> Vec<usize> {
-        (0..spans.len()).filter(|&place| as_compaction(spans[place]).is_some()).collect()
+    /// The indexes of the compactions among one thread's `spans`, but for those whose place is unknown.
+    pub fn indexes(spans: &[&Span]) -> Vec<usize> {
+        (0..spans.len()).filter(|&index| as_compaction(spans[index]).is_some()).collect()
     }
 
-    /// What the compaction at `place` leaves of `spans`. `None` if there is none at that place.
-    pub fn at(spans: &'a [&'s Span], place: usize) -> Option<Self> {
-        let compaction = as_compaction(spans.get(place)?)?;
-        let place_of = |id: SpanId| spans.iter().position(|span| span.id == id);
-        let replaced = compaction.replaced.and_then(|range| place_of(range.first).zip(place_of(range.last)));
-        let (first, last) = replaced.unwrap_or((0, place));
+    /// What the compaction at `index` leaves of `spans`. `None` if there is none at that place.
+    pub fn at(spans: &'a [&'s Span], index: usize) -> Option<Self> {
+        let compaction = as_compaction(spans.get(index)?)?;
+        let index_of = |id: SpanId| spans.iter().position(|span| span.id == id);
+        let replaced = compaction.replaced.and_then(|range| index_of(range.first).zip(index_of(range.last)));
+        let (first, last) = replaced.unwrap_or((0, index));
         // What an earlier compaction replaced has not come back.
         let earliest = spans.iter().find_map(|span| as_compaction(span))?;
-        let opening = earliest.replaced.and_then(|range| place_of(range.first)).unwrap_or(0);
+        let opening = earliest.replaced.and_then(|range| index_of(range.first)).unwrap_or(0);
         Some(Self {
             before: &spans[..first.min(opening)],
-            summary: summary(spans, place),
+            summary: summary(spans, index),
             after: &spans[last + 1..],
         })
     }
 }
 
-fn summary<'s>(spans: &[&'s Span], place: usize) -> Option<&'s Span> {
-    let next_reply = spans[place..].iter().position(|span| is_for(span, Purpose::Conversation));
-    let (start, end) = (last_reply(&spans[..place]), next_reply.map_or(spans.len(), |after| place + after));
+fn summary<'s>(spans: &[&'s Span], index: usize) -> Option<&'s Span> {
+    let next_reply = spans[index..].iter().position(|span| is_for(span, Purpose::Conversation));
+    let (start, end) = (last_reply(&spans[..index]), next_reply.map_or(spans.len(), |after| index + after));
     let writer = spans[start..end].iter().copied().rfind(|span| is_for(span, Purpose::Compaction));
-    let summary = Some(spans[place]).filter(|event| !event.content().is_empty()).or(writer)?;
+    let summary = Some(spans[index]).filter(|event| !event.content().is_empty()).or(writer)?;
     let text = summary.text();
     let repeats = |span: &&Span| {
         matches!(&span.kind, SpanKind::Prompt(prompt) if prompt.origin == Origin::Harness)
             && span.text().contains(&text)
     };
-    (!spans[place..end].iter().any(repeats)).then_some(summary)
+    (!spans[index..end].iter().any(repeats)).then_some(summary)
 }
 
 pub(super) fn last_reply(spans: &[&Span]) -> usize {

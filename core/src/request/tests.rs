@@ -143,7 +143,9 @@ fn copies_and_totals_are_rebuilt_only_by_name() {
 fn fidelity_follows_from_what_the_adapter_does() {
     static ADAPTER: Scripted = Scripted {
         script: |session| {
-            ["whole", "gap", "pass", "panic"].iter().for_each(|word| exchange(session, word, word))
+            for word in ["whole", "gap", "pass", "panic"] {
+                exchange(session, word, word);
+            }
         },
         rules: Some(|thread, call| {
             let mut sent = Sent::from_spans(thread.before(call).pop());

@@ -38,7 +38,9 @@ impl GitActivity {
     /// Only a call that succeeded did anything.
     pub(super) fn of(tool: &Tool) -> Self {
         let mut activity = Self::default();
-        if let Some(command) = tool.command.as_ref().filter(|_| tool.outcome == Outcome::Ok) {
+        if tool.outcome == Outcome::Ok
+            && let Some(command) = &tool.command
+        {
             activity.scan(&command.as_str(), 0);
         }
         activity
@@ -54,7 +56,11 @@ impl GitActivity {
             match program.as_str() {
                 "git" => self.count(arguments),
                 "eval" => self.scan(&arguments.join(" "), depth + 1),
-                shell => script_of(shell, arguments).iter().for_each(|script| self.scan(script, depth + 1)),
+                shell => {
+                    if let Some(script) = script_of(shell, arguments) {
+                        self.scan(&script, depth + 1);
+                    }
+                }
             }
         }
     }
@@ -111,8 +117,11 @@ fn script_of(program: &str, arguments: &[String]) -> Option<String> {
         let after_flag = arguments.get(arguments.iter().position(is_flag)? + 1..)?;
         return skip_options(after_flag, &["-o"]).first().cloned();
     }
+    if !WINDOWS_SHELLS.contains(&program) {
+        return None;
+    }
     let is_flag = |word: &String| ["/c", "-c", "-command"].iter().any(|flag| word.eq_ignore_ascii_case(flag));
-    let flag = arguments.iter().position(is_flag).filter(|_| WINDOWS_SHELLS.contains(&program))?;
+    let flag = arguments.iter().position(is_flag)?;
     Some(arguments.get(flag + 1..)?.join(" "))
 }
 
@@ -165,7 +174,9 @@ mod tests {
             ("& \"C:\\Program Files\\Git\\git.exe\" commit\r\npwsh -NoProfile -Command git push", (1, 1)),
             ("git commit -m $'it\\'s' && git \\\r\n push", (1, 1)),
         ];
-        cases.iter().for_each(|(script, expected)| assert_eq!(counts(script), *expected, "{script}"));
+        for (script, expected) in cases {
+            assert_eq!(counts(script), expected, "{script}");
+        }
     }
 
     #[test]
@@ -179,7 +190,9 @@ mod tests {
             "command -v git push",
             "bash script.sh 'git push'",
         ];
-        cases.iter().for_each(|script| assert_eq!(counts(script), (0, 0), "{script}"));
+        for script in cases {
+            assert_eq!(counts(script), (0, 0), "{script}");
+        }
     }
 
     #[test]

@@ -70,7 +70,8 @@ fn work_out(session: &mut Session, prices: &Prices) {
     }
 
     let status_rule = if session.content_level.is_some() {
-        (summary.git_commits, summary.git_pushes) = (session.summary.git_commits, session.summary.git_pushes);
+        summary.git_commits = session.summary.git_commits;
+        summary.git_pushes = session.summary.git_pushes;
         session.summary.status_rule
     } else {
         status::judge(session, last_shipping_turn)

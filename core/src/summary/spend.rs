@@ -37,7 +37,9 @@ fn sum_by_model<'a, T: Default + AddAssign>(
     calls: impl Iterator<Item = (&'a Llm, T)>,
 ) -> BTreeMap<Option<String>, T> {
     let mut by_spelling = BTreeMap::<_, T>::new();
-    calls.for_each(|(call, amount)| *by_spelling.entry(call.model.as_deref()).or_default() += amount);
+    for (call, amount) in calls {
+        *by_spelling.entry(call.model.as_deref()).or_default() += amount;
+    }
     let mut by_model = BTreeMap::<_, T>::new();
     for (spelling, amount) in by_spelling {
         *by_model.entry(spelling.map(canonical_model)).or_default() += amount;
@@ -55,12 +57,12 @@ pub(super) fn by_subagent(session: &Session) -> Vec<SubagentSpend> {
     }
     // Each run, with whether it is inherited.
     let mut runs: Vec<(SubagentSpend, bool)> = Vec::new();
-    let mut places = FxHashMap::<SpanId, usize>::default();
+    let mut indexes = FxHashMap::<SpanId, usize>::default();
     let mut threads_of_tools = FxHashMap::<SpanId, SpanId>::default();
     for span in &session.spans {
         let Some(thread_id) = span.thread_id else { continue };
         if let SpanKind::Agent(agent) = &span.kind {
-            places.insert(thread_id, runs.len());
+            indexes.insert(thread_id, runs.len());
             let run = SubagentSpend {
                 thread_id,
                 parent_thread_id: span.parent_id.and_then(|tool| threads_of_tools.get(&tool).copied()),
@@ -71,7 +73,7 @@ pub(super) fn by_subagent(session: &Session) -> Vec<SubagentSpend> {
             };
             runs.push((run, span.inherited));
         }
-        let Some((run, _)) = places.get(&thread_id).map(|&place| &mut runs[place]) else { continue };
+        let Some((run, _)) = indexes.get(&thread_id).map(|&index| &mut runs[index]) else { continue };
         match &span.kind {
             SpanKind::Llm(call) if !span.inherited => run.own += Spend::from(call),
             SpanKind::Tool(_) => {
@@ -82,11 +84,11 @@ pub(super) fn by_subagent(session: &Session) -> Vec<SubagentSpend> {
         }
     }
     // A run comes after the one that started it, so its total is whole by the time that it is passed up.
-    for place in (0..runs.len()).rev() {
-        let (run, _) = &mut runs[place];
+    for index in (0..runs.len()).rev() {
+        let (run, _) = &mut runs[index];
         run.total += run.own;
         let total = run.total;
-        if let Some(&parent) = run.parent_thread_id.and_then(|parent| places.get(&parent)) {
+        if let Some(&parent) = run.parent_thread_id.and_then(|parent| indexes.get(&parent)) {
             runs[parent].0.total += total;
         }
     }

@@ -71,7 +71,12 @@ fn the_end_of_the_main_thread_decides_the_status() {
         ("prompt rejected-push ok", StatusRule::AwaitingReply),
     ];
     for (steps, expected) in cases {
-        let summary = session(|session| steps.split(' ').for_each(|step| take(step, session))).summary;
+        let summary = session(|session| {
+            for step in steps.split(' ') {
+                take(step, session);
+            }
+        })
+        .summary;
         assert_eq!((summary.status_rule, summary.status), (expected, expected.status()), "{steps}");
     }
 }

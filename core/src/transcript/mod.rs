@@ -7,7 +7,9 @@
 //! let mut query = Query::default();
 //! query.roles = vec![Role::User];
 //! sessum_core::Reader::new().discover(["backups/"])?.for_each(|session| {
-//!     query.transcript(&session).rows.iter().for_each(|row| println!("{}", row.text));
+//!     for row in &query.transcript(&session).rows {
+//!         println!("{}", row.text);
+//!     }
 //! });
 //! # Ok::<(), sessum_core::Error>(())
 //! ```

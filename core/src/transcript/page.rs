@@ -104,7 +104,8 @@ impl Pager {
     pub fn finish(self) -> Result<Option<Cursor>, CursorError> {
         match self.start {
             Some(start) => Err(CursorError::OtherSession(start.session)),
-            None => Ok(self.last.filter(|_| self.has_more)),
+            None if self.has_more => Ok(self.last),
+            None => Ok(None),
         }
     }
 }

@@ -88,8 +88,8 @@ pub struct Row {
 impl Row {
     /// The result of `call`, if this row holds it.
     pub fn result_of(&self, call: &ToolCall) -> Option<&ToolResult> {
-        let place = self.tool_results.binary_search_by_key(&call.seq, |result| result.seq).ok()?;
-        self.tool_results.get(place)
+        let index = self.tool_results.binary_search_by_key(&call.seq, |result| result.seq).ok()?;
+        self.tool_results.get(index)
     }
 
     /// Whether this is a row of results that all belong to calls of `reply`.

@@ -22,8 +22,8 @@ pub(super) fn rows(spans: &[Span], subagents: bool) -> Vec<Row> {
 
     let mut walk = Walk::default();
     for span in wanted() {
-        let place = walk.place(span);
-        let row = |role, text| place.row(span, role, text);
+        let nesting = walk.nesting(span);
+        let row = |role, text| nesting.row(span, role, text);
         match &span.kind {
             SpanKind::Prompt(prompt) => match prompt.origin {
                 Origin::Person => walk.say(row(Role::User, typed_words(span))),
@@ -58,7 +58,7 @@ struct Walk<'s> {
     /// most one row for each depth, the deepest last.
     waiting: Vec<Waiting>,
     /// The thread of each span that can be the parent of a sub-agent's run, or is one.
-    places: FxHashMap<SpanId, Place<'s>>,
+    nestings: FxHashMap<SpanId, Nesting<'s>>,
 }
 
 struct Waiting {
@@ -68,25 +68,26 @@ struct Waiting {
 }
 
 #[derive(Clone, Copy, Default)]
-struct Place<'s> {
+struct Nesting<'s> {
     agent: Option<&'s str>,
     depth: u64,
 }
 
 impl<'s> Walk<'s> {
-    fn place(&mut self, span: &'s Span) -> Place<'s> {
-        let Some(thread) = span.thread_id else { return Place::default() };
-        let known = |id: Option<SpanId>| id.and_then(|id| self.places.get(&id).copied()).unwrap_or_default();
-        let place = match &span.kind {
+    fn nesting(&mut self, span: &'s Span) -> Nesting<'s> {
+        let Some(thread) = span.thread_id else { return Nesting::default() };
+        let known =
+            |id: Option<SpanId>| id.and_then(|id| self.nestings.get(&id).copied()).unwrap_or_default();
+        let nesting = match &span.kind {
             SpanKind::Agent(agent) => {
-                Place { agent: Some(&agent.name), depth: known(span.parent_id).depth + 1 }
+                Nesting { agent: Some(&agent.name), depth: known(span.parent_id).depth + 1 }
             }
             _ => known(Some(thread)),
         };
         if matches!(span.kind, SpanKind::Agent(_) | SpanKind::Tool(_)) {
-            self.places.insert(span.id, place);
+            self.nestings.insert(span.id, nesting);
         }
-        place
+        nesting
     }
 
     fn say(&mut self, row: Row) {
@@ -123,7 +124,7 @@ impl<'s> Walk<'s> {
     }
 }
 
-impl Place<'_> {
+impl Nesting<'_> {
     fn row(self, span: &Span, role: Role, text: String) -> Row {
         Row {
             role,

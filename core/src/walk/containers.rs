@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::offer::Offer;
 use super::{Harvest, Walk, explain, pruning};
-use crate::files::{Entry, Files, Glance, backup_stem, unread_by_name};
+use crate::files::{BackupContents, Entry, Files, backup_stem, unread_by_name};
 use crate::model::FindingCode;
 
 /// Backups are opened within so many others. One can be made to hold itself.
@@ -42,21 +42,21 @@ impl Walk<'_> {
     fn look_into_backup(&self, path: &Path, harvest: &mut Harvest) {
         let is_home = self.homes.is_some() && self.homes == path.parent();
         let glance = if self.files.nesting(path) > DEEPEST_NESTING {
-            Glance::Unsure("it lies in too many other archives: unpack those first".to_owned())
+            BackupContents::Unsure("it lies in too many other archives: unpack those first".to_owned())
         } else if is_home {
-            Glance::Histories
+            BackupContents::Histories
         } else {
             let has_histories = |sample| self.has_histories(&sample, path);
-            self.files.glance(path, pruning::is_worth_entering, pruning::is_promising, has_histories)
+            self.files.sample_backup(path, pruning::is_worth_entering, pruning::is_promising, has_histories)
         };
         match glance {
-            Glance::Histories => {
+            BackupContents::Histories => {
                 if let Some(mount) = self.files.backup(path, pruning::is_worth_entering) {
                     harvest.mounts.insert(path.to_owned(), mount);
                 }
             }
-            Glance::Nothing => explain!(path, "not unpacked: a sample of it shows no history"),
-            Glance::Unsure(reason) => harvest.note_passed_over(path, reason),
+            BackupContents::Nothing => explain!(path, "not unpacked: a sample of it shows no history"),
+            BackupContents::Unsure(reason) => harvest.note_passed_over(path, reason),
         }
     }
 

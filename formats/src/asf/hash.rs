@@ -14,6 +14,5 @@ pub(super) fn entry_id(mut envelope: Map<String, Value>, body: &[u8]) -> String 
 }
 
 pub(super) fn spell(digest: Sha256) -> String {
-    let halves = digest.finalize().into_iter().flat_map(|byte| [byte >> 4, byte & 15]);
-    "sha256:".chars().chain(halves.filter_map(|half| char::from_digit(half.into(), 16))).collect()
+    format!("sha256:{}", hex::encode(digest.finalize()))
 }

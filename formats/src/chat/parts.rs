@@ -35,7 +35,7 @@ pub(super) fn between_compactions<'a, 's>(
 ) -> Vec<Part<'a, 's>> {
     let mut spans = spans.to_vec();
     spans.retain(|span| !span.abandoned && !matches!(span.kind, SpanKind::Agent(_)));
-    let places = Compacted::places(&spans);
+    let places = Compacted::indexes(&spans);
     let Some(&first) = places.first() else { return vec![whole(dialogue)] };
 
     let adapter = sessum_core::adapters().into_iter().find(|adapter| adapter.harness() == harness);

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::path::{Component, Path, PathBuf};
 
 use super::Format;
-use crate::files::limits::Overgrown;
+use crate::files::limits::TooLargeUnpacked;
 use crate::files::{Files, decode};
 
 /// No system has longer paths, and each of their folders would cost the walk a step.
@@ -112,7 +112,11 @@ impl Members<'_> {
 
 /// The crate's messages about a header quote it, and what is no header can be anything.
 fn without_quotation(error: io::Error) -> io::Error {
-    if error.kind() == io::ErrorKind::Other && !Overgrown::is_cause_of(&error) { damaged() } else { error }
+    if error.kind() == io::ErrorKind::Other && !TooLargeUnpacked::is_cause_of(&error) {
+        damaged()
+    } else {
+        error
+    }
 }
 
 fn damaged() -> io::Error {

@@ -12,7 +12,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub(crate) use self::sample::Glance;
+pub(crate) use self::sample::BackupContents;
 use super::{Files, Mount};
 use crate::model::Finding;
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::members::{Content, Members};
 use super::unpack::stays_packed;
 use super::{Format, backup_stem};
-use crate::files::limits::Overgrown;
+use crate::files::limits::TooLargeUnpacked;
 use crate::files::{FileError, Files};
 
 /// What a look may decompress of a tar, and may read of the members of any backup.
@@ -22,7 +22,7 @@ const SHORT_HEAD_BYTES: u64 = 2 << 10;
 
 /// What a look into a backup showed.
 #[derive(Clone)]
-pub(crate) enum Glance {
+pub(crate) enum BackupContents {
     Histories,
     Nothing,
     /// Nothing in the part that was seen, and the reason why that is not all.
@@ -39,20 +39,20 @@ struct Sample {
 
 impl Files {
     /// Shows `has_histories` the backup as a folder, with only the heads of its files. Nothing is written.
-    pub(crate) fn glance(
+    pub(crate) fn sample_backup(
         &self,
         path: &Path,
         is_wanted: fn(&Path) -> bool,
         is_promising: fn(&Path) -> bool,
         has_histories: impl FnOnce(Self) -> bool,
-    ) -> Glance {
-        let glance = self.unpack_once(path, || {
+    ) -> BackupContents {
+        let contents = self.unpack_once(path, || {
             let mut sample = Sample::default();
             let format = self.backup_format(path).unwrap_or(Format::Tar);
             let members = Members { files: self, root: path, format, is_wanted, most_bytes: BUDGET_BYTES };
             match sample.take(&members, is_promising) {
                 Ok(()) => {}
-                Err(FileError::Io(error)) if Overgrown::is_cause_of(&error) => {
+                Err(FileError::Io(error)) if TooLargeUnpacked::is_cause_of(&error) => {
                     let megabytes = BUDGET_BYTES >> 20;
                     sample.doubt = Some(format!(
                         "its first {megabytes} MiB hold no history; name it as a PATH to search it all"
@@ -63,11 +63,11 @@ impl Files {
             if !sample.heads.is_empty()
                 && has_histories(Self::in_memory(sample.heads).with_limits(self.limits))
             {
-                return Glance::Histories;
+                return BackupContents::Histories;
             }
-            sample.doubt.map_or(Glance::Nothing, Glance::Unsure)
+            sample.doubt.map_or(BackupContents::Nothing, BackupContents::Unsure)
         });
-        Glance::clone(&glance)
+        BackupContents::clone(&contents)
     }
 }
 
@@ -92,7 +92,11 @@ impl Sample {
             }
             self.spent += MEMBER_BYTES + head.len() as u64;
             self.heads.push((path, head));
-            if self.spent > BUDGET_BYTES { Err(io::Error::other(Overgrown(BUDGET_BYTES))) } else { Ok(()) }
+            if self.spent > BUDGET_BYTES {
+                Err(io::Error::other(TooLargeUnpacked(BUDGET_BYTES)))
+            } else {
+                Ok(())
+            }
         })?)
     }
 }

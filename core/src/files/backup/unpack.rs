@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use super::Format;
 use super::members::{Content, Members};
-use crate::files::limits::{Capped, Overgrown};
-use crate::files::mounts::Place;
+use crate::files::limits::{Capped, TooLargeUnpacked};
+use crate::files::mounts::Storage;
 use crate::files::temporary::Keeper;
 use crate::files::{FileError, Files, Mount, Stat, is_credential_store};
 use crate::model::Findings;
@@ -93,13 +93,13 @@ pub(super) fn stays_packed(path: &Path) -> bool {
 impl Unpacking<'_> {
     fn add(&mut self, path: PathBuf, content: Content<'_>) -> io::Result<()> {
         match content {
-            _ if stays_packed(&path) => self.mount.add(path, Place::Packed),
-            Content::Stored(range) => self.mount.add(path, Place::Stored([range].into())),
+            _ if stays_packed(&path) => self.mount.add(path, Storage::Packed),
+            Content::Stored(range) => self.mount.add(path, Storage::Stored([range].into())),
             Content::SameAs(original) => {
-                if let Ok((_, place)) = self.mount.tree.get(&original)
-                    && !matches!(place, Place::Packed)
+                if let Ok((_, storage)) = self.mount.tree.get(&original)
+                    && !matches!(storage, Storage::Packed)
                 {
-                    self.mount.add(path, place.clone());
+                    self.mount.add(path, storage.clone());
                 }
             }
             Content::Unreadable(error) => self.findings.push(FileError::from(error).to_finding(&path)),
@@ -107,7 +107,7 @@ impl Unpacking<'_> {
                 let start = self.keeper.len();
                 let added = self.keeper.add(Capped::after(start, stream, self.members.most_bytes));
                 let range = start..self.keeper.len();
-                self.mount.add(path.clone(), Place::Unpacked([range].into()));
+                self.mount.add(path.clone(), Storage::Unpacked([range].into()));
                 match added {
                     Err(error) if self.costs_one_member(&error) => {
                         self.findings.push(FileError::from(error).to_finding(&path));
@@ -121,7 +121,7 @@ impl Unpacking<'_> {
 
     fn costs_one_member(&self, error: &io::Error) -> bool {
         self.members.format == Format::Zip
-            && !Overgrown::is_cause_of(error)
+            && !TooLargeUnpacked::is_cause_of(error)
             && self.members.files.temporary_failure().is_none()
     }
 }

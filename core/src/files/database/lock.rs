@@ -1,9 +1,9 @@
 //! SQLite's own lock for readers, on a database on the disk.
 
-use std::fmt::Write;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use rusqlite::{Connection, OpenFlags, ffi};
 
 use crate::files::descriptor::Protection;
@@ -81,13 +81,6 @@ fn lock_shared(connection: &Connection) -> i32 {
 }
 
 fn uri(path: &Path, options: &str) -> String {
-    let mut uri = String::from("file:");
-    for &byte in path.as_os_str().as_encoded_bytes() {
-        if byte.is_ascii_alphanumeric() || b"/._-".contains(&byte) {
-            uri.push(char::from(byte));
-        } else {
-            let _ = write!(uri, "%{byte:02X}");
-        }
-    }
-    format!("{uri}?{options}")
+    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'_').remove(b'-');
+    format!("file:{}?{options}", percent_encode(path.as_os_str().as_encoded_bytes(), ESCAPED))
 }

@@ -75,11 +75,11 @@ impl Files {
 
     /// That of `a.db.gz` is `a.db-wal.gz`, and never `a.db-wal`, which belongs to `a.db`.
     fn companion(&self, database: &Path, suffix: &str) -> Result<Option<Bytes>, FileError> {
-        let path = match database.extension().filter(|_| is_named_compressed(database)) {
-            Some(ending) => {
+        let path = match database.extension() {
+            Some(ending) if is_named_compressed(database) => {
                 with_suffix(&database.with_extension(""), &format!("{suffix}.{}", ending.display()))
             }
-            None => with_suffix(database, suffix),
+            _ => with_suffix(database, suffix),
         };
         if self.admit(&path).is_ok() { self.decompressed(&path).map(Some) } else { Ok(None) }
     }

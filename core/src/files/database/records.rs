@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer};
 
 use super::{Database, Row};
 use crate::buffer::Slice;
-use crate::files::{Damage, FileError, Files, Loaded, with_suffix};
+use crate::files::{FileDamage, FileError, Files, Loaded, with_suffix};
 use crate::json::{Record, TextOr, salvage};
 use crate::key::Key;
 use crate::model::FindingCode;
@@ -63,7 +63,7 @@ impl Files {
         sql: &str,
         parameters: &[&str],
     ) -> Loaded<Vec<Record<T>>> {
-        let mut damage = Damage::default();
+        let mut damage = FileDamage::default();
         let mut rows = Vec::new();
         let is_read = self.each_row(path, sql, parameters, &mut damage, &mut |row, number, damage| {
             self.parse_row(path, row, number, damage, |record| rows.push(record));
@@ -77,8 +77,8 @@ impl Files {
         let mut key = Key::new("rows");
         for sql in queries {
             key = key.with(sql);
-            let mut add = |row: &Row<'_>, _, _: &mut Damage| key = key.with(row.key());
-            if !self.each_row(path, sql, parameters, &mut Damage::default(), &mut add) {
+            let mut add = |row: &Row<'_>, _, _: &mut FileDamage| key = key.with(row.key());
+            if !self.each_row(path, sql, parameters, &mut FileDamage::default(), &mut add) {
                 return self.revision([path.to_owned(), with_suffix(path, "-wal")]);
             }
         }
@@ -91,8 +91,8 @@ impl Files {
         path: &Path,
         sql: &str,
         parameters: &[&str],
-        damage: &mut Damage,
-        each: &mut dyn FnMut(&Row<'_>, u64, &mut Damage),
+        damage: &mut FileDamage,
+        each: &mut dyn FnMut(&Row<'_>, u64, &mut FileDamage),
     ) -> bool {
         let mut count = 0;
         let numbered = |row: Row<'_>| {
@@ -113,7 +113,7 @@ impl Files {
         path: &Path,
         row: &Row<'_>,
         number: u64,
-        damage: &mut Damage,
+        damage: &mut FileDamage,
         each: impl FnMut(Record<T>),
     ) {
         let most = self.limits().record_bytes;
@@ -121,7 +121,7 @@ impl Files {
             return damage.findings.push(FileError::TooLarge(most).to_finding(path).at_record(number));
         }
         // An offset into the JSON would be none into the file.
-        let mut own = Damage::default();
+        let mut own = FileDamage::default();
         for fault in salvage::line(&Slice::new(row.to_json()), number, false, each) {
             own.note_fault(path, fault, 0, FindingCode::DamagedRecord);
         }

@@ -9,7 +9,7 @@ use regex_automata::meta::Regex;
 
 use super::lines::{self, head, range_in, skip_blanks, tail, without_margin};
 use super::names::{HINTS, Kind, Name};
-use super::values::{self, Place};
+use super::values::{self, Surroundings};
 use super::words::{is_one_of, words};
 use super::{Secret, built_in, stores, tables};
 
@@ -42,13 +42,13 @@ pub(super) fn find(text: &str, secrets: &mut Vec<Secret>) {
     static PATTERN: LazyLock<Regex> = LazyLock::new(|| built_in(&[HINTS]));
     let (mut at, mut table_end) = (0, 0);
     while let Some(hint) = PATTERN.find(Input::new(text).range(at..)) {
-        let place = name_around(text, hint.start());
-        at = place.end;
-        let Some(name) = Name::of(&text[place.clone()]) else { continue };
+        let name_at = name_around(text, hint.start());
+        at = name_at.end;
+        let Some(name) = Name::of(&text[name_at.clone()]) else { continue };
         if at > table_end {
-            table_end = tables::find(text, name, &place, secrets);
+            table_end = tables::find(text, name, &name_at, secrets);
         }
-        let found = assigned(text, name, &place).or_else(|| paired(text, name, &place));
+        let found = assigned(text, name, &name_at).or_else(|| paired(text, name, &name_at));
         let Some(range) = found else { continue };
         let kind = if name.text.starts_with('-') && !text[at..].starts_with('=') {
             "password"
@@ -85,13 +85,13 @@ fn name_around(text: &str, within: usize) -> Range<usize> {
     start..end
 }
 
-/// The secret that follows the name at `place`.
-fn assigned(text: &str, name: Name<'_>, place: &Range<usize>) -> Option<Range<usize>> {
-    let before = &text[..place.start];
-    let (link, rest) = link(before, &text[place.end..])?;
+/// The secret that follows the name at `name_at`.
+fn assigned(text: &str, name: Name<'_>, name_at: &Range<usize>) -> Option<Range<usize>> {
+    let before = &text[..name_at.start];
+    let (link, rest) = link(before, &text[name_at.end..])?;
     let rest = skip_blanks(rest);
     if let Some(default) = default_of_variable(before, rest, link) {
-        return bare(text, name, default, Place::Setting, |it| it == '}');
+        return bare(text, name, default, Surroundings::Setting, |it| it == '}');
     }
     // In a shell, that runs a command.
     if link == Link::Tight && name.is_variable() && rest.starts_with('`') {
@@ -104,19 +104,19 @@ fn assigned(text: &str, name: Name<'_>, place: &Range<usize>) -> Option<Range<us
             Link::Loose => name.text.starts_with("--") || follows_setter(before, name),
         };
         let is_setting = link == Link::Tight && name.is_variable();
-        let place = match is_sure {
-            true if is_setting => Place::Setting,
-            true => Place::Literal,
-            false => Place::Near,
+        let surroundings = match is_sure {
+            true if is_setting => Surroundings::Setting,
+            true => Surroundings::Literal,
+            false => Surroundings::Near,
         };
-        return quoted(text, name, literal, place);
+        return quoted(text, name, literal, surroundings);
     }
     match link {
         Link::Default => None,
-        Link::Tag => bare(text, name, rest, Place::Literal, |it| it == '<')
+        Link::Tag => bare(text, name, rest, Surroundings::Literal, |it| it == '<')
             .filter(|it| text[it.end..].starts_with("</")),
         Link::Tight => after_tight_sign(text, name, before, rest),
-        Link::Sign => after_sign(text, name, place, rest),
+        Link::Sign => after_sign(text, name, name_at, rest),
         Link::Loose => after_spaces(text, name, before, rest),
     }
 }
@@ -228,9 +228,9 @@ fn literal(rest: &str) -> Option<(&str, bool)> {
 }
 
 /// A double quote ends every value, since it may be the end of a JSON string that the whole line stands in.
-fn quoted(text: &str, name: Name<'_>, literal: &str, place: Place) -> Option<Range<usize>> {
+fn quoted(text: &str, name: Name<'_>, literal: &str, surroundings: Surroundings) -> Option<Range<usize>> {
     let quote = literal.chars().next()?;
-    judge(text, name, &literal[1..], place, |it| it == quote || matches!(it, '"' | '\n' | '\r'))
+    judge(text, name, &literal[1..], surroundings, |it| it == quote || matches!(it, '"' | '\n' | '\r'))
 }
 
 /// A value without quotes, which white space, a quote or `is_end` ends.
@@ -238,10 +238,10 @@ fn bare(
     text: &str,
     name: Name<'_>,
     rest: &str,
-    place: Place,
+    surroundings: Surroundings,
     is_end: fn(char) -> bool,
 ) -> Option<Range<usize>> {
-    judge(text, name, rest, place, |it| ends_word(it) || is_end(it))
+    judge(text, name, rest, surroundings, |it| ends_word(it) || is_end(it))
 }
 
 fn ends_word(character: char) -> bool {
@@ -256,11 +256,11 @@ fn judge(
     text: &str,
     name: Name<'_>,
     rest: &str,
-    place: Place,
+    surroundings: Surroundings,
     is_end: impl Fn(char) -> bool,
 ) -> Option<Range<usize>> {
     let beginning = head(rest, MAX_JUDGED_BYTES).split(&is_end).next()?;
-    if !values::is_secret(name, beginning, place) {
+    if !values::is_secret(name, beginning, surroundings) {
         return None;
     }
     Some(range_in(text, rest.split(is_end).next()?))
@@ -272,53 +272,60 @@ fn after_tight_sign(text: &str, name: Name<'_>, before: &str, rest: &str) -> Opt
     if before.ends_with(['?', '&']) {
         // In a URL, a key is one that opens something.
         let name = if name.text == "key" { Name { kind: Kind::Possible, ..name } } else { name };
-        return bare(text, name, rest, Place::Setting, |it| matches!(it, '&' | '#') || ends_expression(it));
+        return bare(text, name, rest, Surroundings::Setting, |it| {
+            matches!(it, '&' | '#') || ends_expression(it)
+        });
     }
     if before.ends_with(';') {
-        return bare(text, name, rest, Place::Setting, |it| it == ';');
+        return bare(text, name, rest, Surroundings::Setting, |it| it == ';');
     }
     let is_argument = word.ends_with([',', ')']) || before.ends_with('(') || before.ends_with(", ");
     if name.is_variable() && !(is_argument && values::is_code(word.trim_end_matches([',', ')']))) {
-        return bare(text, name, rest, Place::Setting, |_| false);
+        return bare(text, name, rest, Surroundings::Setting, |_| false);
     }
     let is_code = is_argument || values::is_code(word.split([';', '&', ',']).next()?);
-    let place = if is_code && !name.text.starts_with('-') { Place::Code } else { Place::Setting };
+    let surroundings =
+        if is_code && !name.text.starts_with('-') { Surroundings::Code } else { Surroundings::Setting };
     if !is_code && !word.trim_end_matches('=').contains('=') && !word.ends_with(';') {
-        return bare(text, name, rest, place, |it| it == '<');
+        return bare(text, name, rest, surroundings, |it| it == '<');
     }
-    bare(text, name, rest, place, |it| it == '&' || ends_expression(it))
+    bare(text, name, rest, surroundings, |it| it == '&' || ends_expression(it))
 }
 
 /// `name: value` is configuration if it has a line to itself that is not part of an expression.
-fn after_sign(text: &str, name: Name<'_>, place: &Range<usize>, rest: &str) -> Option<Range<usize>> {
-    let sign = &text[place.end..range_in(text, rest).start];
+fn after_sign(text: &str, name: Name<'_>, name_at: &Range<usize>, rest: &str) -> Option<Range<usize>> {
+    let sign = &text[name_at.end..range_in(text, rest).start];
     let word = head(rest, MAX_JUDGED_BYTES).split(ends_word).next()?;
     // In an ARN, a secret's name follows.
-    if sign == ":" && text[..place.start].ends_with(':') && name.text == "secret" {
+    if sign == ":" && text[..name_at.start].ends_with(':') && name.text == "secret" {
         return None;
     }
     // As after the name of a file that `grep` has searched.
-    if sign == ":" && (name.kind != Kind::Password || text[..place.start].ends_with('/')) {
-        return bare(text, name, rest, Place::Near, |it| it == ':' || ends_expression(it));
+    if sign == ":" && (name.kind != Kind::Password || text[..name_at.start].ends_with('/')) {
+        return bare(text, name, rest, Surroundings::Near, |it| it == ':' || ends_expression(it));
     }
     if ["|", "|-", ">", ">-"].contains(&word) {
         let (_, below) = head(rest, MAX_JUDGED_BYTES).split_once('\n')?;
         let line = &text[range_in(text, below).start..];
         let value = skip_blanks(without_margin(head(line, lines::MAX_MARGIN_BYTES)));
-        return bare(text, name, &text[range_in(text, value).start..], Place::Code, |_| false);
+        return bare(text, name, &text[range_in(text, value).start..], Surroundings::Code, |_| false);
     }
     // Go prints that before the name of a test.
-    if word.len() < 4 || text[..place.end].ends_with("--- PASS") {
+    if word.len() < 4 || text[..name_at.end].ends_with("--- PASS") {
         return None;
     }
     let after = skip_blanks(&rest[word.len()..]);
     let ends_line =
         after.is_empty() || after.starts_with(['\n', '\r', '#', '"']) || word.len() == MAX_JUDGED_BYTES;
     if !ends_line || word.ends_with([',', ';', ')', '}', '{', ':']) {
-        return bare(text, name, rest, Place::Code, ends_expression);
+        return bare(text, name, rest, Surroundings::Code, ends_expression);
     }
-    let place = if begins_line(text, place.start, sign.contains('=')) { Place::Line } else { Place::Code };
-    bare(text, name, rest, place, |_| false)
+    let surroundings = if begins_line(text, name_at.start, sign.contains('=')) {
+        Surroundings::Line
+    } else {
+        Surroundings::Code
+    };
+    bare(text, name, rest, surroundings, |_| false)
 }
 
 /// Whether the name at `start` is the first thing on its line, and the line above does not go on in this one. An
@@ -342,33 +349,33 @@ fn after_spaces(text: &str, name: Name<'_>, before: &str, rest: &str) -> Option<
     }
     let after = skip_blanks(&rest[word.len()..]);
     let is_last = after.is_empty() || after.starts_with(['\n', '\r', '"', '-', '\\']);
-    let place = if name.text.starts_with('-') {
-        if is_last { Place::Line } else { Place::Code }
+    let surroundings = if name.text.starts_with('-') {
+        if is_last { Surroundings::Line } else { Surroundings::Code }
     } else if is_last && follows_setter(before, name) {
-        Place::Line
+        Surroundings::Line
     } else {
-        let mut range = bare(text, name, rest, Place::Near, |it| it == '|' || ends_expression(it))?;
+        let mut range = bare(text, name, rest, Surroundings::Near, |it| it == '|' || ends_expression(it))?;
         range.end -= usize::from(text[range.clone()].ends_with('.'));
         return Some(range);
     };
-    bare(text, name, rest, place, |_| false)
+    bare(text, name, rest, surroundings, |_| false)
 }
 
 /// The secret in the `value` that goes with a name which is itself a value or a heading: `name: DB_PASSWORD`,
 /// `<add key="ApiKey"`, `"db_password": {` or `variable "db_password" {`.
-fn paired(text: &str, name: Name<'_>, place: &Range<usize>) -> Option<Range<usize>> {
-    let after = &text[place.end..];
+fn paired(text: &str, name: Name<'_>, name_at: &Range<usize>) -> Option<Range<usize>> {
+    let after = &text[name_at.end..];
     let opens_object = skip_blanks(after.trim_start_matches(['"', ':'])).starts_with('{');
     if !after.starts_with(['"', '\'', ',', '<', '\n', '\r'])
-        || !(opens_object || follows_label(&text[..place.start]))
+        || !(opens_object || follows_label(&text[..name_at.start]))
     {
         return None;
     }
-    let rest = &text[stores::value_member(text, place.end)?..];
+    let rest = &text[stores::value_member(text, name_at.end)?..];
     match literal(rest) {
-        Some((literal, false)) => quoted(text, name, literal, Place::Literal),
+        Some((literal, false)) => quoted(text, name, literal, Surroundings::Literal),
         _ if opens_object => None,
-        _ => bare(text, name, rest, Place::Line, |it| matches!(it, '<' | ',')),
+        _ => bare(text, name, rest, Surroundings::Line, |it| matches!(it, '<' | ',')),
     }
 }
 
@@ -385,8 +392,8 @@ fn follows_label(before: &str) -> bool {
 fn following(text: &str, name: Name<'_>, end: usize) -> Option<Range<usize>> {
     let after = text[end..].strip_prefix(QUOTES)?;
     if let Some(changed) = after.strip_prefix(" -> ") {
-        return quoted(text, name, literal(changed)?.0, Place::Literal);
+        return quoted(text, name, literal(changed)?.0, Surroundings::Literal);
     }
     let (next, _) = literal(after.strip_prefix(',')?.trim_start())?;
-    quoted(text, name, next, Place::Near).filter(|range| !text[range.end..].starts_with("\":"))
+    quoted(text, name, next, Surroundings::Near).filter(|range| !text[range.end..].starts_with("\":"))
 }

@@ -55,11 +55,11 @@ fn end_of_lines(text: &str, from: usize) -> Option<usize> {
 /// Where the lines of base64 begin that `range` ends with. The last line of a key may be short.
 fn start_of_lines(text: &str, range: Range<usize>) -> Option<usize> {
     let mut start = None;
-    for (place, line) in text[range].rsplit('\n').skip(1).enumerate() {
+    for (index, line) in text[range].rsplit('\n').skip(1).enumerate() {
         let base64 = base64_ending(line.trim_end_matches('\r'));
-        if base64.len() >= LEAST_LINE_BYTES || (place == 0 && base64.len() >= 16) {
+        if base64.len() >= LEAST_LINE_BYTES || (index == 0 && base64.len() >= 16) {
             start = Some(range_in(text, base64).start);
-        } else if place > 0 || base64.is_empty() {
+        } else if index > 0 || base64.is_empty() {
             break;
         }
     }

@@ -70,12 +70,12 @@ impl Spelled {
     /// Hands `each` every place of the words in `text`.
     pub(super) fn find(&self, text: &str, mut each: impl FnMut(Range<usize>)) {
         for (start, window) in text.as_bytes().windows(self.is_given.len()).enumerate() {
-            let place = start..start + window.len();
+            let range = start..start + window.len();
             if self.hint_of(window) == self.hint
                 && self.digest_of(window) == self.digest
-                && text.get(place.clone()).is_some()
+                && text.get(range.clone()).is_some()
             {
-                each(place);
+                each(range);
             }
         }
     }

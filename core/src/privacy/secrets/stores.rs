@@ -172,5 +172,7 @@ fn in_indented_manifests(text: &str, values: &mut Vec<Range<usize>>) {
         mapping.is_secret |= key == "kind" && &text[scalar(text, range_in(text, value).start)] == "Secret";
         data_column = None;
     }
-    open.into_iter().for_each(close);
+    for mapping in open {
+        close(mapping);
+    }
 }

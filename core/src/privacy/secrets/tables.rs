@@ -5,19 +5,19 @@ use std::ops::Range;
 use super::Secret;
 use super::lines::{self, MAX_LINE_BYTES, head, range_in, without_margin};
 use super::names::{Kind, Name};
-use super::values::{self, Place};
+use super::values::{self, Surroundings};
 
 const DELIMITERS: [char; 4] = [',', '|', '│', '\t'];
 
-/// If the name at `place` heads a column, adds the secrets of its table. Returns how far it has looked.
-pub(super) fn find(text: &str, name: Name<'_>, place: &Range<usize>, secrets: &mut Vec<Secret>) -> usize {
+/// If the name at `name_at` heads a column, adds the secrets of its table. Returns how far it has looked.
+pub(super) fn find(text: &str, name: Name<'_>, name_at: &Range<usize>, secrets: &mut Vec<Secret>) -> usize {
     let is_padding = |it: char| matches!(it, ' ' | '"');
-    let after = text[place.end..].trim_start_matches(is_padding);
+    let after = text[name_at.end..].trim_start_matches(is_padding);
     if name.kind > Kind::Token || !(after.starts_with(DELIMITERS) || after.starts_with(['\n', '\r'])) {
-        return place.end;
+        return name_at.end;
     }
-    let start = place.start - lines::before(text, place.start).len();
-    let Some(length) = head(after, MAX_LINE_BYTES).find('\n') else { return place.end };
+    let start = name_at.start - lines::before(text, name_at.start).len();
+    let Some(length) = head(after, MAX_LINE_BYTES).find('\n') else { return name_at.end };
     let header_end = range_in(text, after).start + length;
     let header = without_margin(&text[start..header_end]);
     let has_margin = header.len() < header_end - start;
@@ -42,7 +42,7 @@ pub(super) fn find(text: &str, name: Name<'_>, place: &Range<usize>, secrets: &m
         }
         for (cell, column) in row.split(delimiter).zip(&columns) {
             let value = cell.trim_matches([' ', '"', '`']).split('"').next().unwrap_or_default();
-            if column.is_some_and(|name| values::is_secret(name, value, Place::Near)) {
+            if column.is_some_and(|name| values::is_secret(name, value, Surroundings::Near)) {
                 secrets.push(Secret { range: range_in(text, value), kind: "assignment" });
             }
         }

@@ -111,7 +111,7 @@ fn paragraphs(file: &str) -> impl Iterator<Item = String> {
 /// `text` in each way that a tool may print it and a history may store it.
 fn appearances(text: &str) -> Vec<String> {
     let with_margin = |margin: fn(usize) -> String| {
-        text.lines().enumerate().map(|(place, line)| margin(place + 8) + line + "\n").collect::<String>()
+        text.lines().enumerate().map(|(index, line)| margin(index + 8) + line + "\n").collect::<String>()
     };
     let in_json = serde_json::json!({"out": text, "code": 0}).to_string();
     vec![

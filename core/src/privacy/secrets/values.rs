@@ -9,7 +9,7 @@ use super::words::{has_both_cases, has_letters_and_digits, is_one_of, is_random,
 
 /// Where a value stands, from where it is surely data to where it may have nothing to do with the name.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Place {
+pub(super) enum Surroundings {
     /// `NAME=value` in an environment, a URL or a connection string.
     Setting,
     /// In quotes, or between tags.
@@ -61,12 +61,12 @@ const PROSE_WORDS: &[&str] = &[
     "password", "token", "key", "secret", "de", "here",
 ];
 
-pub(super) fn is_secret(name: Name<'_>, value: &str, place: Place) -> bool {
+pub(super) fn is_secret(name: Name<'_>, value: &str, surroundings: Surroundings) -> bool {
     if stands_in(value) {
         return false;
     }
     let is_variable = name.is_variable();
-    if place == Place::Setting && is_variable && name.kind <= Kind::Token {
+    if surroundings == Surroundings::Setting && is_variable && name.kind <= Kind::Token {
         return true;
     }
     if is_version(value) || repeats(name, value) {
@@ -74,31 +74,31 @@ pub(super) fn is_secret(name: Name<'_>, value: &str, place: Place) -> bool {
     }
     if value.contains(char::is_whitespace) {
         let is_sure = name.kind == Kind::Password || (is_variable && name.kind <= Kind::Token);
-        return place == Place::Literal && is_sure && is_passphrase(value, is_variable);
+        return surroundings == Surroundings::Literal && is_sure && is_passphrase(value, is_variable);
     }
     if value.contains("://") && !is_variable {
         return false;
     }
-    if !matches!(place, Place::Setting | Place::Literal) && is_code(value) {
+    if !matches!(surroundings, Surroundings::Setting | Surroundings::Literal) && is_code(value) {
         return false;
     }
 
     let is_mixed = |least: usize| value.len() >= least && has_letters_and_digits(value) || is_random(value);
     let is_chosen = |least: usize| value.len() >= least && value.is_ascii() && !is_label(value);
-    match (name.kind, place) {
+    match (name.kind, surroundings) {
         (Kind::Key, _) => is_drawn_key(value) || (name.text.len() > "key".len() && is_hexadecimal_key(value)),
-        (Kind::Password, Place::Near) => is_generated(value),
-        (_, Place::Near) => value.len() >= 12 && is_random(value),
-        (Kind::Password, Place::Setting | Place::Literal) => true,
-        (Kind::Password, Place::Line) => value.len() >= 6 && value.is_ascii(),
-        (Kind::Password, Place::Code) => is_mixed(6),
-        (Kind::Secret | Kind::Token, Place::Literal) if is_variable => true,
-        (Kind::Secret | Kind::Token, Place::Line) if is_variable => value.len() >= 8,
-        (Kind::Secret, Place::Literal) => is_mixed(8) || is_chosen(10) || value.len() >= 20,
-        (Kind::Secret, Place::Setting | Place::Line) => is_mixed(8) || is_chosen(10),
-        (Kind::Token, Place::Setting | Place::Literal) => is_mixed(8) || is_chosen(20),
+        (Kind::Password, Surroundings::Near) => is_generated(value),
+        (_, Surroundings::Near) => value.len() >= 12 && is_random(value),
+        (Kind::Password, Surroundings::Setting | Surroundings::Literal) => true,
+        (Kind::Password, Surroundings::Line) => value.len() >= 6 && value.is_ascii(),
+        (Kind::Password, Surroundings::Code) => is_mixed(6),
+        (Kind::Secret | Kind::Token, Surroundings::Literal) if is_variable => true,
+        (Kind::Secret | Kind::Token, Surroundings::Line) if is_variable => value.len() >= 8,
+        (Kind::Secret, Surroundings::Literal) => is_mixed(8) || is_chosen(10) || value.len() >= 20,
+        (Kind::Secret, Surroundings::Setting | Surroundings::Line) => is_mixed(8) || is_chosen(10),
+        (Kind::Token, Surroundings::Setting | Surroundings::Literal) => is_mixed(8) || is_chosen(20),
         (Kind::Secret | Kind::Token, _) => is_mixed(8),
-        (Kind::Likely, Place::Setting) => is_generated(value) || is_chosen(6),
+        (Kind::Likely, Surroundings::Setting) => is_generated(value) || is_chosen(6),
         (Kind::Likely | Kind::Possible, _) => is_generated(value),
     }
 }

@@ -7,7 +7,8 @@ use sessum_core::discovery::{Candidate, FileHead};
 use sessum_core::files::Files;
 use sessum_core::model::{Block, Category, Llm, Origin, Outcome, Session, StopReason, Timestamp, Usage, Usd};
 use sessum_core::pricing::Prices;
-use sessum_core::{Adapter, Key, Reader, SessionBuilder, Text, tapes};
+use sessum_core::{Adapter, Key, Reader, SessionBuilder, Text};
+use sessum_formats::tapes;
 
 use super::list;
 

@@ -1,7 +1,7 @@
 //! Envelopes and hashes.
 
 use serde_json::{Value, json};
-use sessum_core::tapes::{self, Envelope, EnvelopeError, Message};
+use sessum_formats::tapes::{self, Envelope, EnvelopeError, Message};
 
 use super::{agree, by_rule, list, string, wanted};
 use crate::Suite;

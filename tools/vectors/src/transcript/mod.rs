@@ -8,8 +8,8 @@ use std::num::NonZeroUsize;
 use anyhow::{Context, ensure};
 use serde_json::{Value, json};
 use sessum_core::model::{Outcome, Session, SpanKind, Timestamp};
-use sessum_core::tapes::{HARNESS_TAGS, fold_white_space, strip_sections};
 use sessum_core::transcript::{Pager, Query, Role, Row};
+use sessum_formats::tapes::{HARNESS_TAGS, fold_white_space, strip_sections};
 
 use crate::Suite;
 

@@ -9,8 +9,8 @@ use sessum_core::discovery::{Candidate, FileHead};
 use sessum_core::files::Files;
 use sessum_core::json::RawJson;
 use sessum_core::model::{Block, Category, Llm, Media, Origin, Outcome, Purpose, Session, Timestamp, Tool};
-use sessum_core::tapes::{HARNESS_TAGS, strip_sections};
 use sessum_core::{Adapter, Key, Reader, SessionBuilder};
+use sessum_formats::tapes::{HARNESS_TAGS, strip_sections};
 
 use super::{list, text};
 

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::model::Session;
+use sessum_core::model::Session;
 
 const UNKNOWN_HARNESS: &str = "unknown";
 const SYNTHETIC_ID_DIGITS: usize = 16;
@@ -104,7 +104,7 @@ impl Envelope {
     /// The harness's own id for the session. `None` if tapes would make one up: it does not trust the id
     /// of an unknown harness.
     pub fn harness_session_id(&self) -> Option<&str> {
-        given(&self.0.harness_session_id).filter(|_| self.harness_id() != UNKNOWN_HARNESS)
+        if self.harness_id() == UNKNOWN_HARNESS { None } else { given(&self.0.harness_session_id) }
     }
 
     /// The id that tapes files the session under: the harness's own, or else the synthetic one, which is
@@ -176,12 +176,7 @@ fn given(field: &Option<String>) -> Option<&str> {
 
 /// 32 hex digits, or the same in groups, which may stand in braces or after `urn:uuid:`.
 fn is_uuid(text: &str) -> bool {
-    let text = text.to_ascii_lowercase();
-    let wrapped = text.strip_prefix("urn:uuid:").or_else(|| text.strip_prefix('{')?.strip_suffix('}'));
-    let digits = wrapped.unwrap_or(&text);
-    let groups: Vec<_> = digits.split('-').map(str::len).collect();
-    digits.bytes().all(|byte| byte == b'-' || byte.is_ascii_hexdigit())
-        && (groups == [8, 4, 4, 4, 12] || (groups == [32] && wrapped.is_none()))
+    uuid::Uuid::try_parse(&text.to_ascii_lowercase()).is_ok()
 }
 
 #[cfg(test)]
@@ -189,12 +184,13 @@ mod tests {
     use serde_json::json;
 
     use super::{Envelope, EnvelopeError};
-    use crate::model::Session;
+    use sessum_core::model::Session;
 
     #[test]
     fn a_session_gives_its_envelope() {
-        let mut session =
-            Session { harness: "claude-code".into(), harness_session_id: "s".into(), ..Session::default() };
+        let mut session = Session::default();
+        session.harness = "claude-code".into();
+        session.harness_session_id = "s".into();
         let envelope = Envelope::of(&session).unwrap();
         let expected =
             json!({"org_id": "", "auth_subject": "", "harness_id": "claude", "harness_session_id": "s"});

@@ -9,36 +9,36 @@ use crate::Fallible;
 use crate::tables::SessionRows;
 
 /// One file without a name, which is made when it is first needed.
-pub(super) struct Shelf {
+pub(super) struct SpillFile {
     folder: PathBuf,
     file: Mutex<Option<File>>,
 }
 
 /// Where one session's rows are.
 #[derive(Clone, Copy)]
-pub(super) struct Ticket {
+pub(super) struct SpilledRows {
     offset: u64,
     length: usize,
 }
 
-impl Shelf {
+impl SpillFile {
     pub(super) fn new(folder: PathBuf) -> Self {
         Self { folder, file: Mutex::default() }
     }
 
-    pub(super) fn put(&self, rows: &SessionRows) -> Fallible<Ticket> {
+    pub(super) fn put(&self, rows: &SessionRows) -> Fallible<SpilledRows> {
         let bytes = zstd::bulk::compress(&rows.to_bytes(), -1)?;
         let offset = self.with_file(|file| {
             let offset = file.seek(SeekFrom::End(0))?;
             file.write_all(&bytes).map(|()| offset)
         })?;
-        Ok(Ticket { offset, length: bytes.len() })
+        Ok(SpilledRows { offset, length: bytes.len() })
     }
 
-    pub(super) fn get(&self, ticket: Ticket) -> Fallible<SessionRows> {
-        let mut bytes = vec![0; ticket.length];
+    pub(super) fn get(&self, spilled: SpilledRows) -> Fallible<SessionRows> {
+        let mut bytes = vec![0; spilled.length];
         self.with_file(|file| {
-            file.seek(SeekFrom::Start(ticket.offset))?;
+            file.seek(SeekFrom::Start(spilled.offset))?;
             file.read_exact(&mut bytes)
         })?;
         Ok(SessionRows::from_bytes(&zstd::decode_all(bytes.as_slice())?)

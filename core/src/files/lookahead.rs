@@ -12,7 +12,7 @@ pub(super) const LONG_BYTES: usize = 64 << 20;
 const SLACK_BYTES: usize = 1 << 20;
 
 /// A second stream of a file, which runs ahead of the first and never goes back.
-pub(super) struct Scout {
+pub(super) struct Lookahead {
     files: Files,
     path: PathBuf,
     is_unfolded: bool,
@@ -20,7 +20,7 @@ pub(super) struct Scout {
     position: u64,
 }
 
-impl Scout {
+impl Lookahead {
     pub(super) fn new(files: &Files, path: &Path, is_unfolded: bool) -> Self {
         Self { files: files.clone(), path: path.to_owned(), is_unfolded, stream: None, position: 0 }
     }
@@ -76,10 +76,10 @@ pub(super) fn make_room(bytes: &mut Vec<u8>, more: usize) -> Result<(), FileErro
     reserved.map_err(|_| FileError::NoMemory(length))
 }
 
-/// The lines of a file as bytes, each with its place.
+/// The lines of a file as bytes, each with its number and offset.
 pub(super) struct RawLines {
     stream: BufReader<Stream>,
-    scout: Scout,
+    lookahead: Lookahead,
     /// Of the next line.
     pub(super) number: u64,
     pub(super) offset: u64,
@@ -95,19 +95,19 @@ pub(super) struct RawLine {
 impl RawLines {
     const READ_BYTES: usize = 256 << 10;
 
-    /// `scout` is of the same stream.
-    pub(super) fn new(stream: Stream, scout: Scout) -> Self {
-        Self { stream: BufReader::with_capacity(Self::READ_BYTES, stream), scout, number: 1, offset: 0 }
+    /// `lookahead` is of the same stream.
+    pub(super) fn new(stream: Stream, lookahead: Lookahead) -> Self {
+        Self { stream: BufReader::with_capacity(Self::READ_BYTES, stream), lookahead, number: 1, offset: 0 }
     }
 
     pub(super) fn next(&mut self) -> io::Result<Option<RawLine>> {
-        let (number, offset, limit) = (self.number, self.offset, self.scout.files.limits.record_bytes);
+        let (number, offset, limit) = (self.number, self.offset, self.lookahead.files.limits.record_bytes);
         let (mut bytes, mut refusal) = (Vec::new(), None);
         if self.read_until(&mut bytes, LONG_BYTES.min(limit))? == 0 {
             return Ok(None);
         }
         if bytes.len() >= LONG_BYTES && !bytes.ends_with(b"\n") {
-            refusal = self.scout.make_room_for_line(&mut bytes, self.offset).err();
+            refusal = self.lookahead.make_room_for_line(&mut bytes, self.offset).err();
         }
         if refusal.is_none() && !bytes.ends_with(b"\n") {
             self.read_until(&mut bytes, limit.saturating_add(1))?;

@@ -5,8 +5,8 @@ use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 
 use super::{HARNESS_TAGS, fold_white_space, strip_sections};
-use crate::json::to_canonical;
-use crate::model::{Block, Origin, Session, SpanKind};
+use sessum_core::json::to_canonical;
+use sessum_core::model::{Block, Origin, Session, SpanKind};
 
 /// What is hashed of a message in tapes.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -55,7 +55,7 @@ pub struct ContentBlock {
 
 impl Message {
     /// The session's first prompt that is not the harness's, from which tapes makes a synthetic id when the
-    /// request began with it. Read with [`Detail::Media`](crate::Detail::Media) to have all its blocks.
+    /// request began with it. Read with [`Detail::Media`](sessum_core::Detail::Media) to have all its blocks.
     pub fn opening(session: &Session) -> Option<Self> {
         let content = session.spans.iter().find_map(|span| match &span.kind {
             SpanKind::Prompt(prompt) if prompt.origin != Origin::Harness => Some(&prompt.content),
@@ -69,7 +69,7 @@ impl Message {
         let blocks: Vec<_> = self.content.iter().filter_map(ContentBlock::prepared).collect();
         let message = json!({"type": "message", "role": self.role, "content": blocks});
         let node = to_canonical(&json!({"parent": parent.unwrap_or_default(), "content": message}));
-        Sha256::digest(node).iter().map(|byte| format!("{byte:02x}")).collect()
+        hex::encode(Sha256::digest(node))
     }
 }
 
@@ -81,12 +81,16 @@ impl ContentBlock {
             }
             Block::Image(media) => Some(Self {
                 kind: "image".to_owned(),
-                image_url: media.name.clone().filter(|_| media.size.is_none()).unwrap_or_default(),
+                image_url: if media.size.is_none() {
+                    media.name.clone().unwrap_or_default()
+                } else {
+                    String::new()
+                },
                 image_base64: media.data.as_ref().map(ToString::to_string).unwrap_or_default(),
                 media_type: media.media_type.clone().unwrap_or_default(),
                 ..Self::default()
             }),
-            Block::Thinking(_) | Block::File(_) | Block::Unknown(_) => None,
+            _ => None,
         }
     }
 

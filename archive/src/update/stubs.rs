@@ -1,4 +1,4 @@
-//! A session without its content: what settling and comparing go by.
+//! A session without its content: a stub for each span, which is all that settling and comparing go by.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use sessum_core::Key;
@@ -7,7 +7,7 @@ use sessum_core::stages::{Claim, Draft};
 
 use crate::Fallible;
 
-/// A mark is stored as its span, key and original (8 bytes each), its weight (4) and its flags, little-endian.
+/// A stub is stored as its span, key and original (8 bytes each), its weight (4) and its flags, little-endian.
 const STORED_BYTES: usize = 29;
 
 /// The span could be a copy. These come first, in the order of their claims.
@@ -20,7 +20,7 @@ const HELD: u8 = 8;
 const KEPT: u8 = 16;
 
 #[derive(Clone, Copy)]
-struct Mark {
+struct Stub {
     span: SpanId,
     key: Option<KeyDigest>,
     copy_of: Option<KeyDigest>,
@@ -30,9 +30,9 @@ struct Mark {
 }
 
 #[derive(Clone)]
-pub(crate) struct Marks(Vec<Mark>);
+pub(crate) struct Stubs(Vec<Stub>);
 
-impl Mark {
+impl Stub {
     fn of(span: &Span, claim: Option<&Claim>) -> Self {
         let billed = match &span.kind {
             SpanKind::Llm(call) => call.usage.map_or(0, |usage| usage.total()),
@@ -60,22 +60,22 @@ impl Mark {
     }
 }
 
-impl Marks {
+impl Stubs {
     pub(super) fn of(draft: &Draft) -> Self {
         let spans = &draft.session.spans;
-        let mut marks = Vec::with_capacity(spans.len());
+        let mut stubs = Vec::with_capacity(spans.len());
         let mut is_claimed = vec![false; spans.len()];
         for claim in &draft.claims {
             is_claimed[claim.span] = true;
-            marks.push(Mark::of(&spans[claim.span], Some(claim)));
+            stubs.push(Stub::of(&spans[claim.span], Some(claim)));
         }
         for (span, is_claimed) in spans.iter().zip(is_claimed) {
             if !is_claimed {
-                marks.push(Mark::of(span, None));
+                stubs.push(Stub::of(span, None));
             }
         }
         for &key in &draft.held_keys {
-            marks.push(Mark {
+            stubs.push(Stub {
                 span: SpanId::default(),
                 key: Some(key),
                 copy_of: None,
@@ -83,14 +83,14 @@ impl Marks {
                 flags: HELD,
             });
         }
-        Self(marks)
+        Self(stubs)
     }
 
     /// Notes which spans the files lack.
     pub(super) fn keeping(mut self, is_kept: impl Fn(SpanId) -> bool) -> Self {
-        for mark in &mut self.0 {
-            if is_kept(mark.span) {
-                mark.flags |= KEPT;
+        for stub in &mut self.0 {
+            if is_kept(stub.span) {
+                stub.flags |= KEPT;
             }
         }
         self
@@ -98,20 +98,21 @@ impl Marks {
 
     /// The spans that the files gave when they were last read.
     pub(super) fn given(&self) -> FxHashSet<SpanId> {
-        self.0.iter().filter(|mark| !mark.is(KEPT)).map(|mark| mark.span).collect()
+        self.0.iter().filter(|stub| !stub.is(KEPT)).map(|stub| stub.span).collect()
     }
 
     /// `session` as it was before it was settled.
     pub(super) fn draft(&self, mut session: Session) -> Draft {
-        let places: FxHashMap<_, _> = session.spans.iter().zip(0..).map(|(span, at)| (span.id, at)).collect();
+        let indexes: FxHashMap<_, _> =
+            session.spans.iter().zip(0..).map(|(span, at)| (span.id, at)).collect();
         let (mut claims, mut held_keys) = (Vec::new(), Vec::new());
-        for mark in &self.0 {
-            if mark.is(HELD) {
-                held_keys.extend(mark.key);
-            } else if let Some(&span) = places.get(&mark.span) {
-                session.spans[span].inherited = mark.is(INHERITED);
-                if mark.is(CLAIMS) {
-                    claims.push(Claim { span, key: mark.key, copy_of: mark.copy_of });
+        for stub in &self.0 {
+            if stub.is(HELD) {
+                held_keys.extend(stub.key);
+            } else if let Some(&span) = indexes.get(&stub.span) {
+                session.spans[span].inherited = stub.is(INHERITED);
+                if stub.is(CLAIMS) {
+                    claims.push(Claim { span, key: stub.key, copy_of: stub.copy_of });
                 }
             }
         }
@@ -122,29 +123,29 @@ impl Marks {
     pub(crate) fn wanted(&self) -> Vec<KeyDigest> {
         self.0
             .iter()
-            .filter(|mark| mark.is(CLAIMS))
-            .flat_map(|mark| [mark.key, mark.copy_of])
+            .filter(|stub| stub.is(CLAIMS))
+            .flat_map(|stub| [stub.key, stub.copy_of])
             .flatten()
             .collect()
     }
 
     pub(super) fn held(&self) -> Vec<KeyDigest> {
-        self.0.iter().filter_map(|mark| mark.key).collect()
+        self.0.iter().filter_map(|stub| stub.key).collect()
     }
 
     /// Whether it came from an export with copies, whose keys only its rows have.
     pub(crate) fn has_settled_copies(&self) -> bool {
-        self.0.iter().any(|mark| mark.is(INHERITED) && !mark.is(CLAIMS))
+        self.0.iter().any(|stub| stub.is(INHERITED) && !stub.is(CLAIMS))
     }
 
     /// Whether `live` lacks some or all of a span that the files gave, and of one that was kept.
     pub(super) fn beyond(&self, live: &Self) -> (bool, bool) {
-        let live: FxHashMap<_, _> = live.0.iter().map(|mark| (mark.span, mark)).collect();
+        let live: FxHashMap<_, _> = live.0.iter().map(|stub| (stub.span, stub)).collect();
         let (mut given, mut kept) = (false, false);
-        for mark in self.0.iter().filter(|mark| !mark.is(HELD)) {
-            if !live.get(&mark.span).is_some_and(|live| mark.is_within(live)) {
-                given |= !mark.is(KEPT);
-                kept |= mark.is(KEPT);
+        for stub in self.0.iter().filter(|stub| !stub.is(HELD)) {
+            if !live.get(&stub.span).is_some_and(|live| stub.is_within(live)) {
+                given |= !stub.is(KEPT);
+                kept |= stub.is(KEPT);
             }
         }
         (given, kept)
@@ -156,15 +157,15 @@ impl Marks {
     }
 
     pub(super) fn digest(&self) -> KeyDigest {
-        let with = |all: Key, mark: &Mark| {
-            all.with(u64::from_be_bytes(mark.span.to_bytes()) ^ u64::from(mark.weight))
+        let with = |all: Key, stub: &Stub| {
+            all.with(u64::from_be_bytes(stub.span.to_bytes()) ^ u64::from(stub.weight))
         };
         self.0.iter().fold(Key::new("spans"), with).digest()
     }
 
     pub(super) fn to_bytes(&self) -> Vec<u8> {
         let mut bytes = Vec::with_capacity(self.0.len() * STORED_BYTES);
-        for &Mark { span, key, copy_of, weight, flags } in &self.0 {
+        for &Stub { span, key, copy_of, weight, flags } in &self.0 {
             for word in
                 [span.to_bytes(), key.unwrap_or_default().to_bytes(), copy_of.unwrap_or_default().to_bytes()]
             {
@@ -177,16 +178,16 @@ impl Marks {
     }
 
     pub(super) fn from_bytes(bytes: &[u8]) -> Fallible<Self> {
-        let (marks, []) = bytes.as_chunks::<STORED_BYTES>() else {
+        let (stubs, []) = bytes.as_chunks::<STORED_BYTES>() else {
             return Err("its ledger is damaged".into());
         };
-        let mark = |&[ref words @ .., a, b, c, d, flags]: &[u8; STORED_BYTES]| {
-            let word = |place: usize| u64::from_le_bytes(words.as_chunks().0[place]).to_be_bytes();
+        let stub = |&[ref words @ .., a, b, c, d, flags]: &[u8; STORED_BYTES]| {
+            let word = |index: usize| u64::from_le_bytes(words.as_chunks().0[index]).to_be_bytes();
             let key =
-                |place| Some(KeyDigest::from_bytes(word(place))).filter(|key| *key != KeyDigest::default());
+                |index| Some(KeyDigest::from_bytes(word(index))).filter(|key| *key != KeyDigest::default());
             let weight = u32::from_le_bytes([a, b, c, d]);
-            Mark { span: SpanId::from_bytes(word(0)), key: key(1), copy_of: key(2), weight, flags }
+            Stub { span: SpanId::from_bytes(word(0)), key: key(1), copy_of: key(2), weight, flags }
         };
-        Ok(Self(marks.iter().map(mark).collect()))
+        Ok(Self(stubs.iter().map(stub).collect()))
     }
 }

@@ -2,7 +2,7 @@
 //! joining its records with ours.
 //!
 //! ```
-//! use sessum_core::tapes::{Envelope, Message};
+//! use sessum_formats::tapes::{Envelope, Message};
 //!
 //! let first: Message = serde_json::from_str(r#"{"role": "user", "content": [{"type": "text", "text": "hello"}]}"#)?;
 //! let hash = first.hash(None);
