@@ -1,94 +1,80 @@
-//! Memo, a made-up agent that writes one file of JSON Lines for each chat.
-
-use std::path::PathBuf;
+//! Memo, a made-up agent that writes one file of JSON Lines for each chat and each sub-agent.
 
 use serde::Deserialize;
-use sessum::discovery::{Candidate, Environment, FileHead};
-use sessum::json::{Members, RawJson};
-use sessum::model::{Block, Category, Origin, Outcome, Timestamp, Usage};
-use sessum::{Adapter, AdapterRegistration, Key, SessionBuilder, Text, inventory};
+use sessum::builder::Conventions;
+use sessum::dialect::openai;
+use sessum::discovery::{Candidate, FileHead};
+use sessum::json::Record;
+use sessum::model::{Category, Outcome, Timestamp};
+use sessum::{Adapter, AdapterRegistration, Harness, Key, Name, SessionBuilder, inventory};
+
+static MEMO: Harness = Harness::new("memo", "Memo's chats")
+    .roots(&["$MEMO_HOME", "~/.memo"])
+    .sessions(&["chats/*.jsonl"])
+    .signs(&["\"memo_root\""])
+    .conventions(&CONVENTIONS);
+
+const CONVENTIONS: Conventions = Conventions::new()
+    .tools(&[("run", Category::Shell), ("hand_over", Category::Agent)])
+    .context_tags(&["environment"])
+    .refusals(&["The user declined"]);
 
 struct Memo;
 
 inventory::submit!(AdapterRegistration::new(&Memo));
 
-/// Every type of line in one struct, which is faster than an enum and forgives more.
+/// A line of any type. The members that are not named here are kept under `native`.
 #[derive(Deserialize)]
 struct Line {
     #[serde(rename = "type")]
-    kind: String,
+    kind: Name,
     id: Option<String>,
     time: Option<Timestamp>,
     /// The id of the first chat in a line of forks.
     memo_root: Option<String>,
     folder: Option<String>,
-    text: Option<Text>,
+    /// For a sub-agent, the chat and the tool call that started it.
+    parent: Option<String>,
+    for_call: Option<String>,
+    message: Option<openai::Message>,
     model: Option<String>,
-    tokens_in: Option<u64>,
-    tokens_out: Option<u64>,
+    usage: Option<openai::Usage>,
     #[serde(default)]
-    runs: Vec<Run>,
-    exit: Option<i64>,
-    /// The members that are not named above.
-    #[serde(default, rename = "*")]
-    rest: Members,
-}
-
-#[derive(Deserialize)]
-struct Run {
-    id: String,
-    command: Text,
+    failed: bool,
 }
 
 impl Adapter for Memo {
-    fn harness(&self) -> &str {
-        "memo"
-    }
-
-    fn description(&self) -> &str {
-        "Memo's chats"
-    }
-
-    fn default_locations(&self, environment: &Environment) -> Vec<PathBuf> {
-        environment.home().map(|home| home.join(".memo")).into_iter().collect()
+    fn declaration(&self) -> Option<&Harness> {
+        Some(&MEMO)
     }
 
     fn scan_file(&self, file: &FileHead<'_>) -> Option<Candidate> {
-        let first: Line = file.contains("\"memo_root\"").then(|| file.parse())??;
-        let (id, family) = (first.id?, Key::new("memo").with(first.memo_root?));
-        Some(Candidate::new(&id, Key::new(&id), file.path()).with_links([family]).with_age(first.time))
+        let first: Line = file.first_record()?;
+        let id = first.id?;
+        let candidate = Candidate::new(&id, Key::new(&id), file.path())
+            .with_links([Key::new("memo").with(first.memo_root?)])
+            .with_age(first.time);
+        Some(candidate.child_of(first.parent).started_by_call(first.for_call))
     }
 
+    /// Reads one file. sessum puts a sub-agent's into its parent's session.
     fn read(&self, candidate: &Candidate, session: &mut SessionBuilder<'_>) {
-        session.lines::<Line>(candidate.path(), |session, line| report(line.value, &line.raw, session));
+        session.lines(candidate.path(), read_line);
     }
 }
 
-fn report(line: Line, raw: &RawJson, session: &mut SessionBuilder<'_>) {
-    // A fork copies lines with their ids, so with these keys each is counted once.
-    let key = line.id.as_ref().map(Key::new);
-    let text = line.text.map(Block::text);
-    match line.kind.as_str() {
-        "chat" => {
-            (session.header().cwd, session.header().started_at) = (line.folder, line.time);
-            session.keep_members("chat", &line.rest);
+fn read_line(session: &mut SessionBuilder<'_>, record: Record<Line>) {
+    let line = record.value;
+    match (line.kind.as_str(), &line.message) {
+        ("chat", _) => {
+            session.header().cwd = line.folder;
+            session.header().started_at = line.time;
         }
-        "ask" => {
-            session.prompt(Origin::Person).key(key).at(line.time).content(text).native(&line.rest);
+        ("said", Some(message)) => {
+            // A fork copies lines with their ids, so with these keys each is counted once.
+            let spans = session.message(message).key(line.id.map(Key::new)).at(line.time);
+            spans.model(line.model).usage(&line.usage).outcome(line.failed.then_some(Outcome::Error));
         }
-        "answer" => {
-            let usage = Usage::new(line.tokens_in, None, None, line.tokens_out);
-            let call = session.llm().key(key).at(line.time).model(line.model).usage(usage);
-            let call = call.content(text).native(&line.rest).handle();
-            for run in line.runs {
-                session.tool_call(call, "run", Category::Shell, Some(run.id)).command(run.command);
-            }
-        }
-        "ran" => {
-            let outcome = if line.exit == Some(0) { Outcome::Ok } else { Outcome::Error };
-            let tool = session.tool_result(&line.id.unwrap_or_default(), outcome);
-            tool.ended_at(line.time).content(text).native(&line.rest);
-        }
-        other => session.unknown_record(other, raw),
+        (other, _) => session.unknown_record(other, &record.raw),
     }
 }
