@@ -31,14 +31,14 @@ impl<'a> SessionBuilder<'a> {
     /// Streams a file of JSON Lines. Each record is the current source while `each` has it. Whatever was
     /// wrong becomes a finding.
     pub fn lines<T: DeserializeOwned>(&mut self, path: &Path, mut each: impl FnMut(&mut Self, Record<T>)) {
-        let mut lines = match self.files.lines(path) {
+        let mut lines = match self.files.line_reader(path) {
             Ok(lines) => lines,
             Err(error) => return self.add_finding(error.to_finding(path)),
         };
         let file = self.list_source(path);
         let fields = self.fields_of::<T>();
         lines.last = self.records_left;
-        while lines.next_line(|record| {
+        while lines.next_line(|record: Record<T>| {
             match &mut self.position.source {
                 Some(source) if Arc::ptr_eq(&source.file, &file) => source.record = Some(record.number),
                 other => *other = Some(Source { file: file.clone(), record: Some(record.number) }),

@@ -18,11 +18,20 @@ const FIRST_READ: usize = 8 << 10;
 /// Later reads fit the processor's cache.
 const LARGEST_READ: usize = 128 << 10;
 
+/// Reads a line, given its number and whether it is unfinished.
+type Parse<'a> = &'a mut dyn FnMut(&Slice, u64, bool) -> Vec<salvage::Fault>;
+
 /// The records of a file of JSON Lines. A damaged line costs only itself.
 ///
 /// A record shares a buffer with its neighbours. To hold many of them is to hold the file: hand their
 /// parts to the builder as they come, or [`detach`](crate::Text::detach) what has to wait.
 pub struct Lines<T> {
+    reader: LineReader,
+    ready: VecDeque<Record<T>>,
+}
+
+/// Apart from the type of the records, so that it is compiled once.
+pub(crate) struct LineReader {
     path: PathBuf,
     /// `None` once it has ended.
     stream: Option<Stream>,
@@ -40,7 +49,6 @@ pub struct Lines<T> {
     offset: u64,
     /// The lines after this one are not read.
     pub(crate) last: u64,
-    ready: VecDeque<Record<T>>,
     pub(crate) damage: FileDamage,
 }
 
@@ -50,7 +58,11 @@ impl Files {
     /// # Errors
     /// If it cannot or may not be opened.
     pub fn lines<T: DeserializeOwned>(&self, path: &Path) -> Result<Lines<T>, FileError> {
-        Ok(Lines {
+        Ok(Lines { reader: self.line_reader(path)?, ready: VecDeque::new() })
+    }
+
+    pub(crate) fn line_reader(&self, path: &Path) -> Result<LineReader, FileError> {
+        Ok(LineReader {
             path: path.to_owned(),
             stream: Some(self.open_unfolded(path)?.0),
             taken: 0,
@@ -62,7 +74,6 @@ impl Files {
             number: 0,
             offset: 0,
             last: u64::MAX,
-            ready: VecDeque::new(),
             damage: FileDamage::default(),
         })
     }
@@ -71,9 +82,11 @@ impl Files {
 impl<T: DeserializeOwned> Lines<T> {
     /// What was wrong with the lines so far.
     pub fn findings(&self) -> &[Finding] {
-        self.damage.findings.as_slice()
+        self.reader.damage.findings.as_slice()
     }
+}
 
+impl LineReader {
     /// Whether the iteration ended at `last` and not at the end of the file.
     pub(crate) fn has_more(&self) -> bool {
         !self.chunk.as_str().is_empty()
@@ -81,15 +94,21 @@ impl<T: DeserializeOwned> Lines<T> {
 
     /// Hands `each` the records of the next line, and returns whether there was one. They are large, so this
     /// spares them the moves through the iterator.
-    pub(crate) fn next_line(&mut self, each: impl FnMut(Record<T>)) -> bool {
+    pub(crate) fn next_line<T: DeserializeOwned>(&mut self, mut each: impl FnMut(Record<T>)) -> bool {
+        self.next_line_with(&mut |line, number, unfinished| {
+            salvage::line(line, number, unfinished, &mut each)
+        })
+    }
+
+    fn next_line_with(&mut self, parse: Parse<'_>) -> bool {
         let has_line = (!self.chunk.as_str().is_empty() || self.next_chunk()) && self.number < self.last;
         if has_line {
-            self.parse_line(each);
+            self.parse_line(parse);
         }
         has_line
     }
 
-    fn parse_line(&mut self, each: impl FnMut(Record<T>)) {
+    fn parse_line(&mut self, parse: Parse<'_>) {
         let text = self.chunk.as_str();
         let newline = memchr(b'\n', text.as_bytes());
         let (end, next) = newline.map_or((text.len(), text.len()), |at| (at, at + 1));
@@ -102,7 +121,7 @@ impl<T: DeserializeOwned> Lines<T> {
         } else {
             let cut =
                 if newline.is_some() { FindingCode::DamagedRecord } else { FindingCode::UnfinishedLine };
-            for fault in salvage::line(&line, self.number, newline.is_none(), each) {
+            for fault in parse(&line, self.number, newline.is_none()) {
                 self.damage.note_fault(&self.path, fault, self.offset + start as u64, cut);
             }
         }
@@ -186,7 +205,7 @@ impl<T: DeserializeOwned> Lines<T> {
                 break;
             }
         }
-        if bytes.is_empty() && self.number == 0 && self.findings().is_empty() {
+        if bytes.is_empty() && self.number == 0 && self.damage.findings.as_slice().is_empty() {
             self.damage.note(&self.path, FindingCode::CutFile, "the file is empty", 0, 0);
         }
         self.chunk = Slice::transient(self.damage.decode(&self.path, bytes, self.number + 1, self.offset));
@@ -213,9 +232,7 @@ impl<T: DeserializeOwned> Iterator for Lines<T> {
     type Item = Record<T>;
 
     fn next(&mut self) -> Option<Record<T>> {
-        let mut ready = std::mem::take(&mut self.ready);
-        while ready.is_empty() && self.next_line(|record| ready.push_back(record)) {}
-        self.ready = ready;
+        while self.ready.is_empty() && self.reader.next_line(|record| self.ready.push_back(record)) {}
         self.ready.pop_front()
     }
 }

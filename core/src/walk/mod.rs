@@ -4,6 +4,7 @@ mod assemble;
 mod containers;
 mod joined;
 mod offer;
+mod position;
 pub(crate) mod pruning;
 mod roster;
 mod routes;
@@ -18,8 +19,8 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use self::position::Position;
 pub(crate) use self::roster::Roster;
-use self::routes::Position;
 use self::visit::{Scope, Visit};
 use crate::cancellation::Cancellation;
 use crate::discovery::{Candidate, Environment};

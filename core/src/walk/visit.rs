@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 use super::offer::Offer;
-use super::routes::{Position, Verdict};
+use super::position::{Position, Verdict};
 use super::{Harvest, Walk, explain, pruning};
 use crate::discovery::{Candidate, Folder};
 use crate::files::{Entry, backup_stem, is_credential_store};
@@ -194,10 +194,12 @@ impl Walk<'_> {
             let offer = Offer::new(entry, owners, may_be_json || visit.names(entry), &self.roster.signs);
             if visit.names(entry) || (offer.has_takers() && !is_credential_store(entry.path())) {
                 offers.push((index, offer));
-            } else if is_credential_store(entry.path()) {
-                explain!(entry.path(), "not opened: it is named like a credential store");
-            } else if !self.may_hold_histories(entry, visit.in_hidden_folder) {
-                explain!(entry.path(), "not opened: no harness has files of such a name");
+            } else if log::log_enabled!(log::Level::Debug) {
+                if is_credential_store(entry.path()) {
+                    explain!(entry.path(), "not opened: it is named like a credential store");
+                } else if !self.may_hold_histories(entry, visit.in_hidden_folder) {
+                    explain!(entry.path(), "not opened: no harness has files of such a name");
+                }
             }
         }
         let answers: Vec<_> = offers.par_iter().map(|(_, offer)| self.offer(offer)).collect();
