@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use sessum_core::Key;
 use sessum_core::discovery::Candidate;
 
 use super::Thread;
@@ -17,14 +18,16 @@ pub(super) fn candidates(session: Vec<Thread>) -> Vec<Candidate> {
         let choose = |copies: &Vec<Rollout>| copies.get(rank).or(copies.first()).cloned();
         let mut chosen: Vec<Thread> =
             threads.iter().map(|thread| thread.iter().filter_map(choose).collect()).collect();
-        chosen.iter_mut().for_each(Vec::shrink_to_fit);
-        // Findings about a lesser copy name its main file, which must then be one that the others lack.
+        for thread in &mut chosen {
+            thread.shrink_to_fit();
+        }
+        // Findings about a shorter copy name its main file, which must then be one that the others lack.
         let own = threads.iter().flatten().find_map(|copies| copies.get(rank))?;
         let main = chosen.first()?.first()?;
         let rollouts = || chosen.iter().flatten();
-        let candidate = Candidate::new(&main.thread_id, main.thread(), &own.path)
+        let candidate = Candidate::new(&main.thread_id, Key::new(&main.thread_id), &own.path)
             .with_files(rollouts().map(|rollout| &rollout.path).filter(|path| **path != own.path))
-            .with_links(rollouts().flat_map(|it| it.links.iter().copied().chain([it.thread()])))
+            .with_links(rollouts().flat_map(|it| it.links.iter().copied().chain([Key::new(&it.thread_id)])))
             .with_age(main.started);
         Some(candidate.with_data(chosen))
     };
@@ -42,7 +45,7 @@ fn group_copies(thread: Thread) -> Vec<Vec<Rollout>> {
     }
     for copies in &mut rollouts {
         // This does not measure a file that has no copy.
-        copies.sort_by_cached_key(|copy| (copy.started.is_none(), Reverse(copy.length())));
+        copies.sort_by_cached_key(|copy| (copy.started.is_none(), Reverse(copy.length().unwrap_or(0))));
     }
     rollouts
 }

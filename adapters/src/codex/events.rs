@@ -2,13 +2,12 @@
 
 use serde::Deserialize;
 use sessum_core::json::{Members, RawJson};
-use sessum_core::model::{Block, Event as Named};
-use sessum_core::{SessionBuilder, Text};
+use sessum_core::model::{self, Block};
+use sessum_core::{Name, SessionBuilder, Text};
 
 use super::line::Event;
+use super::shell::{command_line, take_output};
 use super::thread::ThreadReader;
-use super::{prompts, reviews, toolbox, tools};
-use crate::shared::members::member;
 
 /// The types of event, and of the item in an `item_completed`, that only repeat another record.
 const REPEATS: &[&str] = &[
@@ -65,120 +64,119 @@ struct Failure {
 
 #[derive(Deserialize)]
 struct Settings {
-    model_provider_id: Option<String>,
-    service_tier: Option<String>,
+    model_provider_id: Option<Name>,
+    service_tier: Option<Name>,
 }
 
 impl ThreadReader<'_> {
     /// `raw` is the whole line.
     pub(super) fn read_event(&mut self, event: Event, raw: &RawJson, session: &mut SessionBuilder<'_>) {
-        let is_typed = prompts::is_user_event(&event);
-        let Event { kind, info, mut rest, .. } = match event.item {
+        let is_typed = event.is_typed();
+        let mut event = match event.item {
             Some(item) if event.kind == "item_completed" => *item,
             _ => event,
         };
-        match kind.as_str() {
-            "token_count" => {
-                let reviews = self.rollout.reviews.as_deref();
-                self.calls.token_count(
-                    &info.unwrap_or_default(),
-                    (&rest, raw),
-                    reviews,
-                    self.place(),
-                    session,
-                );
-            }
-            "task_started" | "turn_started" => {
-                self.name_turn(member::<String>(&rest, "turn_id").as_deref(), session);
-                self.prompts.note_reply();
-                self.awaits_verdict = false;
-                (self.turn.is_running, self.turn.has_prompt, self.turn.has_reply) = (true, false, false);
-                self.calls.begin_turn();
-                self.tools.begin_turn();
-                session.keep_record(raw);
-            }
+        let rest = &mut event.rest;
+        match event.kind.as_str() {
+            "token_count" => self.read_token_count(&event, raw, session),
+            kind if REPEATS.contains(&kind) => session.count_repeats(1),
             "task_complete" | "turn_complete" => {
                 self.turn.is_running = false;
                 rest.remove("last_agent_message");
-                match member::<Failure>(&rest, "error") {
-                    Some(failure) => self.report(Named::API_ERROR, Some(failure.message), &rest, session),
-                    None => keep(&kind, rest, raw, session),
+                match rest.parse::<Failure>("error") {
+                    Some(failure) => {
+                        self.report(model::Event::API_ERROR, Some(failure.message), rest, session)
+                    }
+                    None => keep_shortened(event, raw, session),
                 }
                 self.set_import(false, session);
             }
             "turn_aborted" => {
                 self.turn.is_running = false;
                 self.calls.end();
-                self.report(Named::INTERRUPT, None, &rest, session);
+                self.report(model::Event::INTERRUPT, None, rest, session);
             }
-            "error" | "stream_error" | "warning" => {
+            kind @ ("error" | "stream_error" | "warning") => {
+                let name = if kind == "warning" { model::Event::NOTICE } else { model::Event::API_ERROR };
                 let message = rest.remove("message").and_then(|message| message.parse());
-                self.report(
-                    if kind == "warning" { Named::NOTICE } else { Named::API_ERROR },
-                    message,
-                    &rest,
-                    session,
-                );
+                self.report(name, message, rest, session);
             }
-            "thread_rolled_back" => {
-                let kept = self.prompts.live.len().saturating_sub(member(&rest, "num_turns").unwrap_or(0));
-                self.prompts.live.drain(kept..).take(1).for_each(|first| session.abandon_since(first));
-                self.calls.end();
-                session.keep_record(raw);
-            }
-            "thread_settings_applied" => {
-                if let Some(settings) = member::<Settings>(&rest, "thread_settings") {
-                    self.calls.provider = settings.model_provider_id.or(self.calls.provider.take());
-                    self.calls.service_tier = settings.service_tier;
-                }
-                session.keep_record(raw);
-            }
-            "thread_name_updated" => {
-                let is_own =
-                    member::<String>(&rest, "thread_id").is_none_or(|id| id == self.rollout.thread_id);
-                if is_own && self.run.is_none() {
-                    session.header().title = member(&rest, "thread_name");
-                }
-                session.keep_record(raw);
-            }
-            // What is kept leaves out the bytes of its images.
             "user_message" | "UserMessage" => {
-                if !(is_typed && self.read_user_event(&rest, session)) {
-                    ["images", "audio", "content"].iter().for_each(|name| drop(rest.remove(name)));
-                    keep(&kind, rest, raw, session);
+                if !(is_typed && self.read_user_event(rest, session)) {
+                    // What is kept leaves out the bytes of its images.
+                    for name in ["images", "audio", "content"] {
+                        rest.remove(name);
+                    }
+                    keep_shortened(event, raw, session);
                 }
             }
-            kind if reviews::is_start(kind) => {
-                self.calls.end();
-                self.calls.in_review = true;
-                session.keep_record(raw);
-            }
-            "exited_review_mode" | "ExitedReviewMode" => {
-                self.calls.end_review();
-                self.awaits_verdict = true;
-                session.keep_record(raw);
-            }
-            kind if REPEATS.contains(&kind) => session.count_repeats(1),
             kind if TOOL_ENDS.contains(&kind) => {
-                if member::<Text>(&rest, "source").is_some_and(|source| source == "user_shell") {
+                if rest.parse("source") == Some(Name::from("user_shell")) {
                     // The output is in the message that follows.
-                    tools::take_output(&mut rest);
+                    take_output(rest);
                     self.report(
-                        Named::COMMAND,
-                        rest.get("command").and_then(toolbox::command_line),
-                        &rest,
+                        model::Event::COMMAND,
+                        rest.get("command").and_then(command_line),
+                        rest,
                         session,
                     );
-                } else if !self.tools.read_end(kind, rest, self.now, session) {
+                } else if !self.read_tool_end(kind, event.rest, session) {
                     session.keep_record(raw);
                 }
             }
-            kind if KEPT.contains(&kind) => session.keep_record(raw),
-            kind => session.unknown_record(&format!("event_msg/{kind}"), raw),
+            _ => {
+                self.apply(&event, session);
+                session.keep_record(raw);
+            }
         }
     }
 
-    /// A sub-agent's copy ends with an interruption that its parent never had.
+    /// Follows an event that is no span, but may change how later lines are read.
+    fn apply(&mut self, event: &Event, session: &mut SessionBuilder<'_>) {
+        let rest = &event.rest;
+        match event.kind.as_str() {
+            "task_started" | "turn_started" => {
+                self.name_turn(rest.parse("turn_id").as_ref(), session);
+                self.turn.is_running = true;
+                self.turn.has_prompt = false;
+                self.turn.has_reply = false;
+                self.turn.awaits_verdict = false;
+                self.prompts.note_reply();
+                self.calls.end();
+                self.calls.follows_review = false;
+                self.totals.turn_has_records = false;
+                self.tools.running_script = None;
+            }
+            "thread_rolled_back" => {
+                self.prompts.roll_back(rest.parse("num_turns").unwrap_or(0), session);
+                self.calls.end();
+            }
+            "thread_settings_applied" => {
+                if let Some(settings) = rest.parse::<Settings>("thread_settings") {
+                    self.calls.provider = settings.model_provider_id.or(self.calls.provider.take());
+                    self.calls.service_tier = settings.service_tier;
+                }
+            }
+            "thread_name_updated" => {
+                let is_own = rest.parse("thread_id").is_none_or(|id: String| id == self.rollout.thread_id);
+                if is_own && session.thread().is_none() {
+                    session.header().title = rest.parse("thread_name");
+                }
+            }
+            _ if event.starts_review() => {
+                self.calls.end();
+                self.calls.in_review = true;
+            }
+            "exited_review_mode" | "ExitedReviewMode" => {
+                self.calls.in_review = false;
+                self.calls.follows_review = true;
+                self.turn.awaits_verdict = true;
+            }
+            kind if KEPT.contains(&kind) => {}
+            kind => session.note_unknown("record", &format!("event_msg/{kind}")),
+        }
+    }
+
     fn report(
         &self,
         name: &'static str,
@@ -186,19 +184,19 @@ impl ThreadReader<'_> {
         rest: &Members,
         session: &mut SessionBuilder<'_>,
     ) {
-        let event = session.event(name).key(self.turn.key.with(name)).at(self.now);
-        event
-            .inherited(self.turn.is_import || (self.in_copy && name == Named::INTERRUPT))
-            .content(text.map(Block::text))
-            .native(rest);
+        // A sub-agent's copy ends with an interruption that its parent never had.
+        let is_copy = self.turn.is_import || (self.turn.is_from_parent && name == model::Event::INTERRUPT);
+        let event = session.event(name).key(self.turn_key.with(name)).at(self.now).inherited(is_copy);
+        event.content(text.map(Block::text)).native(rest);
     }
 }
 
 /// Keeps an event from which the repeats have been taken.
-fn keep(kind: &str, rest: Members, line: &RawJson, session: &mut SessionBuilder<'_>) {
+fn keep_shortened(event: Event, line: &RawJson, session: &mut SessionBuilder<'_>) {
     if !session.keeps_content() {
         return session.keep_record(line);
     }
-    let members: Members = [(Text::from("type"), RawJson::of(kind))].into_iter().chain(rest).collect();
+    let members: Members =
+        [(Text::from("type"), RawJson::of(&event.kind))].into_iter().chain(event.rest).collect();
     session.keep_record(&members.into());
 }

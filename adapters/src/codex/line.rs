@@ -4,13 +4,15 @@ use std::fmt;
 
 use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
-use sessum_core::json::{Leftovers, Lookups, Members, RawJson, Record, Records, TextOr};
+use sessum_core::dialect::responses;
+use sessum_core::json::{Leftovers, Lookups, Members, RawJson, Record, Records};
 use sessum_core::model::Timestamp;
 use sessum_core::{Name, Text};
 
-use super::tokens::{TokenInfo, Tokens};
+use super::tokens::{TokenInfo, UsageRecord};
 
 /// One line. Its `type` decides the shape of its `payload`.
+#[derive(Default)]
 pub(super) struct Line {
     /// When the line was written, so a copy has a new one.
     pub(super) timestamp: Option<Timestamp>,
@@ -20,17 +22,19 @@ pub(super) struct Line {
     pub(super) metadata: Option<RawJson>,
 }
 
-#[allow(clippy::large_enum_variant, reason = "the large variant is the usual one")]
+/// The large ones are boxed, since a line is moved several times on its way from the parser.
+#[derive(Default)]
 pub(super) enum Payload {
     Header(Box<Header>),
-    Item(Item),
+    Item(Box<Item>),
     Event(Event),
-    Bill(UsageRecord),
-    TurnContext(Record<TurnContext>),
-    Compacted(Compacted),
+    Usage(Box<Record<UsageRecord>>),
+    TurnContext(Box<Record<TurnContext>>),
+    Compacted(Box<Compacted>),
     /// Of a type that nothing is read from.
     Other,
     /// There is none: the line is of the generation without envelopes.
+    #[default]
     Bare,
 }
 
@@ -50,7 +54,7 @@ pub(super) struct Header {
     pub(super) timestamp: Option<Timestamp>,
     pub(super) cwd: Option<String>,
     pub(super) cli_version: Option<String>,
-    pub(super) model_provider: Option<String>,
+    pub(super) model_provider: Option<Name>,
     pub(super) instructions: Option<Text>,
     pub(super) base_instructions: Option<Instructions>,
     pub(super) git: Option<Git>,
@@ -71,66 +75,34 @@ pub(super) struct Git {
     pub(super) rest: Members,
 }
 
-/// A `response_item` of any type.
-#[derive(Deserialize)]
-pub(super) struct Item {
-    #[serde(rename = "type")]
-    pub(super) kind: Name,
-    pub(super) role: Option<Name>,
-    pub(super) content: Option<Content>,
-    pub(super) summary: Option<Content>,
-    pub(super) encrypted_content: Option<Text>,
-    pub(super) call_id: Option<String>,
-    pub(super) name: Option<String>,
-    pub(super) arguments: Option<TextOr<RawJson>>,
-    pub(super) input: Option<TextOr<RawJson>>,
-    pub(super) action: Option<RawJson>,
-    pub(super) output: Option<Content>,
-    #[serde(default, rename = "*")]
-    pub(super) rest: Leftovers<Self>,
+/// A `response_item`.
+pub(super) type Item = responses::Item<Leftovers<ItemLookups>>;
+
+pub(super) struct ItemLookups;
+
+impl Lookups for ItemLookups {
+    const NAMES: &[&str] = &["id", "namespace", "status", "metadata", PROVENANCE];
 }
 
-impl Lookups for Item {
-    const NAMES: &[&str] =
-        &["id", "metadata", "namespace", "status", "result", "internal_chat_message_metadata_passthrough"];
-}
-
-pub(super) type Content = TextOr<Vec<Record<Part>>>;
-
-#[derive(Deserialize)]
-pub(super) struct Part {
-    pub(super) text: Option<Text>,
-    pub(super) image_url: Option<Text>,
-    pub(super) audio_url: Option<Text>,
-    pub(super) encrypted_content: Option<Text>,
-}
+/// The member of a message that says where each of its parts came from.
+pub(super) const PROVENANCE: &str = "internal_chat_message_metadata_passthrough";
 
 /// An `event_msg`, or the `item` in one. There are dozens of types, whose members share names but not shapes.
 #[derive(Deserialize)]
 pub(super) struct Event {
     #[serde(rename = "type")]
     pub(super) kind: Name,
-    pub(super) info: Option<TokenInfo>,
+    pub(super) info: Option<Box<Record<TokenInfo>>>,
     pub(super) item: Option<Box<Event>>,
     #[serde(default, rename = "*")]
     pub(super) rest: Members,
 }
 
 #[derive(Deserialize)]
-pub(super) struct UsageRecord {
-    pub(super) response_id: Option<String>,
-    pub(super) model: Option<String>,
-    pub(super) usage: Option<Record<Tokens>>,
-    pub(super) thread_token_usage: Option<Tokens>,
-    #[serde(default, rename = "*")]
-    pub(super) rest: Members,
-}
-
-#[derive(Deserialize)]
 pub(super) struct TurnContext {
-    pub(super) turn_id: Option<String>,
-    pub(super) model: Option<String>,
-    pub(super) cwd: Option<String>,
+    pub(super) turn_id: Option<Text>,
+    pub(super) model: Option<Name>,
+    pub(super) cwd: Option<Text>,
 }
 
 #[derive(Deserialize)]
@@ -141,28 +113,49 @@ pub(super) struct Compacted {
     pub(super) rest: Members,
 }
 
-const LINE_FIELDS: &[&str] = &["timestamp", "ordinal", "type", "payload", "metadata", "record_type", "id"];
+impl Event {
+    /// Its item, or else itself.
+    pub(super) fn subject(&self) -> &Self {
+        self.item.as_deref().unwrap_or(self)
+    }
+
+    /// Whether it stands for something that was typed.
+    pub(super) fn is_typed(&self) -> bool {
+        match &self.item {
+            Some(item) => item.kind == "UserMessage",
+            // Early versions have the event for their own messages too, and tell them by `kind`.
+            None => {
+                self.kind == "user_message" && self.rest.parse("kind").is_none_or(|it: Name| it == "plain")
+            }
+        }
+    }
+
+    pub(super) fn starts_review(&self) -> bool {
+        matches!(self.kind.as_str(), "entered_review_mode" | "EnteredReviewMode")
+    }
+}
+
+/// An enum that is chosen `by type` needs that member, and the oldest lines have `record_type` or neither. Codex
+/// writes the type first, so a payload is read twice only where another tool has reordered the members.
+impl<'de> Deserialize<'de> for Line {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        const FIELDS: &[&str] = &["timestamp", "ordinal", "type", "payload", "metadata", "record_type", "id"];
+        deserializer.deserialize_struct("Line", FIELDS, LineVisitor)
+    }
+}
 
 #[derive(Deserialize)]
 #[serde(field_identifier, rename_all = "snake_case")]
-enum LineField {
+enum Field {
     Timestamp,
     Ordinal,
+    #[serde(alias = "record_type")]
     Type,
     Payload,
     Metadata,
-    RecordType,
     Id,
     #[serde(other)]
     Other,
-}
-
-/// A tagged enum would decode the whole payload to find the tag. Codex writes `type` first, so this goes
-/// straight to the right shape, and reads twice only where another tool has reordered the members.
-impl<'de> Deserialize<'de> for Line {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_struct("Line", LINE_FIELDS, LineVisitor)
-    }
 }
 
 struct LineVisitor;
@@ -175,32 +168,32 @@ impl<'de> Visitor<'de> for LineVisitor {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<Line, A::Error> {
-        let (mut timestamp, mut ordinal, mut metadata) = (None, None, None);
-        let (mut kind, mut payload, mut early_payload) = (None::<Name>, Payload::Bare, None::<RawJson>);
-        let mut has_id = false;
+        let mut line = Line::default();
+        let (mut has_type, mut has_id, mut early_payload) = (false, false, None);
         while let Some(field) = members.next_key()? {
-            match (field, &kind) {
-                (LineField::Timestamp, _) => timestamp = members.next_value()?,
-                (LineField::Ordinal, _) => ordinal = members.next_value()?,
-                (LineField::Metadata, _) => metadata = members.next_value()?,
-                (LineField::Type | LineField::RecordType, _) => kind = members.next_value()?,
-                (LineField::Payload, Some(kind)) => payload = members.next_value_seed(PayloadOf(kind))?,
-                (LineField::Payload, None) => early_payload = members.next_value()?,
-                (field, _) => {
-                    has_id |= matches!(field, LineField::Id);
-                    members.next_value::<IgnoredAny>()?;
+            has_type |= matches!(field, Field::Type);
+            has_id |= matches!(field, Field::Id);
+            match field {
+                Field::Timestamp => line.timestamp = members.next_value()?,
+                Field::Ordinal => line.ordinal = members.next_value()?,
+                Field::Metadata => line.metadata = members.next_value()?,
+                Field::Type => line.kind = members.next_value()?,
+                Field::Payload if has_type => {
+                    line.payload = members.next_value_seed(PayloadOf(&line.kind))?
                 }
+                Field::Payload => early_payload = members.next_value()?,
+                Field::Id | Field::Other => _ = members.next_value::<IgnoredAny>()?,
             }
         }
         // Only a bare header has no type.
-        let kind =
-            kind.or_else(|| has_id.then(Name::default)).ok_or_else(|| de::Error::missing_field("type"))?;
-        if let Some(raw) = early_payload {
-            payload = PayloadOf(&kind)
-                .parse(&raw)
-                .ok_or_else(|| de::Error::custom("a payload of another shape"))?;
+        if !has_type && !has_id {
+            return Err(de::Error::missing_field("type"));
         }
-        Ok(Line { timestamp, ordinal, kind, payload, metadata })
+        if let Some(raw) = &early_payload {
+            let payload = PayloadOf(&line.kind).parse(raw);
+            line.payload = payload.ok_or_else(|| de::Error::custom("a payload of another shape"))?;
+        }
+        Ok(line)
     }
 }
 
@@ -212,11 +205,11 @@ impl<'de> DeserializeSeed<'de> for PayloadOf<'_> {
 
     fn deserialize<D: Deserializer<'de>>(self, payload: D) -> Result<Payload, D::Error> {
         match self.0 {
-            "response_item" => Item::deserialize(payload).map(Payload::Item),
+            "response_item" => Box::deserialize(payload).map(Payload::Item),
             "event_msg" => Event::deserialize(payload).map(Payload::Event),
-            "token_usage_record" => UsageRecord::deserialize(payload).map(Payload::Bill),
-            "turn_context" => Record::deserialize(payload).map(Payload::TurnContext),
-            "compacted" => Compacted::deserialize(payload).map(Payload::Compacted),
+            "token_usage_record" => Box::deserialize(payload).map(Payload::Usage),
+            "turn_context" => Box::deserialize(payload).map(Payload::TurnContext),
+            "compacted" => Box::deserialize(payload).map(Payload::Compacted),
             "session_meta" => Box::deserialize(payload).map(Payload::Header),
             _ => IgnoredAny::deserialize(payload).map(|_| Payload::Other),
         }
@@ -228,7 +221,7 @@ impl PayloadOf<'_> {
         match self.0 {
             "response_item" => payload.parse().map(Payload::Item),
             "event_msg" => payload.parse().map(Payload::Event),
-            "token_usage_record" => payload.parse().map(Payload::Bill),
+            "token_usage_record" => payload.parse().map(Payload::Usage),
             "turn_context" => payload.parse().map(Payload::TurnContext),
             "compacted" => payload.parse().map(Payload::Compacted),
             "session_meta" => payload.parse().map(Payload::Header),

@@ -3,25 +3,28 @@
 mod calls;
 mod copies;
 mod events;
+mod ids;
 mod items;
 mod line;
-mod message;
 mod outcome;
 mod prompts;
 mod read;
 mod reviews;
 mod rollout;
 mod seams;
+mod shell;
 mod spawns;
 mod thread;
 mod titles;
 mod tokens;
-mod toolbox;
 mod tools;
+mod usage;
 mod wording;
 
+use sessum_core::builder::Conventions;
 use sessum_core::discovery::{Candidate, FileHead, Folder, Seams, threads_of_sessions};
 use sessum_core::files::Files;
+use sessum_core::model::Category;
 use sessum_core::{Adapter, AdapterRegistration, Harness, Key, SessionBuilder};
 
 use self::rollout::Rollout;
@@ -47,10 +50,21 @@ static CODEX: Harness = Harness::new("codex", "Codex CLI's rollouts, of every ve
         ".tmp",
     ])
     .names(&["rollout-*.jsonl", "rollout-*.json"])
-    .signs(&["\"session_meta\"", "\"base_instructions\"", "\"instructions\""]);
+    .signs(&["\"session_meta\"", "\"base_instructions\"", "\"instructions\""])
+    .conventions(&CONVENTIONS);
 
-/// The folders of its home that hold rollouts.
-const HISTORY_FOLDERS: [&str; 2] = ["sessions", "archived_sessions"];
+static CONVENTIONS: Conventions = Conventions::new().only_listed_tools().tools(&[
+    ("shell|exec_command|shell_command|exec|write_stdin|wait", Category::Shell),
+    ("local_shell|container.exec|unified_exec", Category::Shell),
+    ("apply_patch", Category::Edit),
+    ("view_image|read_file", Category::Read),
+    ("list_dir|grep_files", Category::Search),
+    ("web_search", Category::Web),
+    ("update_plan", Category::Plan),
+    ("spawn_agent|wait_agent|resume_agent|close_agent|list_agents", Category::Agent),
+    ("send_input|send_message|followup_task", Category::Agent),
+    ("*__*|list_mcp_resources|list_mcp_resource_templates|read_mcp_resource", Category::Mcp),
+]);
 
 /// The rollouts of one thread, the oldest first. Never empty.
 type Thread = Vec<Rollout>;
@@ -66,17 +80,14 @@ impl Adapter for Codex {
 
     fn scan_folder(&self, folder: &mut Folder<'_>) {
         for entry in folder.entries().iter().filter(|it| !it.is_folder() && rollout::is_named(it.name())) {
-            if let Some(rollout) = Rollout::scan(folder.files(), entry.path(), entry.name()) {
-                folder.found(rollout.into_candidate());
+            if let Some(candidate) = Rollout::scan(folder.files(), entry.path(), entry.name()) {
+                folder.found(candidate);
             }
         }
     }
 
     fn scan_file(&self, head: &FileHead<'_>) -> Option<Candidate> {
-        if rollout::is_named(head.name()) {
-            return None;
-        }
-        Rollout::scan_renamed(head).map(Rollout::into_candidate)
+        if rollout::is_named(head.name()) { None } else { Rollout::scan_renamed(head) }
     }
 
     fn seams(&self) -> Option<Box<dyn Seams>> {
@@ -90,11 +101,12 @@ impl Adapter for Codex {
     }
 
     fn revision(&self, candidate: &Candidate, files: &Files) -> Key {
-        let main = candidate.data::<Vec<Thread>>().and_then(|threads| threads.first()?.first());
-        let revision = files
-            .revision(candidate.files())
-            .with(main.map(|main| titles::revision(main, files)).unwrap_or_default());
-        let reviews = main.and_then(|main| main.reviews.as_ref()?.revision(main));
+        let revision = files.revision(candidate.files());
+        let Some(main) = candidate.data::<Vec<Thread>>().map(|threads| &threads[0][0]) else {
+            return revision;
+        };
+        let revision = revision.with(titles::revision(main, files));
+        let reviews = main.reviews.as_ref().and_then(|reviews| reviews.revision(main));
         reviews.map_or(revision, |reviews| revision.with(reviews))
     }
 

@@ -1,11 +1,9 @@
 //! How a tool call ended. A result has no error flag, so its first words must tell.
 
 use serde::Deserialize;
-use sessum_core::Text;
 use sessum_core::json::{Members, RawJson};
 use sessum_core::model::Outcome;
-
-use crate::shared::members::member;
+use sessum_core::{Name, Text};
 
 const HEADER_BYTES: usize = 384;
 
@@ -42,14 +40,7 @@ const FAILURES: &[&str] = &[
     "unsupported custom tool call",
 ];
 
-/// What a result says.
-#[derive(Debug, PartialEq)]
-pub(super) struct Verdict {
-    pub(super) outcome: Outcome,
-    pub(super) process: Process,
-}
-
-#[derive(Debug, PartialEq)]
+/// What a result says of its command.
 pub(super) enum Process {
     Unknown,
     Exited,
@@ -72,43 +63,47 @@ struct McpResult {
 }
 
 /// Only the header counts: the command's own output may say anything.
-pub(super) fn of_result(text: &Text) -> Verdict {
+pub(super) fn of_result(text: &Text) -> (Outcome, Process) {
     let text = &without_command(text);
+    let exited =
+        |code: &str| (if code.trim() == "0" { Outcome::Ok } else { Outcome::Error }, Process::Exited);
+    if text.starts_with(ENVELOPE_OPENING) {
+        let tail = text.tail(96);
+        let code = tail.rsplit_once("\"exit_code\":").and_then(|(_, rest)| rest.split([',', '}']).next());
+        return code.map_or((Outcome::Ok, Process::Unknown), exited);
+    }
     let head = text.head(HEADER_BYTES);
-    let said = |outcome| Verdict { outcome, process: Process::Unknown };
-    let exited = |code: &str| Verdict {
-        outcome: if code.trim() == "0" { Outcome::Ok } else { Outcome::Error },
-        process: Process::Exited,
-    };
     // Codex makes this up for a call that it finds without a result.
     if head == "aborted" {
-        return said(Outcome::Unanswered);
+        return (Outcome::Unanswered, Process::Unknown);
     }
     let is_wrapped_refusal = head.starts_with("exec_command failed") && text.as_str().contains("Rejected(");
     if is_wrapped_refusal || REFUSALS.iter().any(|opening| head.starts_with(opening)) {
-        return said(Outcome::Refused);
+        return (Outcome::Refused, Process::Unknown);
     }
     let after_time = head.strip_prefix("Wall time").and_then(|rest| rest.split_once('\n'));
     if FAILURES.iter().any(|opening| head.starts_with(opening))
         || after_time.is_some_and(|(_, rest)| rest.starts_with("aborted by user"))
     {
-        return said(Outcome::Error);
+        return (Outcome::Error, Process::Unknown);
     }
-    if head.starts_with(ENVELOPE_OPENING) {
-        let tail = text.tail(96);
-        let code = tail.rsplit_once("\"exit_code\":").and_then(|(_, rest)| rest.split([',', '}']).next());
-        return code.map_or(said(Outcome::Ok), exited);
-    }
-    let header =
-        head.split_once("\nOutput:").filter(|_| !head.starts_with("Output:")).map_or("", |(it, _)| it);
-    let read_line = |line: &str| {
-        let code = line.strip_prefix("Process exited with code ").or(line.strip_prefix("Exit code: "));
-        code.map(exited).or_else(|| {
-            let id = line.strip_prefix("Process running with session ID ")?.trim().parse().ok()?;
-            Some(Verdict { outcome: Outcome::Ok, process: Process::Running(id) })
-        })
+    let header = match head.split_once("\nOutput:") {
+        Some((header, _)) if !head.starts_with("Output:") => header,
+        _ => "",
     };
-    header.lines().rev().find_map(read_line).unwrap_or(said(Outcome::Ok))
+    for line in header.lines().rev() {
+        if let Some(code) =
+            line.strip_prefix("Process exited with code ").or(line.strip_prefix("Exit code: "))
+        {
+            return exited(code);
+        }
+        if let Some(Ok(id)) =
+            line.strip_prefix("Process running with session ID ").map(|id| id.trim().parse())
+        {
+            return (Outcome::Ok, Process::Running(id));
+        }
+    }
+    (Outcome::Ok, Process::Unknown)
 }
 
 /// Some versions begin the header with the whole command, which can be of any length and say anything.
@@ -129,18 +124,15 @@ fn without_command(result: &Text) -> Text {
 }
 
 /// What the members of an end event say.
-pub(super) fn of_end(members: &Members) -> Outcome {
-    let status = member::<String>(members, "status");
-    let has_failed = || {
-        member::<i64>(members, "exit_code").is_some_and(|code| code != 0)
-            || member(members, "success") == Some(false)
-            || member::<McpEnd>(members, "result")
-                .is_some_and(|end| end.error.is_some() || end.result.is_some_and(|result| result.is_error))
-    };
-    match status.as_deref() {
+pub(super) fn of_end(end: &Members) -> Outcome {
+    let is_mcp_error = |end: McpEnd| end.error.is_some() || end.result.is_some_and(|result| result.is_error);
+    match end.parse::<Name>("status").as_deref() {
         Some("declined") => Outcome::Refused,
         Some("failed") => Outcome::Error,
-        _ if has_failed() => Outcome::Error,
+        _ if end.parse("exit_code").is_some_and(|code: i64| code != 0) => Outcome::Error,
+        _ if end.parse("success") == Some(false) || end.parse("result").is_some_and(is_mcp_error) => {
+            Outcome::Error
+        }
         _ => Outcome::Ok,
     }
 }
@@ -184,7 +176,7 @@ mod tests {
             ("patch rejected by user", Outcome::Refused),
             ("aborted", Outcome::Unanswered),
         ] {
-            assert_eq!(of_result(&result.into()).outcome, outcome, "{result}");
+            assert_eq!(of_result(&result.into()).0, outcome, "{result}");
         }
     }
 }

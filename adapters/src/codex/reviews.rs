@@ -43,15 +43,11 @@ struct Asker {
     review_times: OnceLock<Vec<Timestamp>>,
 }
 
-pub(super) fn is_start(kind: &str) -> bool {
-    matches!(kind, "entered_review_mode" | "EnteredReviewMode")
-}
-
 /// Gives every rollout the reviews, if there are any.
 pub(super) fn share(sessions: &mut [Vec<Thread>]) {
     let rollouts = || sessions.iter().flatten().flatten();
     let mut reviews = Reviews::default();
-    for reviewer in rollouts().filter(|rollout| rollout.is_reviewer()) {
+    for reviewer in rollouts().filter(|rollout| rollout.is_reviewer) {
         reviews.reviewers.push(reviewer.path.clone());
         if let (None, Some(cwd)) = (&reviewer.parent_id, reviewer.cwd) {
             reviews.folders.entry(cwd).or_default().reviewers += 1;
@@ -60,7 +56,7 @@ pub(super) fn share(sessions: &mut [Vec<Thread>]) {
     if reviews.reviewers.is_empty() {
         return;
     }
-    for rollout in rollouts().filter(|rollout| rollout.subagent.is_none() && !rollout.is_document) {
+    for rollout in rollouts().filter(|rollout| !rollout.is_subagent && !rollout.is_document) {
         if let Some(started) = rollout.started
             && let Some(folder) = rollout.cwd.and_then(|cwd| reviews.folders.get_mut(&cwd))
         {
@@ -87,27 +83,26 @@ impl Reviews {
         self.counts.get_or_init(read).contains(&counts)
     }
 
-    /// The id of the thread that announced a review as `reviewer` began.
-    pub(super) fn asker(&self, reviewer: &Rollout, files: &Files) -> Option<&str> {
-        let started = reviewer.started?.as_millis();
-        let with_gap = |asker| {
-            let gaps =
-                Asker::review_times(asker, files).iter().map(|time| time.as_millis().abs_diff(started));
-            Some((gaps.min().filter(|&gap| gap <= START_MILLIS)?, asker.thread_id.as_str()))
-        };
-        self.possible_askers(reviewer)
-            .iter()
-            .rev()
-            .take(MOST_ASKERS)
-            .filter_map(with_gap)
-            .min()
-            .map(|(_, id)| id)
+    /// If `rollout` is a reviewer's, the id of the thread that announced a review as it began.
+    pub(super) fn asker(&self, rollout: &Rollout, files: &Files) -> Option<&str> {
+        if !rollout.is_reviewer {
+            return None;
+        }
+        let started = rollout.started?.as_millis();
+        let mut gaps = Vec::new();
+        for asker in self.possible_askers(rollout).iter().rev().take(MOST_ASKERS) {
+            for time in asker.review_times(files) {
+                gaps.push((time.as_millis().abs_diff(started), asker.thread_id.as_str()));
+            }
+        }
+        let (gap, id) = gaps.into_iter().min()?;
+        (gap <= START_MILLIS).then_some(id)
     }
 
     /// Changes when a rollout comes or goes that bears on how `main` is read.
     pub(super) fn revision(&self, main: &Rollout) -> Option<u64> {
         let reviewers = self.folders.get(&main.cwd?)?.reviewers;
-        Some(if main.is_reviewer() { self.possible_askers(main).len() as u64 } else { reviewers })
+        Some(if main.is_reviewer { self.possible_askers(main).len() as u64 } else { reviewers })
     }
 
     fn possible_askers(&self, reviewer: &Rollout) -> &[Asker] {
@@ -119,8 +114,7 @@ impl Reviews {
 impl Asker {
     fn review_times(&self, files: &Files) -> &[Timestamp] {
         self.review_times.get_or_init(|| {
-            let starts = events(&self.path, files)
-                .filter(|(_, event)| is_start(&event.item.as_deref().unwrap_or(event).kind));
+            let starts = events(&self.path, files).filter(|(_, event)| event.subject().starts_review());
             starts.filter_map(|(time, _)| time).collect()
         })
     }

@@ -2,8 +2,10 @@
 
 use serde::Deserialize;
 use sessum_core::discovery::{Seam, Seams};
-use sessum_core::json::{Members, RawJson};
+use sessum_core::json::RawJson;
 use sessum_core::model::Timestamp;
+
+use super::rollout::has_old_header;
 
 /// A fork and a sub-agent hold copies of their ancestors' headers, which begin nothing.
 #[derive(Default)]
@@ -32,11 +34,8 @@ struct Header {
 
 /// Whether a record is the first line of one of the oldest rollouts.
 fn is_bare_header(record: &RawJson) -> bool {
-    let has = |members: &Members, name| members.get(name).is_some();
     record.as_str().contains("\"instructions\"")
-        && record.parse::<Members>().is_some_and(|it| {
-            !has(&it, "type") && has(&it, "id") && has(&it, "timestamp") && has(&it, "instructions")
-        })
+        && record.parse().is_some_and(|members| has_old_header(&members) && members.get("type").is_none())
 }
 
 impl Headers {

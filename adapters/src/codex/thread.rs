@@ -1,19 +1,21 @@
 //! Reading one thread line by line: its header, its turns and its compactions.
 
-use sessum_core::builder::{Mark, SpanRef};
+use std::mem;
+
+use sessum_core::builder::Mark;
 use sessum_core::json::{RawJson, Record};
-use sessum_core::model::{Agent, Block, Event, Origin, Timestamp};
+use sessum_core::model::{Block, Event, Origin, Timestamp};
 use sessum_core::{Key, SessionBuilder, Text};
 
 use super::calls::Calls;
-use super::line::{Compacted, Header, Item, Line, Payload, TurnContext};
-use super::message;
+use super::ids::{is_unique, uuid_time, words_key};
+use super::line::{Compacted, Document, Header, Line, Payload, TurnContext};
 use super::prompts::Prompts;
-use super::rollout::{Rollout, is_unique};
+use super::rollout::Rollout;
 use super::spawns::Spawns;
 use super::tools::Tools;
+use super::usage::Totals;
 use super::wording::Client;
-use crate::shared::members::member;
 
 /// The types of line that have no place in the model.
 const KEPT_LINES: &[&str] = &[
@@ -28,9 +30,6 @@ const KEPT_LINES: &[&str] = &[
     "id_allocation",
 ];
 
-/// How the ids begin of the turns that replay another harness's session.
-const IMPORTED_TURN: &str = "external-import-turn-";
-
 /// The members of `compacted` that repeat earlier records, images and all.
 const COMPACTION_REPEATS: &[&str] = &[
     "replacement_history",
@@ -43,18 +42,14 @@ const COMPACTION_REPEATS: &[&str] = &[
 /// What the lines so far have said. It holds no part of any line.
 pub(super) struct ThreadReader<'r> {
     pub(super) rollout: &'r Rollout,
-    /// `None` for the main thread.
-    pub(super) run: Option<SpanRef<Agent>>,
     /// The time of the current line.
     pub(super) now: Option<Timestamp>,
+    /// The same in every copy: made of the turn's id, or in early files of its prompt.
+    pub(super) turn_key: Key,
     pub(super) turn: Turn,
-    /// Whether the lines are still a sub-agent's copy of its parent's history.
-    pub(super) in_copy: bool,
-    /// Whether a review has just ended.
-    pub(super) awaits_verdict: bool,
-    pub(super) client: Client,
     pub(super) prompts: Prompts,
     pub(super) calls: Calls,
+    pub(super) totals: Totals,
     pub(super) tools: Tools,
     has_header: bool,
     instructions: Option<Key>,
@@ -63,41 +58,44 @@ pub(super) struct ThreadReader<'r> {
     context: Option<Key>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Default)]
 pub(super) struct Turn {
-    /// The same in every copy: made of its id, or in early files of its prompt.
-    pub(super) key: Key,
     pub(super) has_id: bool,
+    /// Whether it replays another harness's session.
     pub(super) is_import: bool,
     /// Whether it is older than the thread, which then began as a copy.
     pub(super) is_before_fork: bool,
+    /// Whether it is in a sub-agent's copy of its parent's history.
+    pub(super) is_from_parent: bool,
     /// Whether its start was recorded, and its end not yet.
     pub(super) is_running: bool,
     pub(super) has_prompt: bool,
     pub(super) has_reply: bool,
+    /// Whether a review has just ended.
+    pub(super) awaits_verdict: bool,
+}
+
+impl Turn {
+    /// Whether it is a copy that lacks records of the original, such as the bills that keys are made of.
+    pub(super) fn is_thinned_copy(&self) -> bool {
+        self.is_import || self.is_from_parent
+    }
 }
 
 impl<'r> ThreadReader<'r> {
-    pub(super) fn new(first: &'r Rollout, run: Option<SpanRef<Agent>>) -> Self {
-        let is_forked = first.subagent.is_some() && first.forked_from_id.is_some();
+    pub(super) fn new(first: &'r Rollout) -> Self {
+        let is_forked = first.is_subagent && first.forked_from_id.is_some();
         Self {
             rollout: first,
-            run,
             now: None,
+            turn_key: Key::new("no turn"),
             turn: Turn {
-                key: Key::new("no turn"),
-                has_id: false,
-                is_import: false,
-                is_before_fork: false,
-                is_running: false,
-                has_prompt: false,
-                has_reply: false,
+                is_from_parent: is_forked && uuid_time(&first.thread_id).is_some(),
+                ..Turn::default()
             },
-            in_copy: is_forked && uuid_time(&first.thread_id).is_some(),
-            awaits_verdict: false,
-            client: Client::Terminal,
             prompts: Prompts::default(),
             calls: Calls::default(),
+            totals: Totals::default(),
             tools: Tools::default(),
             has_header: false,
             instructions: None,
@@ -106,67 +104,98 @@ impl<'r> ThreadReader<'r> {
         }
     }
 
-    pub(super) fn begin_rollout(&mut self, rollout: &'r Rollout, session: &mut SessionBuilder<'_>) {
-        self.close_prompt_by_tags(session);
+    /// Its lines from the ordinal `live_until` on are abandoned.
+    pub(super) fn read_rollout(
+        &mut self,
+        rollout: &'r Rollout,
+        live_until: Option<u64>,
+        session: &mut SessionBuilder<'_>,
+    ) {
+        self.rollout = rollout;
+        self.has_header = false;
+        self.calls.end_with_review();
+        self.totals.begin_rollout(rollout.base.is_some());
+        if !rollout.is_document {
+            session.lines::<Line>(&rollout.path, |session, line| {
+                // The leftovers that matter are those of the payload.
+                session.drop_leftovers();
+                session.set_abandoned(live_until.is_some_and(|end| line.ordinal.unwrap_or(0) >= end));
+                self.read_line(line, session);
+            });
+        } else if let Some(document) = session.document::<Document>(&rollout.path) {
+            session.keep_members("file", &document.rest);
+            if let Some(header) = document.session {
+                self.read_header(header, session);
+            }
+            for item in document.items {
+                session.set_source(&rollout.path, item.number);
+                self.settle_prompts(&Payload::Bare, session);
+                self.read_item(&item, &item.raw, session);
+            }
+        }
+        session.set_abandoned(false);
+        self.settle_prompts(&Payload::Bare, session);
         self.set_import(false, session);
-        self.calls.begin_rollout(rollout.base.is_some());
-        (self.rollout, self.has_header) = (rollout, false);
     }
 
-    pub(super) fn finish(mut self, session: &mut SessionBuilder<'_>) -> Spawns {
-        self.close_prompt_by_tags(session);
-        self.set_import(false, session);
+    pub(super) fn finish(self, session: &mut SessionBuilder<'_>) -> Spawns {
         self.tools.finish(session)
     }
 
-    pub(super) fn read_line(&mut self, line: Record<Line>, session: &mut SessionBuilder<'_>) {
-        let (raw, Line { timestamp, ordinal, kind, payload, metadata }) = (line.raw, line.value);
-        self.now = timestamp;
-        let own_from = self.rollout.subagent.as_ref().and_then(|subagent| subagent.own_from_ordinal);
-        self.in_copy &= own_from.is_none() || ordinal < own_from;
-        if self.close_prompt(&payload, session) {
+    fn read_line(&mut self, line: Record<Line>, session: &mut SessionBuilder<'_>) {
+        let (raw, line) = (&line.raw, line.value);
+        self.now = line.timestamp;
+        if self.rollout.own_from_ordinal.is_some() && line.ordinal >= self.rollout.own_from_ordinal {
+            self.turn.is_from_parent = false;
+        }
+        if self.settle_prompts(&line.payload, session) {
             return session.count_repeats(1);
         }
-        match payload {
-            Payload::Item(item) => self.read_item(item, metadata.as_ref(), &raw, session),
-            Payload::Event(event) => self.read_event(event, &raw, session),
-            Payload::Bill(record) => self.calls.usage_record(record, self.place(), session),
-            Payload::TurnContext(context) => self.read_context(context, &raw, session),
-            Payload::Compacted(compacted) => self.read_compaction(compacted, session),
+        match line.payload {
+            Payload::Item(mut item) => {
+                if let Some(metadata) = line.metadata {
+                    item.rest.push("metadata", metadata);
+                }
+                self.read_item(&item, raw, session);
+            }
+            Payload::Event(event) => self.read_event(event, raw, session),
+            Payload::Usage(mut record) => self.read_usage_record(&mut record, session),
+            Payload::TurnContext(context) => self.read_context(&context, raw, session),
+            Payload::Compacted(compacted) => self.read_compaction(*compacted, session),
             Payload::Header(header) => self.read_header(*header, session),
-            Payload::Bare | Payload::Other if KEPT_LINES.iter().any(|kept| kind == *kept) => {
-                session.keep_record(&raw);
-            }
-            Payload::Other => session.unknown_record(&Text::from(kind).head(64), &raw),
-            Payload::Bare => match (kind.is_empty().then(|| raw.parse()).flatten(), raw.parse()) {
-                (Some(header), _) if !self.has_header => self.read_header(header, session),
-                (_, Some(item)) => self.read_item(item, None, &raw, session),
-                _ => session.unknown_record(&Text::from(kind).head(64), &raw),
-            },
+            _ if KEPT_LINES.contains(&line.kind.as_str()) => session.keep_record(raw),
+            Payload::Bare => self.read_bare_line(&line.kind, raw, session),
+            Payload::Other => session.unknown_record(&line.kind, raw),
         }
     }
 
-    pub(super) fn read_bare_item(&mut self, item: Record<Item>, session: &mut SessionBuilder<'_>) {
-        self.close_prompt_by_tags(session);
-        self.read_item(item.value, None, &item.raw, session);
+    fn read_bare_line(&mut self, kind: &str, raw: &RawJson, session: &mut SessionBuilder<'_>) {
+        let may_be_header = kind.is_empty() && !self.has_header;
+        if may_be_header && let Some(header) = raw.parse() {
+            self.read_header(header, session);
+        } else if let Some(item) = raw.parse() {
+            self.read_item(&item, raw, session);
+        } else {
+            session.unknown_record(kind, raw);
+        }
     }
 
-    pub(super) fn read_header(&mut self, header: Header, session: &mut SessionBuilder<'_>) {
-        let branch = header.git.as_ref().and_then(|git| git.branch.clone());
+    fn read_header(&mut self, header: Header, session: &mut SessionBuilder<'_>) {
+        let Header { timestamp, cwd, cli_version, git, mut rest, .. } = header;
+        let branch = git.as_ref().and_then(|git| git.branch.clone());
         // Later headers are the copied ancestors', or the thread's own with a changed member.
-        if std::mem::replace(&mut self.has_header, true) {
+        if mem::replace(&mut self.has_header, true) {
             if header.id == self.rollout.thread_id && branch.is_some() {
-                self.change_branch(branch, session);
+                change_branch(branch, session);
             }
             return session.count_repeats(1);
         }
-        self.change_branch(branch, session);
-        self.client = Client::of(&header.rest);
-        let Header { timestamp, cwd, cli_version, model_provider, git, mut rest, .. } = header;
-        self.calls.provider = model_provider;
-        self.calls.model = self.calls.model.take().or_else(|| member(&rest, "model"));
+        change_branch(branch, session);
+        self.prompts.client = Client::of(&rest);
+        self.calls.provider = header.model_provider;
+        self.calls.model = self.calls.model.take().or_else(|| rest.parse("model"));
         rest.extend(git.iter().flat_map(|git| git.rest.clone()));
-        if let Some(run) = self.run {
+        if let Some(run) = session.thread() {
             rest.extend([("cwd", RawJson::of(&cwd)), ("cli_version", RawJson::of(&cli_version))]);
             session.edit(run).native(&rest);
         } else {
@@ -181,22 +210,13 @@ impl<'r> ThreadReader<'r> {
         }
         let instructions = header.base_instructions.and_then(|base| base.text).or(header.instructions);
         if let Some(text) = instructions.filter(|text| !text.is_empty()) {
-            let words = message::words_key([&text]);
+            let words = words_key([&text]);
             if self.instructions.replace(words) != Some(words) {
                 let key = Key::new(&self.rollout.thread_id).with("instructions");
                 session.prompt(Origin::Harness).key(key).at(timestamp).block(Block::text(text));
             }
         }
         self.history_start.get_or_insert(session.mark());
-    }
-
-    /// A header that names no branch is on the session's.
-    fn change_branch(&self, branch: Option<String>, session: &mut SessionBuilder<'_>) {
-        let branch = branch.or_else(|| session.header().git_branch.clone());
-        session.set_git_branch(branch.as_deref());
-        if self.run.is_none() {
-            session.header().git_branch = branch;
-        }
     }
 
     /// The other harness was billed for an import.
@@ -206,33 +226,32 @@ impl<'r> ThreadReader<'r> {
     }
 
     /// A turn's id is in its `task_started`, and in its `turn_context` should that be lost.
-    pub(super) fn name_turn(&mut self, id: Option<&str>, session: &mut SessionBuilder<'_>) {
-        let Some(id) = id else { return };
-        self.set_import(id.starts_with(IMPORTED_TURN), session);
-        let is_older = uuid_time(id).is_some_and(|turn| Some(turn) < uuid_time(&self.rollout.thread_id));
+    pub(super) fn name_turn(&mut self, id: Option<&Text>, session: &mut SessionBuilder<'_>) {
+        let Some(id) = id.map(Text::as_str) else { return };
+        self.set_import(id.starts_with("external-import-turn-"), session);
+        let is_older = uuid_time(&id).is_some_and(|turn| Some(turn) < uuid_time(&self.rollout.thread_id));
         self.turn.is_before_fork = is_older && self.rollout.forked_from_id.is_some();
-        self.in_copy &= is_older;
-        self.turn.has_id = is_unique(id);
+        self.turn.is_from_parent &= is_older;
+        self.turn.has_id = is_unique(&id);
         if self.turn.has_id {
-            self.turn.key = Key::new(id);
+            self.turn_key = Key::new(&*id);
         }
     }
 
     fn read_context(
         &mut self,
-        context: Record<TurnContext>,
+        context: &Record<TurnContext>,
         raw: &RawJson,
         session: &mut SessionBuilder<'_>,
     ) {
-        let TurnContext { turn_id, model, cwd } = context.value;
-        self.name_turn(turn_id.as_deref(), session);
-        self.calls.change_context(model);
-        if self.run.is_none() && session.header().cwd.is_none() {
-            session.header().cwd = cwd;
+        self.name_turn(context.turn_id.as_ref(), session);
+        self.calls.change_context(context.model.clone());
+        if session.thread().is_none() && session.header().cwd.is_none() {
+            session.header().cwd = context.cwd.as_ref().map(Text::to_string);
         }
         // Some versions write it again before every call.
-        let key = Key::new(context.raw.as_str());
-        if self.context.replace(key) == Some(key) {
+        let key = Some(Key::new(context.raw.as_str()));
+        if mem::replace(&mut self.context, key) == key {
             session.count_repeats(1)
         } else {
             session.keep_record(raw)
@@ -242,26 +261,22 @@ impl<'r> ThreadReader<'r> {
     fn read_compaction(&mut self, compacted: Compacted, session: &mut SessionBuilder<'_>) {
         let Compacted { message, mut rest } = compacted;
         self.calls.end_with_compaction(session);
-        COMPACTION_REPEATS.iter().for_each(|name| drop(rest.remove(name)));
+        for name in COMPACTION_REPEATS {
+            rest.remove(name);
+        }
         let key =
-            member::<String>(&rest, "window_id").filter(|id| is_unique(id)).map_or(self.turn.key, Key::new);
+            rest.parse::<String>("window_id").filter(|id| is_unique(id)).map_or(self.turn_key, Key::new);
         let replaced = self.history_start.unwrap_or(session.mark())..session.mark();
-        session
-            .event(Event::COMPACTION)
-            .key(key)
-            .at(self.now)
-            .replaces(replaced)
-            .block(Block::text(message))
-            .native(&rest);
+        let event = session.event(Event::COMPACTION).key(key).at(self.now).replaces(replaced);
+        event.block(Block::text(message)).native(&rest);
     }
 }
 
-/// The millisecond in which a UUID of version 7 was made.
-fn uuid_time(id: &str) -> Option<u64> {
-    let id = id.get(..uuid::fmt::Hyphenated::LENGTH)?.parse::<uuid::Uuid>().ok()?;
-    if id.get_version_num() != 7 {
-        return None;
+/// A header that names no branch is on the session's.
+fn change_branch(branch: Option<String>, session: &mut SessionBuilder<'_>) {
+    let branch = branch.or_else(|| session.header().git_branch.clone());
+    session.set_git_branch(branch.as_deref());
+    if session.thread().is_none() {
+        session.header().git_branch = branch;
     }
-    let (seconds, nanoseconds) = id.get_timestamp()?.to_unix();
-    Some(seconds * 1000 + u64::from(nanoseconds / 1_000_000))
 }

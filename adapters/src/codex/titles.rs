@@ -9,7 +9,6 @@ use sessum_core::SessionBuilder;
 use sessum_core::files::Files;
 use sessum_core::model::{Finding, FindingCode, Severity};
 
-use super::HISTORY_FOLDERS;
 use super::rollout::Rollout;
 
 #[derive(Deserialize)]
@@ -27,7 +26,7 @@ struct Index {
 
 fn index_of(rollout: &Rollout, files: &Files) -> Option<(PathBuf, Arc<Index>)> {
     let histories =
-        rollout.path.ancestors().find(|it| HISTORY_FOLDERS.iter().any(|name| it.ends_with(name)))?;
+        rollout.path.ancestors().find(|it| it.ends_with("sessions") || it.ends_with("archived_sessions"))?;
     let path = files.find(&histories.with_file_name("session_index.jsonl"))?;
     let index = files.shared(&path, || match files.lines::<Naming>(&path) {
         Ok(mut lines) => Index {

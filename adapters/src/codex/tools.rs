@@ -1,37 +1,37 @@
 //! Tool calls. Up to three records tell of one: the call, its result and its end event.
 
-use std::collections::HashMap;
-
+use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use sessum_core::builder::SpanRef;
+use sessum_core::dialect::ToolCall;
+use sessum_core::dialect::responses::{blocks, texts};
 use sessum_core::json::{Members, RawJson, TextOr};
-use sessum_core::model::{Block, Category, Llm, Media, Outcome, Timestamp, Tool};
+use sessum_core::model::{Block, Category, Llm, Media, Origin, Outcome, Tool};
 use sessum_core::{Key, Name, SessionBuilder, Text};
 
-use super::calls::Place;
+use super::ids::{is_random, is_unique, words_key};
 use super::line::Item;
-use super::message;
 use super::outcome::{self, ENVELOPE_OPENING, Process};
-use super::rollout::{is_random, is_unique};
+use super::shell::{command_line, is_within, take_output};
 use super::spawns::Spawns;
-use super::toolbox::{category, command_line};
-use crate::shared::members::member;
-
-pub(super) const QUESTION_TOOL: &str = "request_user_input";
+use super::thread::ThreadReader;
+use super::wording;
 
 /// The tool calls of one thread.
 #[derive(Default)]
 pub(super) struct Tools {
-    calls: Vec<ToolCall>,
-    by_id: HashMap<String, usize>,
+    calls: Vec<Call>,
+    by_id: FxHashMap<Key, usize>,
     /// The calls whose commands outlived them, by the id that `write_stdin` polls.
-    by_process: HashMap<u64, usize>,
+    by_process: FxHashMap<Key, usize>,
     /// The script that has no result yet.
-    running_script: Option<usize>,
+    pub(super) running_script: Option<usize>,
+    /// The notes in results that came before their calls, by the call's id.
+    early_notes: FxHashMap<Key, Vec<Text>>,
     spawns: Spawns,
 }
 
-struct ToolCall {
+struct Call {
     span: SpanRef<Tool>,
     role: Role,
     /// What its result and its end event say.
@@ -68,204 +68,192 @@ struct Envelope {
     rest: Members,
 }
 
-impl Tools {
-    pub(super) fn begin_turn(&mut self) {
-        self.running_script = None;
-    }
-
-    pub(super) fn read_call(
+impl ThreadReader<'_> {
+    pub(super) fn read_tool_call(
         &mut self,
-        item: Item,
-        call: SpanRef<Llm>,
-        place: Place,
+        item: &Item,
+        reply: SpanRef<Llm>,
         session: &mut SessionBuilder<'_>,
     ) {
-        let Item { kind, name, call_id, arguments, input, action, mut rest, .. } = item;
-        let name = name.unwrap_or_else(|| kind.trim_end_matches("_call").to_owned());
-        let category = category(&name, rest.read::<Name>("namespace").as_deref());
-        let input = arguments.or(input).or(action.map(TextOr::Other));
+        let ToolCall { id, name, input, result, mut native, .. } = item.tool_call();
+        let category =
+            match (native.parse::<Name>("namespace").as_deref(), session.conventions().category(&name)) {
+                (Some("collaboration" | "multi_agent_v1"), _) => Category::Agent,
+                (Some(namespace), _) if namespace.starts_with("mcp") => Category::Mcp,
+                (Some("web"), Category::Other | Category::Plan | Category::Agent) => Category::Web,
+                (_, by_name) => by_name,
+            };
         let is_script = category == Category::Shell && matches!(name.as_str(), "exec" | "wait");
-        let shell: ShellArguments = match &input {
+        let shell: Option<ShellArguments> = match &input {
             Some(TextOr::Text(text)) if category == Category::Shell && !is_script => text.parse(),
             Some(TextOr::Other(value)) if category == Category::Shell => value.parse(),
             _ => None,
-        }
-        .unwrap_or_default();
+        };
+        let shell = shell.unwrap_or_default();
         let role = match shell.session_id {
             Some(process) => Role::Poll(process),
             None if is_script => Role::Script,
-            None if name == "spawn_agent" && !place.is_before_fork => Role::Spawn,
-            None if name == QUESTION_TOOL => Role::Question,
+            None if name == "spawn_agent" && !self.turn.is_before_fork => Role::Spawn,
+            None if name == "request_user_input" => Role::Question,
             None => Role::Plain,
         };
-        let key = match &call_id {
-            Some(id) if is_unique(id) => Key::new(id),
-            id => place.turn.with(id.as_ref().unwrap_or(&name)),
+        let id_key = id.as_ref().map(Key::new);
+        let in_turn = || self.turn_key.with(id.as_ref().unwrap_or(&name));
+        let (key, told_by) = match &id {
+            Some(id) if is_random(id) => (id_key, None),
+            Some(id) if is_unique(id) => (id_key, Some(in_turn())),
+            _ => (Some(in_turn()), None),
         };
-        let told_by =
-            call_id.as_ref().filter(|id| is_unique(id) && !is_random(id)).map(|id| place.turn.with(id));
-        // The provider runs some tools itself, and then no result follows.
-        let ended = match rest.read::<Name>("status").filter(|_| call_id.is_none()).as_deref() {
-            Some("completed") => Some(Outcome::Ok),
-            Some("failed") => Some(Outcome::Error),
-            _ => None,
-        };
-        let mut image = None;
-        if kind == "image_generation_call" {
-            image = rest.read("result");
-            rest.remove("result");
-        }
-
-        self.by_id.extend(call_id.clone().map(|id| (id, self.calls.len())));
-        if role == Role::Script {
-            self.running_script = Some(self.calls.len());
-        }
-        let tool = session
-            .tool_call(call, name, category, call_id)
+        let image = if item.kind == "image_generation_call" { native.remove("result") } else { None };
+        let span = session
+            .tool_call(reply, name, category, id)
             .key(key)
             .told_by(told_by)
-            .started_at(place.time)
+            .started_at(self.now)
+            .arguments(input.as_ref())
             .command(shell.cmd.or(shell.command).as_ref().and_then(command_line))
-            .content(image.map(|data| Block::image(Media::from_base64(None, data))))
-            .native(&rest);
-        let tool = match &input {
-            Some(TextOr::Text(text)) => tool.input_text(text),
-            Some(TextOr::Other(value)) => tool.input(value),
-            None => tool,
-        };
-        let (span, output, commands) = (tool.handle(), None, Vec::new());
-        self.calls.push(ToolCall {
+            .content(image.and_then(|data| Some(Block::image(Media::from_base64(None, data.parse()?)))))
+            .native(&native)
+            .handle();
+
+        let index = self.tools.calls.len();
+        let ended = result.map(|it| if it.is_error == Some(true) { Outcome::Error } else { Outcome::Ok });
+        let (answered, output, commands) = (None, None, Vec::new());
+        self.tools.calls.push(Call {
             span,
             role,
-            answered: None,
+            answered,
             ended,
             was_polled_to_end: false,
             output,
             commands,
         });
+        if role == Role::Script {
+            self.tools.running_script = Some(index);
+        }
+        if let Some(id) = id_key {
+            self.tools.by_id.insert(id, index);
+            if let (Some(notes), Role::Question) = (self.tools.early_notes.remove(&id), role) {
+                self.report_notes(notes, session);
+            }
+        }
     }
 
-    pub(super) fn read_result(
-        &mut self,
-        item: &Item,
-        time: Option<Timestamp>,
-        session: &mut SessionBuilder<'_>,
-    ) {
+    pub(super) fn read_tool_result(&mut self, item: &Item, session: &mut SessionBuilder<'_>) {
         let id = item.call_id.as_deref().unwrap_or_default();
-        let text = message::texts(item.output.as_ref()).next().cloned().unwrap_or_default();
-        let verdict = outcome::of_result(&text);
-        let span = match self.by_id.get(id) {
-            Some(&place) => self.answer(place, &text, &verdict, session),
-            None => session.tool_result(id, verdict.outcome).handle(),
+        let text = texts(item.output.as_ref()).next().cloned().unwrap_or_default();
+        let index = self.tools.by_id.get(&Key::new(id)).copied();
+        let span = match index {
+            Some(index) => self.tools.answer(index, &text, session),
+            None => session.tool_result(id, outcome::of_result(&text).0).handle(),
         };
-        let is_enveloped = session.keeps_content() && text.starts_with(ENVELOPE_OPENING);
-        let tool = session.edit(span).ended_at(time).native(&item.rest);
-        match is_enveloped.then(|| text.parse::<Envelope>()).flatten() {
-            Some(envelope) => tool.block(Block::text(envelope.output)).native(&envelope.rest),
-            None => tool.content(message::blocks(item.output.as_ref())),
-        };
+        let tool = session.edit(span).ended_at(self.now).native(&item.rest);
+        let is_enveloped = tool.keeps_content() && text.starts_with(ENVELOPE_OPENING);
+        if is_enveloped && let Some(envelope) = text.parse::<Envelope>() {
+            tool.block(Block::text(envelope.output)).native(&envelope.rest);
+        } else {
+            tool.content(blocks(item.output.as_ref()));
+        }
+        match index {
+            _ if item.call_id.is_none() => {}
+            Some(index) if self.tools.calls[index].role != Role::Question => {}
+            Some(_) => self.report_notes(wording::notes(&text), session),
+            None => {
+                let notes = wording::notes(&text);
+                if !notes.is_empty() {
+                    self.tools.early_notes.insert(Key::new(id), notes);
+                }
+            }
+        }
     }
 
-    /// `None` if no call has had this id.
-    pub(super) fn is_question(&self, call_id: &str) -> Option<bool> {
-        self.by_id.get(call_id).map(|&place| self.calls[place].role == Role::Question)
+    /// What a person typed beside their answers to the model's questions is in the result of the call that asked.
+    fn report_notes(&self, notes: Vec<Text>, session: &mut SessionBuilder<'_>) {
+        if !notes.is_empty() {
+            let key = self.turn_key.with("notes").with(words_key(&notes));
+            let blocks = notes.into_iter().map(Block::text);
+            session.prompt(Origin::Person).key(key).at(self.now).mid_turn(true).content(blocks);
+        }
     }
 
-    fn answer(
+    /// Returns whether the event belongs to a call.
+    pub(super) fn read_tool_end(
         &mut self,
-        place: usize,
-        text: &Text,
-        verdict: &outcome::Verdict,
+        kind: &str,
+        mut end: Members,
         session: &mut SessionBuilder<'_>,
-    ) -> SpanRef<Tool> {
-        self.running_script.take_if(|script| *script == place);
-        let call = &mut self.calls[place];
+    ) -> bool {
+        let id: Text = end.parse_any(&["call_id", "id"]).unwrap_or_default();
+        let (index, is_in_script) = match (self.tools.by_id.get(&Key::new(&id)), self.tools.running_script) {
+            (Some(&index), _) => (index, false),
+            (None, Some(script)) if id.starts_with("exec-") => (script, true),
+            _ => return false,
+        };
+        let (call, outcome) = (&mut self.tools.calls[index], outcome::of_end(&end));
+        if call.role != Role::Plain {
+            self.tools.spawns.read_end(call.span, &end);
+        }
+        let mut output = if session.keeps_content() { take_output(&mut end) } else { None };
+        if is_in_script {
+            if outcome == Outcome::Error {
+                call.ended.get_or_insert(outcome);
+            }
+            call.commands.extend(end.get("command").and_then(command_line).map(|line| line.to_string()));
+        } else if call.answered.is_none() {
+            call.ended = Some(outcome);
+            call.output = output.take();
+            if let Some(output) = &mut call.output {
+                output.detach();
+            }
+            session.edit(call.span).ended_at(self.now);
+        } else {
+            call.ended = Some(outcome);
+            output = output.filter(|output| !output.is_empty() && !call.was_polled_to_end);
+        }
+        if session.keeps_content() {
+            end.extend(output.map(|output| ("aggregated_output", output.to_json())));
+            session.edit(call.span).member(kind, &end.into());
+        }
+        true
+    }
+}
+
+impl Tools {
+    fn answer(&mut self, index: usize, result: &Text, session: &mut SessionBuilder<'_>) -> SpanRef<Tool> {
+        let (outcome, process) = outcome::of_result(result);
+        self.running_script.take_if(|script| *script == index);
+        let call = &mut self.calls[index];
         // A script can send several results.
-        call.answered = call.answered.filter(|&earlier| earlier == Outcome::Error).or(Some(verdict.outcome));
-        let (span, role) = (call.span, call.role);
-        if let Some(output) = call.output.take().filter(|output| !is_within(output, text)) {
+        if call.answered != Some(Outcome::Error) {
+            call.answered = Some(outcome);
+        }
+        let span = call.span;
+        if let Some(output) = call.output.take().filter(|output| !is_within(output, result)) {
             session.edit(span).member("aggregated_output", &output.to_json());
         }
-        match (role, &verdict.process) {
+        match (call.role, process) {
             (Role::Poll(process), Process::Exited) => {
-                self.by_process.remove(&process).inspect(|&first| self.calls[first].was_polled_to_end = true);
+                if let Some(first) = self.by_process.remove(&Key::new(process)) {
+                    self.calls[first].was_polled_to_end = true;
+                }
             }
-            (Role::Plain, &Process::Running(process)) => drop(self.by_process.insert(process, place)),
-            (Role::Spawn, _) => self.spawns.read_result(span, text),
+            (Role::Plain, Process::Running(process)) => _ = self.by_process.insert(Key::new(process), index),
+            (Role::Spawn, _) => self.spawns.read_result(span, result),
             _ => {}
         }
         span
     }
 
-    /// Returns whether the event belongs to a call.
-    pub(super) fn read_end(
-        &mut self,
-        kind: &str,
-        mut members: Members,
-        time: Option<Timestamp>,
-        session: &mut SessionBuilder<'_>,
-    ) -> bool {
-        let id: String = member(&members, "call_id").or_else(|| member(&members, "id")).unwrap_or_default();
-        let named = self.by_id.get(&id).copied();
-        let Some(place) = named.or(self.running_script.filter(|_| id.starts_with("exec-"))) else {
-            return false;
-        };
-        let (call, outcome) = (&mut self.calls[place], outcome::of_end(&members));
-        if call.role != Role::Plain {
-            self.spawns.read_end(call.span, &members);
-        }
-        let output = take_output(&mut members).filter(|_| session.keeps_content());
-        if named.is_none() {
-            call.ended = call.ended.or(Some(outcome).filter(|&outcome| outcome == Outcome::Error));
-            call.commands.extend(members.get("command").and_then(command_line).map(|line| line.to_string()));
-            members.extend(output.map(|output| ("aggregated_output", output.to_json())));
-        } else if call.answered.is_none() {
-            (call.ended, call.output) = (Some(outcome), output);
-            call.output.iter_mut().for_each(Text::detach);
-            session.edit(call.span).ended_at(time);
-        } else {
-            call.ended = Some(outcome);
-            let unseen = output.filter(|output| !output.is_empty() && !call.was_polled_to_end);
-            members.extend(unseen.map(|output| ("aggregated_output", output.to_json())));
-        }
-        if session.keeps_content() {
-            session.edit(call.span).member(kind, &members.into());
-        }
-        true
-    }
-
     /// An end event can come turns after the result, so outcomes are known only now.
     pub(super) fn finish(self, session: &mut SessionBuilder<'_>) -> Spawns {
         for call in self.calls {
-            let outcome = match (call.answered, call.ended.filter(|_| !call.was_polled_to_end)) {
-                (Some(Outcome::Refused), _) | (_, Some(Outcome::Refused)) => Outcome::Refused,
-                (Some(Outcome::Error), _) | (_, Some(Outcome::Error)) => Outcome::Error,
-                (Some(Outcome::Ok), _) | (_, Some(Outcome::Ok)) => Outcome::Ok,
-                _ => Outcome::Unanswered,
-            };
+            let ended = if call.was_polled_to_end { None } else { call.ended };
+            let mut worst_first = [Outcome::Refused, Outcome::Error, Outcome::Ok].into_iter();
+            let outcome = worst_first.find(|&it| call.answered == Some(it) || ended == Some(it));
             let command = (!call.commands.is_empty()).then(|| Text::from(call.commands.join("\n")));
-            session.edit(call.span).outcome(outcome).command(command).content(call.output.map(Block::text));
+            let tool = session.edit(call.span).outcome(outcome.unwrap_or(Outcome::Unanswered));
+            tool.command(command).content(call.output.map(Block::text));
         }
         self.spawns
     }
-}
-
-/// Takes from an end event all that repeats its call's result, and returns the command's output.
-pub(super) fn take_output(members: &mut Members) -> Option<Text> {
-    let output = members.remove("aggregated_output");
-    let streams = members.remove("stdout");
-    for name in ["stderr", "formatted_output", "result", "content_items", "invocation", "arguments", "prompt"]
-    {
-        members.remove(name);
-    }
-    output.or(streams)?.parse()
-}
-
-/// Whether the model was given all of `output`. A result that was cut says so in its first lines.
-fn is_within(output: &Text, result: &Text) -> bool {
-    let head = result.head(384);
-    let was_cut = ["Total output lines", "truncated output"].iter().any(|sign| head.contains(sign));
-    !was_cut && result.tail(32).trim_end().ends_with(output.tail(16).trim_end())
-        || output.is_empty()
-        || head.starts_with(ENVELOPE_OPENING)
 }

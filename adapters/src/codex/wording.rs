@@ -2,13 +2,12 @@
 
 use serde::Deserialize;
 use sessum_core::builder::tagged;
+use sessum_core::dialect::responses::{Content, blocks, texts};
 use sessum_core::json::Members;
 use sessum_core::model::Block;
-use sessum_core::{Key, Text};
+use sessum_core::{Key, Name, Text};
 
-use super::line::{Content, Item};
-use super::message::{blocks, texts};
-use crate::shared::members::member;
+use super::line::{Item, PROVENANCE};
 
 /// How the texts begin that Codex itself sends in the `user` role.
 const HARNESS_OPENINGS: &[&str] = &[
@@ -66,24 +65,25 @@ pub(super) enum Author {
 }
 
 /// What began a thread.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) enum Client {
+    #[default]
     Terminal,
     /// The editor's extension ran `codex exec`, as it does for a title.
-    EditorErrand,
+    EditorExec,
     Other,
 }
 
-pub(super) struct Said {
+/// A `user` message or a user event.
+pub(super) struct UserInput {
     pub(super) author: Author,
     /// The wrappers of typed words are context.
     pub(super) blocks: Vec<Block>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Deserialize)]
 struct Provenance {
-    #[serde(default)]
-    content_item_kinds: Vec<String>,
+    content_item_kinds: Vec<Name>,
 }
 
 #[derive(Deserialize)]
@@ -99,9 +99,9 @@ struct Answers<T> {
 
 impl Client {
     pub(super) fn of(header: &Members) -> Self {
-        let is_exec = member::<Text>(header, "source").is_some_and(|source| source == "exec");
-        match member::<String>(header, "originator").as_deref() {
-            Some("codex_vscode") if is_exec => Self::EditorErrand,
+        let is_exec = header.parse("source") == Some(Name::from("exec"));
+        match header.parse::<Name>("originator").as_deref() {
+            Some("codex_vscode") if is_exec => Self::EditorExec,
             Some(name) if !TERMINALS.contains(&name) => Self::Other,
             _ => Self::Terminal,
         }
@@ -114,72 +114,66 @@ impl Client {
             || text.as_str().trim().split_once('\n').is_some_and(|(first, _)| first.contains(" title"));
         match self {
             Self::Terminal => false,
-            Self::EditorErrand => begins_with_any(text, TITLE_OPENINGS) || names_title(),
+            Self::EditorExec => begins_with_any(text, TITLE_OPENINGS) || names_title(),
             Self::Other => begins_with_any(text, TITLE_OPENINGS),
         }
     }
 }
 
-impl Said {
-    /// The same for a message and its event.
-    pub(super) fn gist(&self) -> Key {
-        Key::new(self.opening().unwrap_or_default().head(HEAD_BYTES).trim())
+impl UserInput {
+    /// `kinds` are the [`part_kinds`] of a message.
+    pub(super) fn read(content: Option<&Content>, kinds: &[Name]) -> Self {
+        let is_tagged = |text: &Text| begins_with_any(text, HARNESS_OPENINGS);
+        let is_typed = kinds.iter().any(|kind| *kind == "user.text" || *kind == "user.image");
+        if !is_typed && texts(content).next().is_some() && texts(content).all(is_tagged) {
+            return Self { author: Author::Tagged, blocks: blocks(content).collect() };
+        }
+        let mut all = Vec::new();
+        for (index, block) in blocks(content).enumerate() {
+            let Some(text) = block.as_text() else {
+                all.push(block);
+                continue;
+            };
+            let is_added = match kinds.get(index) {
+                Some(kind) if is_typed => !kind.starts_with("user."),
+                _ => is_tagged(text),
+            };
+            if is_added || begins_with_any(text, IMAGE_WRAPPERS) {
+                all.push(Block::context(text.clone()));
+            } else if let Some(replies) = replies(text) {
+                all.push(Block::context(text.clone()));
+                all.extend(replies.into_iter().map(|reply| Block::text(reply.answer)));
+            } else if let Some(start) = request_start(text) {
+                all.extend([Block::context(text.slice(..start)), Block::text(text.slice(start..).trim())]);
+            } else {
+                all.push(block);
+            }
+        }
+        Self { author: if is_typed { Author::Typed } else { Author::Untagged }, blocks: all }
+    }
+
+    /// How its first text begins, which is the same for a message and its event.
+    pub(super) fn start(&self) -> Key {
+        Key::new(self.texts().next().map(|text| text.head(HEAD_BYTES)).unwrap_or_default().trim())
     }
 
     /// How each of its texts begins.
-    pub(super) fn openings(&self) -> Vec<String> {
-        let heads =
-            self.blocks.iter().filter_map(Block::as_text).map(|it| it.head(HEAD_BYTES).trim().to_owned());
-        heads.filter(|head| !head.is_empty()).collect()
+    pub(super) fn openings(&self) -> impl Iterator<Item = String> {
+        self.texts().map(|text| text.head(HEAD_BYTES).trim().to_owned()).filter(|head| !head.is_empty())
     }
 
     pub(super) fn is_sent_by_app(&self) -> bool {
-        self.opening().is_some_and(|words| begins_with_any(&words, APP_OPENINGS))
+        self.texts().next().is_some_and(|words| begins_with_any(words, APP_OPENINGS))
     }
 
-    fn opening(&self) -> Option<Text> {
-        self.blocks.iter().find_map(Block::as_text).cloned()
+    fn texts(&self) -> impl Iterator<Item = &Text> {
+        self.blocks.iter().filter_map(Block::as_text)
     }
 }
 
 /// Where each part of a message came from, if its version says.
-pub(super) fn kinds(item: &Item) -> Vec<String> {
-    let provenance: Option<Provenance> = item.rest.read("internal_chat_message_metadata_passthrough");
-    provenance.unwrap_or_default().content_item_kinds
-}
-
-pub(super) fn read(content: Option<&Content>, kinds: &[String]) -> Said {
-    let is_tagged = |text: &Text| begins_with_any(text, HARNESS_OPENINGS);
-    let author = if kinds.iter().any(|kind| kind == "user.text" || kind == "user.image") {
-        Author::Typed
-    } else if texts(content).next().is_some() && texts(content).all(is_tagged) {
-        return Said { author: Author::Tagged, blocks: blocks(content).collect() };
-    } else {
-        Author::Untagged
-    };
-
-    let mut all = Vec::new();
-    for (place, block) in blocks(content).enumerate() {
-        let Some(text) = block.as_text() else {
-            all.push(block);
-            continue;
-        };
-        let is_added = match kinds.get(place).filter(|_| author == Author::Typed) {
-            Some(kind) => !kind.starts_with("user."),
-            None => is_tagged(text),
-        };
-        if is_added || begins_with_any(text, IMAGE_WRAPPERS) {
-            all.push(Block::context(text.clone()));
-        } else if let Some(replies) = replies(text) {
-            all.push(Block::context(text.clone()));
-            all.extend(replies.into_iter().map(|reply| Block::text(reply.answer)));
-        } else if let Some(start) = request_start(text) {
-            all.extend([Block::context(text.slice(..start)), Block::text(text.slice(start..).trim())]);
-        } else {
-            all.push(block);
-        }
-    }
-    Said { author, blocks: all }
+pub(super) fn part_kinds(item: &Item) -> Vec<Name> {
+    item.rest.read(PROVENANCE).map(|it: Provenance| it.content_item_kinds).unwrap_or_default()
 }
 
 /// The words in a result of `request_user_input` that were typed and not chosen.
@@ -197,6 +191,9 @@ fn replies(text: &Text) -> Option<Vec<Reply>> {
 /// Where the typed words begin, if an editor put its context before them.
 fn request_start(text: &Text) -> Option<usize> {
     let whole = text.as_str();
+    if !whole.contains('#') {
+        return None;
+    }
     let after = |heading: &str| {
         let begins_line = |&(at, _): &(usize, &str)| at == 0 || whole[..at].ends_with('\n');
         whole.rmatch_indices(heading).find(begins_line).map(|(at, _)| at + heading.len())
@@ -209,5 +206,6 @@ fn request_start(text: &Text) -> Option<usize> {
 
 fn begins_with_any(text: &Text, openings: &[&str]) -> bool {
     let head = text.head(HEAD_BYTES);
-    openings.iter().any(|opening| head.trim_start().starts_with(opening))
+    let head = head.trim_start();
+    openings.iter().any(|opening| head.starts_with(opening))
 }
