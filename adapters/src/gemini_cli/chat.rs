@@ -7,11 +7,10 @@ use serde::Deserialize;
 use sessum_core::Key;
 use sessum_core::discovery::Candidate;
 use sessum_core::files::Files;
-use sessum_core::json::{Members, Records};
+use sessum_core::json::Records;
 use sessum_core::model::Timestamp;
 
-use super::content;
-use super::file::{Line, Message};
+use super::record::{Line, Message};
 
 /// A fork's notice and the first prompt are within this many lines.
 const OPENING_LINES: usize = 6;
@@ -77,8 +76,11 @@ impl Chat {
             let tmp = path.ancestors().nth(if is_nested { 4 } else { 3 });
             is_in_place(path, name) && tmp.is_some_and(|tmp| tmp.ends_with(".gemini/tmp"))
         };
-        let stated = header.session_id.filter(|_| header.project_hash.is_some());
-        let id = stated.or_else(|| is_vouched_for().then(|| stem.to_owned()))?;
+        let id = match header.session_id {
+            Some(id) if header.project_hash.is_some() => id,
+            _ if is_vouched_for() => stem.to_owned(),
+            _ => return None,
+        };
         // A document's `kind` follows its messages, so the head may lack it.
         let is_named_as_subagent = is_nested || (stem == id && id.len() < UNIQUE_ID_LENGTH);
         let is_subagent = header.kind.map_or(is_named_as_subagent, |kind| kind == "subagent");
@@ -86,10 +88,10 @@ impl Chat {
         let parent_id =
             is_subagent.then(|| if name.starts_with("session-") { id.clone() } else { folder.into() });
 
-        let source = opening.first().and_then(content::import_source);
-        let first_prompt = opening.iter().find(|it| it.kind == "user" && !content::is_session_context(it));
+        let source = opening.first().and_then(Message::import_source);
+        let first_prompt = opening.iter().find(|it| it.kind == "user" && !it.is_session_context());
         let mut links = vec![Key::new("gemini-chat").with(stem)];
-        links.extend(source.as_deref().map(|source| Key::new("gemini-chat").with(self::stem(source))));
+        links.extend(source.map(|source| Key::new("gemini-chat").with(self::stem(&source.as_str()))));
         // A fork of a compacted session shares no opening with it, and an export can have any name.
         links.extend(header.project_hash.iter().map(|hash| Key::new("gemini-project").with(hash)));
         links.extend(first_prompt.map(|prompt| Key::new(&prompt.id)));
@@ -121,27 +123,31 @@ impl Chat {
 
     /// The id of a sub-agent's run, made distinct where Gemini CLI's own is its parent's.
     pub(super) fn run_id(&self) -> String {
-        match self.started.filter(|_| self.parent_id.as_ref() == Some(&self.id)) {
-            Some(started) => format!("{}-{}", self.id, started.as_millis()),
-            None => self.id.clone(),
+        match self.started {
+            Some(started) if self.parent_id.as_ref() == Some(&self.id) => {
+                format!("{}-{}", self.id, started.as_millis())
+            }
+            _ => self.id.clone(),
         }
     }
 }
 
 /// Gives a copy that has lost its header that of a whole file with the same name and opening.
 pub(super) fn restore_headers(candidates: &mut [Candidate]) {
-    let whole =
-        candidates.iter().filter_map(Candidate::data::<Chat>).filter(|chat| chat.project_hash.is_some());
-    let by_name: FxHashMap<_, _> = whole.filter_map(|chat| Some((*chat.links.first()?, chat))).collect();
-    let restored = |(place, candidate): (usize, &Candidate)| {
-        let copy = candidate.data::<Chat>().filter(|chat| chat.project_hash.is_none())?;
-        let whole = *by_name.get(copy.links.first()?)?;
-        let (path, size, is_document) = (copy.path.clone(), copy.size, copy.is_document);
-        let is_its_copy = copy.links.iter().all(|link| whole.links.contains(link));
-        is_its_copy.then(|| (place, Chat { path, size, is_document, ..whole.clone() }))
-    };
-    for (place, chat) in candidates.iter().enumerate().filter_map(restored).collect::<Vec<_>>() {
-        candidates[place] = chat.into_candidate();
+    let chats = || candidates.iter().enumerate().filter_map(|(index, it)| Some((index, it.data::<Chat>()?)));
+    let whole = chats().filter(|(_, chat)| chat.project_hash.is_some());
+    let by_name: FxHashMap<_, _> = whole.map(|(_, chat)| (chat.links[0], chat)).collect();
+    let mut restored = Vec::new();
+    for (index, copy) in chats().filter(|(_, chat)| chat.project_hash.is_none()) {
+        if let Some(&whole) = by_name.get(&copy.links[0])
+            && copy.links.iter().all(|link| whole.links.contains(link))
+        {
+            let (path, size, is_document) = (copy.path.clone(), copy.size, copy.is_document);
+            restored.push((index, Chat { path, size, is_document, ..whole.clone() }));
+        }
+    }
+    for (index, chat) in restored {
+        candidates[index] = chat.into_candidate();
     }
 }
 
@@ -154,10 +160,9 @@ fn stem(path: &str) -> &str {
 fn read_opening_lines(files: &Files, path: &Path) -> (Header, Vec<Message>) {
     let (mut header, mut opening) = (None, Vec::new());
     for line in files.lines::<Line>(path).into_iter().flatten().take(OPENING_LINES) {
-        let is_header = |rest: &Members| rest.get("sessionId").is_some();
         match line.value.into_message() {
             Ok(message) => opening.push(message),
-            Err(rest) if header.is_none() && is_header(&rest) => header = line.raw.parse(),
+            Err(rest) if header.is_none() && rest.get("sessionId").is_some() => header = line.raw.parse(),
             Err(_) => {}
         }
     }

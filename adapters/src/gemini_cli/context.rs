@@ -1,20 +1,20 @@
 //! Which messages the model still sees, as rewinds, removals and compactions change that.
 
-use std::collections::HashMap;
 use std::ops::Range;
 
+use rustc_hash::FxHashMap;
 use sessum_core::builder::{Mark, SpanRef};
 use sessum_core::model::{Event, Llm, Prompt};
 use sessum_core::{Key, SessionBuilder};
 
 /// The messages of one thread, by the keys of their ids.
 pub(super) struct Context {
-    messages: HashMap<Key, Entry>,
+    messages: FxHashMap<Key, Entry>,
     /// Those of the current file, in order. A copy of a file repeats its rewinds, which must not reach the
     /// messages that only other files have.
     order: Vec<Key>,
     /// The `user` messages that began an exchange, each with the point before it.
-    openers: Vec<(Key, Mark)>,
+    exchanges: Vec<(Key, Mark)>,
     /// The point after the directory listing, which no compaction replaces.
     start: Mark,
 }
@@ -43,11 +43,11 @@ pub(super) enum Reported {
 
 impl Context {
     pub(super) fn new(start: Mark) -> Self {
-        Self { messages: HashMap::new(), order: Vec::new(), openers: Vec::new(), start }
+        Self { messages: FxHashMap::default(), order: Vec::new(), exchanges: Vec::new(), start }
     }
 
     pub(super) fn begin_file(&mut self) {
-        self.take_from(0);
+        self.take_out(0..self.order.len());
     }
 
     /// What became of the message `id`, if it has been seen. It is then in the context again.
@@ -64,52 +64,57 @@ impl Context {
         self.order.push(id);
     }
 
-    pub(super) fn add_opener(&mut self, id: Key, before: Mark) {
-        self.openers.push((id, before));
+    pub(super) fn add_exchange(&mut self, id: Key, before: Mark) {
+        self.exchanges.push((id, before));
     }
 
     /// The directory listing ends at `mark`.
     pub(super) fn start_at(&mut self, mark: Mark) {
-        if self.openers.is_empty() {
+        if self.exchanges.is_empty() {
             self.start = mark;
         }
     }
 
     /// Abandons the message `id` and all later ones; all, if it is unknown.
     pub(super) fn rewind(&mut self, id: Key, session: &mut SessionBuilder<'_>) {
-        let place = self.order.iter().rposition(|&known| known == id).unwrap_or(0);
-        self.take_from(place).into_iter().for_each(|id| self.remove(id, session));
+        let taken = self.take_out(self.index_of(id)..self.order.len());
+        self.remove(&taken, session);
     }
 
-    /// Abandons a message, unless a compaction has taken it out: a copy of a file repeats its removals.
-    pub(super) fn remove(&mut self, id: Key, session: &mut SessionBuilder<'_>) {
-        let Some(entry) = self.messages.get_mut(&id).filter(|entry| entry.fate.is_none()) else { return };
-        entry.fate = Some(Fate::Abandoned);
-        match entry.reported {
-            Reported::Prompt(span) => drop(session.edit(span).abandoned(true)),
-            Reported::Call(span) => drop(session.edit(span).abandoned(true)),
-            Reported::Event(span) => drop(session.edit(span).abandoned(true)),
-            Reported::Nothing => {}
+    /// Abandons messages, unless a compaction has taken them out: a copy of a file repeats its removals.
+    pub(super) fn remove(&mut self, ids: &[Key], session: &mut SessionBuilder<'_>) {
+        for id in ids {
+            let Some(entry) = self.messages.get_mut(id).filter(|entry| entry.fate.is_none()) else {
+                continue;
+            };
+            entry.fate = Some(Fate::Abandoned);
+            match entry.reported {
+                Reported::Prompt(span) => _ = session.edit(span).abandoned(true),
+                Reported::Call(span) => _ = session.edit(span).abandoned(true),
+                Reported::Event(span) => _ = session.edit(span).abandoned(true),
+                Reported::Nothing => {}
+            }
         }
     }
 
     /// Takes out the messages before the summary `id`, and returns their spans but for the last `kept`
     /// exchanges, which were written again. `end` is the point before the summary.
     pub(super) fn compact(&mut self, id: Key, kept: usize, end: Mark) -> Range<Mark> {
-        let place = self.order.iter().rposition(|&known| known == id).unwrap_or(0);
-        for id in self.order.drain(..place) {
-            if let Some(entry) = self.messages.get_mut(&id) {
-                (entry.is_in_order, entry.fate) = (false, entry.fate.or(Some(Fate::Compacted)));
-            }
+        for id in self.take_out(0..self.index_of(id)) {
+            self.messages.entry(id).and_modify(|entry| entry.fate = entry.fate.or(Some(Fate::Compacted)));
         }
-        self.openers
+        self.exchanges
             .retain(|(id, _)| self.messages.get(id).is_some_and(|it| it.fate != Some(Fate::Abandoned)));
-        self.openers.drain(..self.openers.len().saturating_sub(kept));
-        self.start..self.openers.first().map_or(end, |&(_, before)| before)
+        self.exchanges.drain(..self.exchanges.len().saturating_sub(kept));
+        self.start..self.exchanges.first().map_or(end, |&(_, before)| before)
     }
 
-    fn take_from(&mut self, place: usize) -> Vec<Key> {
-        let taken = self.order.split_off(place);
+    fn index_of(&self, id: Key) -> usize {
+        self.order.iter().rposition(|&known| known == id).unwrap_or(0)
+    }
+
+    fn take_out(&mut self, range: Range<usize>) -> Vec<Key> {
+        let taken: Vec<_> = self.order.drain(range).collect();
         for id in &taken {
             self.messages.entry(*id).and_modify(|entry| entry.is_in_order = false);
         }

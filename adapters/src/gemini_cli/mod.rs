@@ -1,21 +1,24 @@
 //! Gemini CLI: a log of what the model should see next, which repeats, rewrites and removes messages.
 
 mod chat;
-mod content;
 mod context;
-mod file;
+mod delegations;
 mod project;
-mod read;
+mod record;
 mod remarks;
 mod seams;
 mod thread;
 mod tools;
+mod wording;
 
+use sessum_core::builder::Conventions;
 use sessum_core::discovery::{Candidate, FileHead, Folder, Seams, threads_of_sessions};
 use sessum_core::files::Files;
+use sessum_core::model::{Category, Relation};
 use sessum_core::{Adapter, AdapterRegistration, Harness, Key, SessionBuilder};
 
 use self::chat::Chat;
+use self::thread::ThreadReader;
 
 static GEMINI_CLI: Harness = Harness::new("gemini-cli", "Gemini CLI's chats, as documents and as JSON Lines")
     .roots(&[
@@ -28,7 +31,27 @@ static GEMINI_CLI: Harness = Harness::new("gemini-cli", "Gemini CLI's chats, as 
     .open_folders()
     .private(&["extensions", "history", "antigravity-browser-profile"])
     .names(&["chats", "session-*.json", "session-*.jsonl"])
-    .signs(&["\"projectHash\""]);
+    .signs(&["\"projectHash\""])
+    .conventions(&CONVENTIONS);
+
+static CONVENTIONS: Conventions = Conventions::new()
+    .tools(&[
+        ("run_shell_command", Category::Shell),
+        ("read_file|read_many_files", Category::Read),
+        ("write_file|replace", Category::Edit),
+        ("list_directory|glob|grep_search|search_file_content", Category::Search),
+        ("web_fetch|google_web_search", Category::Web),
+        ("write_todos|enter_plan_mode|exit_plan_mode|tracker_*", Category::Plan),
+        ("invoke_agent|delegate_to_agent|generalist|codebase_investigator|cli_help", Category::Agent),
+        ("mcp_*|*__*", Category::Mcp),
+    ])
+    .only_listed_tools()
+    .refusals(&[
+        "*User denied execution",
+        "*User did not allow",
+        "*denied by policy",
+        "*Tool execution blocked",
+    ]);
 
 /// The files of one thread, the oldest first. Never empty.
 type Thread = Vec<Chat>;
@@ -47,17 +70,18 @@ impl Adapter for GeminiCli {
             // The rest is tool output, saved copies of chats and what was typed.
             folder.claim(|entry| !entry.name().starts_with("chats"));
         }
-        for entry in
-            folder.entries().iter().filter(|it| !it.is_folder() && chat::is_in_place(it.path(), it.name()))
-        {
-            if let Some(chat) = Chat::scan(folder.files(), entry.path(), entry.name()) {
+        for entry in folder.entries().iter().filter(|entry| !entry.is_folder()) {
+            if chat::is_in_place(entry.path(), entry.name())
+                && let Some(chat) = Chat::scan(folder.files(), entry.path(), entry.name())
+            {
                 folder.found(chat.into_candidate());
             }
         }
     }
 
     fn scan_file(&self, head: &FileHead<'_>) -> Option<Candidate> {
-        if !(head.contains("\"projectHash\"") && head.contains("\"sessionId\""))
+        if !head.contains("\"projectHash\"")
+            || !head.contains("\"sessionId\"")
             || chat::is_leftover(head.name())
         {
             return None;
@@ -75,16 +99,31 @@ impl Adapter for GeminiCli {
     }
 
     fn revision(&self, candidate: &Candidate, files: &Files) -> Key {
-        let chats = candidate.data::<Vec<Thread>>().and_then(|threads| threads.first());
-        files
-            .revision(candidate.files())
-            .with(files.revision(project::files_of(chats.map_or(&[], Vec::as_slice), files)))
+        let chats = candidate.data::<Vec<Thread>>().map_or(&[][..], |threads| &threads[0]);
+        files.revision(candidate.files()).with(files.revision(project::files_of(chats, files)))
     }
 
     fn read(&self, candidate: &Candidate, session: &mut SessionBuilder<'_>) {
-        if let Some(threads) = candidate.data::<Vec<Thread>>() {
-            read::read(threads, session);
+        let Some([main, subagents @ ..]) = candidate.data::<Vec<Thread>>().map(Vec::as_slice) else { return };
+        session.set_source(&main[0].path, 0);
+        let mut calls = ThreadReader::read(main, session).tools.delegations;
+        let mut runs = Vec::new();
+        for chats in subagents {
+            session.set_source(&chats[0].path, 0);
+            let run = session.subagent(&chats[0].run_id()).age(chats[0].started).handle();
+            session.enter(Some(run));
+            let reader = ThreadReader::read(chats, session);
+            calls.extend(reader.tools.delegations);
+            runs.push((&chats[0], reader.first_prompt));
         }
+        for (chat, prompt) in runs {
+            delegations::link(chat, prompt.as_deref(), &mut calls, session);
+        }
+        session.header().started_at = main.iter().filter_map(|chat| chat.started).min();
+        if let Some(parent) = main.iter().find_map(|chat| chat.parent_id.as_ref()) {
+            session.set_parent(Relation::Subagent, self.harness(), parent);
+        }
+        project::read_directory(main, session);
     }
 }
 

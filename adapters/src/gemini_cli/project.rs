@@ -65,13 +65,12 @@ fn from_registry(chat: &Chat, session: &mut SessionBuilder<'_>) -> Option<String
     let directories = files.shared(&path, || {
         let loaded = files.document::<Registry>(&path);
         let is_damaged = loaded.value.is_none();
-        let both_names = |(directory, name): (String, String)| {
-            [(sha256(&directory), directory.clone()), (name, directory)]
-        };
-        Directories {
-            by_name: loaded.value.into_iter().flat_map(|it| it.projects).flat_map(both_names).collect(),
-            is_damaged,
+        let mut by_name = BTreeMap::new();
+        for (directory, name) in loaded.value.into_iter().flat_map(|registry| registry.projects) {
+            by_name.insert(hex::encode(Sha256::digest(&directory)), directory.clone());
+            by_name.insert(name, directory);
         }
+        Directories { by_name, is_damaged }
     });
     if directories.is_damaged {
         let message = "the list of projects could not be read, so the working directory is unknown";
@@ -81,8 +80,4 @@ fn from_registry(chat: &Chat, session: &mut SessionBuilder<'_>) -> Option<String
     let directory = names.find_map(|name| directories.by_name.get(name))?;
     session.set_source(&path, 0);
     Some(directory.clone())
-}
-
-fn sha256(directory: &str) -> String {
-    hex::encode(Sha256::digest(directory))
 }

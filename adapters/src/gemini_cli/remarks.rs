@@ -6,7 +6,7 @@ use serde::Deserialize;
 use sessum_core::Text;
 use sessum_core::builder::remark::{self, Choice};
 
-use super::file::ToolCall;
+use super::record::ToolCall;
 
 #[derive(Deserialize)]
 struct Questions {
@@ -25,7 +25,7 @@ struct Question {
 
 #[derive(Deserialize)]
 struct Answers {
-    /// By the question's place.
+    /// By the question's index.
     answers: BTreeMap<String, String>,
 }
 
@@ -45,7 +45,7 @@ fn objection(result: &Text) -> Option<String> {
 
 fn own_answers(call: &ToolCall, result: &Text) -> Option<Vec<String>> {
     let (Questions { questions }, Answers { answers }) = (call.args.as_ref()?.parse()?, result.parse()?);
-    let own = |(place, question): (usize, &Question)| question.typed_part(answers.get(&place.to_string())?);
+    let own = |(index, question): (usize, &Question)| question.typed_part(answers.get(&index.to_string())?);
     Some(questions.iter().enumerate().filter_map(own).collect())
 }
 

@@ -88,9 +88,8 @@ impl Seams for Headers {
         {
             let adopt =
                 |id: String| (subagent_path(UNKNOWN_PARENT, &id), subagent_path(&own.session_id, &id));
-            return Seam::Move(
-                reply.tool_calls.into_iter().filter_map(|call| call.agent_id).map(adopt).collect(),
-            );
+            let agents = reply.tool_calls.into_iter().filter_map(|call| call.agent_id);
+            return Seam::Move(agents.map(adopt).collect());
         }
         Seam::None
     }

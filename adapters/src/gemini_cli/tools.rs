@@ -1,22 +1,17 @@
 //! Tool calls, which their message states anew as each gets further.
 
-use std::collections::{HashMap, HashSet};
-
+use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use sessum_core::builder::SpanRef;
-use sessum_core::json::{RawJson, TextOr};
-use sessum_core::model::{Block, Category, Llm, Outcome, Prompt, Timestamp, Tool};
+use sessum_core::dialect::gemini::{FunctionResponse, blocks, responses, texts};
+use sessum_core::json::RawJson;
+use sessum_core::model::{Category, Llm, Outcome, Tool};
 use sessum_core::{Key, SessionBuilder, Text};
 
-use super::file::{FunctionResponse, Message, ToolCall};
-use super::{content, remarks};
-
-/// How much of a sub-agent's task is compared.
-pub(super) const TASK_BYTES: usize = 2048;
-
-/// The errors of a call that did not run have one of these near their start.
-const REFUSALS: &[&str] =
-    &["User denied execution", "User did not allow", "denied by policy", "Tool execution blocked"];
+use super::context::{Context, Reported};
+use super::delegations::{Delegation, TASK_BYTES};
+use super::record::{Message, ToolCall};
+use super::remarks;
 
 /// How the shell tool's result begins when the command was stopped.
 const STOPPED: &[&str] = &["Command was cancelled by user", "Command was automatically cancelled"];
@@ -28,20 +23,9 @@ const TRAILER: &[&str] =
 /// The tool calls of one thread.
 #[derive(Default)]
 pub(super) struct Tools {
-    /// By their message's id and their own, with whether each has ended.
-    calls: HashMap<Key, (SpanRef<Tool>, bool)>,
-    ids: HashSet<Key>,
-    delegations: Vec<Delegation>,
-}
-
-/// A call that started a sub-agent.
-pub(super) struct Delegation {
-    pub(super) span: SpanRef<Tool>,
-    pub(super) agent_id: Option<String>,
-    pub(super) agent_name: Option<String>,
-    pub(super) task: Option<String>,
-    pub(super) made: Option<Timestamp>,
-    pub(super) answered: Option<Timestamp>,
+    /// By their message's id and their own.
+    calls: FxHashMap<Key, SpanRef<Tool>>,
+    pub(super) delegations: Vec<Delegation>,
 }
 
 #[derive(Default, Deserialize)]
@@ -55,81 +39,70 @@ struct Arguments {
 }
 
 impl Tools {
-    /// Returns the prompts that it found in results, with their keys.
+    /// The prompts that it finds in results are added to `context`.
     pub(super) fn read(
         &mut self,
         message: &Message,
         reply: SpanRef<Llm>,
+        context: &mut Context,
         session: &mut SessionBuilder<'_>,
-    ) -> Vec<(Key, SpanRef<Prompt>)> {
-        let mut prompts = Vec::new();
-        let mut uses = HashMap::<_, u64>::new();
+    ) {
+        let mut uses = FxHashMap::<Key, u64>::default();
         for call in message.tool_calls.iter().flatten() {
-            let number = *uses.entry(&call.id).and_modify(|uses| *uses += 1).or_default();
-            let key = Key::new(&message.id).with(&call.id).with(number);
-            let known = self.calls.get(&key).copied();
-            if known.is_some_and(|(_, has_ended)| has_ended) {
+            let id = Key::new(&message.id).with(&call.id);
+            let key = id.with(*uses.entry(id).and_modify(|uses| *uses += 1).or_default());
+            let known = self.calls.get(&key).and_then(|&span| session.reported_tool(span));
+            if known.is_some_and(|tool| tool.outcome != Outcome::Unanswered) {
                 continue;
             }
             let response = own_response(call);
             let text =
-                response.and_then(response_text).or_else(|| content::texts(call.result.as_ref()).next());
-            let category = category(call, text);
-            let outcome = outcome(call, category, text);
-            let arguments: Arguments = match category {
-                Category::Shell | Category::Agent => {
-                    call.args.as_ref().and_then(RawJson::parse).unwrap_or_default()
-                }
+                response.and_then(FunctionResponse::text).or_else(|| texts(call.result.as_ref()).next());
+            let category = category(call, text, session);
+            let outcome = outcome(call, category, text, session);
+            let answered = if outcome == Outcome::Unanswered { None } else { call.timestamp };
+            let arguments: Arguments = match (category, &call.args) {
+                (Category::Shell | Category::Agent, Some(args)) => args.parse().unwrap_or_default(),
                 _ => Arguments::default(),
             };
-            let span = match known {
-                Some((span, _)) => span,
-                None => session.tool_call(reply, &call.name, category, Some(call.id.clone())).handle(),
-            };
-            self.calls.insert(key, (span, outcome != Outcome::Unanswered));
-            self.ids.insert(Key::new(&call.id));
-            let answered = call.timestamp.filter(|_| outcome != Outcome::Unanswered);
-            let display = call.result_display.as_ref().filter(|it| !repeats_result(it, category, text));
-            let tool = session.edit(span).outcome(outcome).ended_at(answered).native(&call.rest);
-            let tool = tool.input(call.args.as_ref()).command(arguments.command.clone()).clear_content();
-            let tool = tool.content(result_blocks(call, response));
-            display.into_iter().fold(tool, |tool, display| tool.member("resultDisplay", display));
-            if category == Category::Agent {
-                self.note_delegation(span, call, arguments, message.timestamp, answered);
+            let new_span =
+                || session.tool_call(reply, call.name.as_str(), category, Some(call.id.clone())).handle();
+            let span = *self.calls.entry(key).or_insert_with(new_span);
+            let result =
+                response.into_iter().flat_map(FunctionResponse::blocks).chain(blocks(call.result.as_ref()));
+            let tool =
+                session.edit(span).input(call.args.as_ref()).command(arguments.command).native(&call.rest);
+            let tool = tool.outcome(outcome).ended_at(answered).clear_content().content(result);
+            if let Some(display) = &call.result_display
+                && tool.keeps_content()
+                && !repeats_result(display, category, text)
+            {
+                tool.member("resultDisplay", display);
             }
-            if let Some(text) = text.filter(|_| outcome != Outcome::Unanswered) {
-                let key = key.with("remark");
-                let prompt = session.remark(&remarks::typed(call, text), key, answered);
-                prompts.extend(prompt.map(|prompt| (key, prompt)));
+            if category == Category::Agent {
+                let task =
+                    arguments.prompt.or(arguments.request).or(arguments.objective).or(arguments.question);
+                self.note_delegation(Delegation {
+                    span,
+                    agent_id: call.agent_id.clone(),
+                    agent_name: arguments.agent_name.unwrap_or_else(|| call.name.to_string()),
+                    task: task.map(|task| task.head(TASK_BYTES / 2).into_owned()),
+                    made: message.timestamp,
+                    answered,
+                });
+            }
+            if outcome != Outcome::Unanswered
+                && let Some(text) = text
+                && let Some(prompt) =
+                    session.remark(&remarks::typed(call, text), key.with("remark"), answered)
+            {
+                context.add(key.with("remark"), Reported::Prompt(prompt));
             }
         }
-        prompts
     }
 
-    /// Whether `response` is another copy of a known call's result.
-    pub(super) fn has_call(&self, response: &FunctionResponse) -> bool {
-        response.id.as_ref().is_none_or(|id| self.ids.contains(&Key::new(id)))
-    }
-
-    pub(super) fn into_delegations(self) -> Vec<Delegation> {
-        self.delegations
-    }
-
-    fn note_delegation(
-        &mut self,
-        span: SpanRef<Tool>,
-        call: &ToolCall,
-        arguments: Arguments,
-        made: Option<Timestamp>,
-        answered: Option<Timestamp>,
-    ) {
-        let Arguments { agent_name, prompt, request, objective, question, .. } = arguments;
-        let task =
-            prompt.or(request).or(objective).or(question).map(|it| it.head(TASK_BYTES / 2).into_owned());
-        let agent_name = agent_name.or_else(|| Some(call.name.clone()));
-        let delegation =
-            Delegation { span, agent_id: call.agent_id.clone(), agent_name, task, made, answered };
-        match self.delegations.iter_mut().rfind(|earlier| earlier.span == span) {
+    fn note_delegation(&mut self, delegation: Delegation) {
+        match self.delegations.iter_mut().rfind(|earlier| earlier.span == delegation.span) {
             Some(earlier) => *earlier = delegation,
             None => self.delegations.push(delegation),
         }
@@ -138,30 +111,8 @@ impl Tools {
 
 /// A resume puts the results of all the calls of a reply into each.
 fn own_response(call: &ToolCall) -> Option<&FunctionResponse> {
-    let responses = || content::responses(call.result.as_ref());
-    responses()
-        .find(|it| it.id.as_ref() == Some(&call.id))
-        .or(responses().next().filter(|_| responses().count() == 1))
-}
-
-fn response_text(response: &FunctionResponse) -> Option<&Text> {
-    let response = response.response.as_ref()?;
-    match response.error.as_ref().or(response.output.as_ref())? {
-        TextOr::Text(text) => Some(text),
-        TextOr::Other(_) => None,
-    }
-}
-
-fn result_blocks<'c>(
-    call: &'c ToolCall,
-    response: Option<&'c FunctionResponse>,
-) -> impl Iterator<Item = Block> {
-    let own = response.into_iter().flat_map(|response| {
-        let whole = || response.response.as_ref().map(|it| Block::text(it.raw.to_compact()));
-        let said = response_text(response).cloned().map(Block::text).or_else(whole);
-        said.into_iter().chain(content::blocks(response.parts.as_ref()))
-    });
-    own.chain(content::blocks(call.result.as_ref()))
+    let all = || responses(call.result.as_ref());
+    if all().count() == 1 { all().next() } else { all().find(|it| it.id.as_ref() == Some(&call.id)) }
 }
 
 /// What the interface showed is the result again for a command, and the sub-agent's calls again for those.
@@ -173,21 +124,19 @@ fn repeats_result(display: &RawJson, category: Category, result: Option<&Text>) 
         })
 }
 
-fn outcome(call: &ToolCall, category: Category, result: Option<&Text>) -> Outcome {
-    let head = result.map(|text| text.head(160)).unwrap_or_default();
-    match call.status.as_deref() {
-        Some("error" | "cancelled") if REFUSALS.iter().any(|refusal| head.contains(refusal)) => {
+fn outcome(
+    call: &ToolCall,
+    category: Category,
+    result: Option<&Text>,
+    session: &SessionBuilder<'_>,
+) -> Outcome {
+    match (call.status.as_deref(), category, result) {
+        (Some("error" | "cancelled"), ..) => session.conventions().outcome(true, result),
+        (Some("success"), Category::Shell, Some(result)) if has_command_failed(result) => Outcome::Error,
+        (Some("success"), Category::Plan, Some(result)) if result.starts_with("Plan rejected.") => {
             Outcome::Refused
         }
-        Some("error" | "cancelled") => Outcome::Error,
-        Some("success") if category == Category::Shell && result.is_some_and(has_command_failed) => {
-            Outcome::Error
-        }
-        Some("success") if category == Category::Plan && head.starts_with("Plan rejected.") => {
-            Outcome::Refused
-        }
-        Some("success") => Outcome::Ok,
-        None if result.is_some() => Outcome::Ok,
+        (Some("success"), ..) | (None, _, Some(_)) => Outcome::Ok,
         _ => Outcome::Unanswered,
     }
 }
@@ -200,35 +149,21 @@ fn has_command_failed(result: &Text) -> bool {
     }
     let (tail, mut expected) = (result.tail(512), TRAILER);
     for line in tail.trim_end().lines().rev() {
-        let Some(place) = expected.iter().position(|label| line.starts_with(label)) else { break };
-        let is_failure_label = place < 2;
-        if is_failure_label && !matches!(line.strip_prefix(expected[place]), Some("0" | "(none)")) {
+        let Some(index) = expected.iter().position(|label| line.starts_with(label)) else { break };
+        let is_failure_label = index < 2;
+        if is_failure_label && !matches!(line.strip_prefix(expected[index]), Some("0" | "(none)")) {
             return true;
         }
-        expected = &expected[..place];
+        expected = &expected[..index];
     }
     false
 }
 
-fn category(call: &ToolCall, result: Option<&Text>) -> Category {
-    match call.name.as_str() {
-        "run_shell_command" => Category::Shell,
-        "read_file" | "read_many_files" => Category::Read,
-        "write_file" | "replace" => Category::Edit,
-        "list_directory" | "glob" | "grep_search" | "search_file_content" => Category::Search,
-        "web_fetch" | "google_web_search" => Category::Web,
-        "write_todos" | "enter_plan_mode" | "exit_plan_mode" => Category::Plan,
-        name if name.starts_with("tracker_") => Category::Plan,
-        "invoke_agent" | "delegate_to_agent" | "generalist" | "codebase_investigator" | "cli_help" => {
-            Category::Agent
-        }
-        name if name.starts_with("mcp_") || name.contains("__") => Category::Mcp,
-        // Some versions name the tool after the agent, which can be the person's own.
-        _ if call.agent_id.is_some() || result.is_some_and(|it| it.starts_with("Subagent '")) => {
-            Category::Agent
-        }
-        _ => Category::Other,
-    }
+fn category(call: &ToolCall, result: Option<&Text>, session: &SessionBuilder<'_>) -> Category {
+    let by_name = session.conventions().category(&call.name);
+    // Some versions name the tool after the agent, which can be the person's own.
+    let ran_agent = call.agent_id.is_some() || result.is_some_and(|it| it.starts_with("Subagent '"));
+    if by_name == Category::Other && ran_agent { Category::Agent } else { by_name }
 }
 
 #[cfg(test)]

@@ -1,9 +1,10 @@
 //! The shape of a chat's records, as far as reading needs it.
 
 use serde::Deserialize;
-use sessum_core::Text;
-use sessum_core::json::{Members, RawJson, Record, Records, Shape, TextOr};
-use sessum_core::model::{Timestamp, Usage};
+use sessum_core::dialect::gemini::Content;
+use sessum_core::json::{Leftovers, Members, RawJson, Records};
+use sessum_core::model::{Block, Timestamp, Usage};
+use sessum_core::{Key, Name, Text};
 
 /// A whole `.json` file, or what a `$set` changes of it.
 #[derive(Deserialize)]
@@ -11,7 +12,7 @@ use sessum_core::model::{Timestamp, Usage};
 pub(super) struct Conversation {
     /// These two were read at discovery, and recur at a resume.
     #[serde(rename = "sessionId")]
-    _id: Option<String>,
+    _id: Option<Key>,
     #[serde(rename = "startTime")]
     _started: Option<Timestamp>,
     pub(super) last_updated: Option<Timestamp>,
@@ -31,16 +32,16 @@ pub(super) struct Line {
     #[serde(rename = "$patch")]
     pub(super) patch: Option<Patch>,
     #[serde(rename = "$rewindTo")]
-    pub(super) rewind_to: Option<String>,
+    pub(super) rewind_to: Option<Key>,
     id: Option<String>,
     #[serde(rename = "type")]
-    kind: Option<String>,
+    kind: Option<Name>,
     timestamp: Option<Timestamp>,
     content: Option<Content>,
     display_content: Option<Content>,
     thoughts: Option<Vec<Thought>>,
     tokens: Option<Tokens>,
-    model: Option<String>,
+    model: Option<Name>,
     tool_calls: Option<Vec<ToolCall>>,
     #[serde(default, rename = "*")]
     pub(super) rest: Members,
@@ -50,7 +51,7 @@ pub(super) struct Line {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Patch {
-    pub(super) remove_ids: Option<Vec<String>>,
+    pub(super) remove_ids: Option<Vec<Key>>,
 }
 
 #[derive(Deserialize)]
@@ -58,7 +59,7 @@ pub(super) struct Patch {
 pub(super) struct Message {
     pub(super) id: String,
     #[serde(rename = "type")]
-    pub(super) kind: String,
+    pub(super) kind: Name,
     /// Of a reply, the end of its call.
     pub(super) timestamp: Option<Timestamp>,
     pub(super) content: Option<Content>,
@@ -66,62 +67,18 @@ pub(super) struct Message {
     pub(super) display_content: Option<Content>,
     pub(super) thoughts: Option<Vec<Thought>>,
     pub(super) tokens: Option<Tokens>,
-    pub(super) model: Option<String>,
+    pub(super) model: Option<Name>,
     pub(super) tool_calls: Option<Vec<ToolCall>>,
     #[serde(default, rename = "*")]
     pub(super) rest: Members,
 }
 
-pub(super) type Content = TextOr<Parts>;
-
-/// A list of strings and Gemini's parts, or one part alone.
-#[derive(Deserialize)]
-#[serde(try_from = "WrittenParts")]
-pub(super) struct Parts(pub(super) Vec<TextOr<Record<Part>>>);
-
-type WrittenParts = Shape<Vec<TextOr<Record<Part>>>, Record<Part>>;
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(super) struct Part {
-    pub(super) text: Option<Text>,
-    #[serde(default)]
-    pub(super) thought: bool,
-    pub(super) thought_signature: Option<Text>,
-    pub(super) function_call: Option<RawJson>,
-    pub(super) function_response: Option<FunctionResponse>,
-    pub(super) inline_data: Option<Data>,
-    pub(super) file_data: Option<Data>,
-}
-
-#[derive(Deserialize)]
-pub(super) struct FunctionResponse {
-    pub(super) id: Option<String>,
-    pub(super) response: Option<Record<Response>>,
-    /// Media that goes with the response.
-    pub(super) parts: Option<Content>,
-}
-
-#[derive(Deserialize)]
-pub(super) struct Response {
-    pub(super) output: Option<TextOr<RawJson>>,
-    pub(super) error: Option<TextOr<RawJson>>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(super) struct Data {
-    pub(super) mime_type: Option<String>,
-    pub(super) data: Option<Text>,
-    pub(super) file_uri: Option<String>,
-}
-
 #[derive(Deserialize)]
 pub(super) struct Thought {
     #[serde(default)]
-    pub(super) subject: Text,
+    subject: Text,
     #[serde(default)]
-    pub(super) description: Text,
+    description: Text,
 }
 
 /// `input` includes `cached` but not `tool`, and `output` leaves `thoughts` out.
@@ -142,28 +99,16 @@ pub(super) struct ToolCall {
     #[serde(default)]
     pub(super) id: String,
     #[serde(default)]
-    pub(super) name: String,
+    pub(super) name: Name,
     pub(super) args: Option<RawJson>,
-    pub(super) status: Option<String>,
+    pub(super) status: Option<Name>,
     /// When the results of its whole batch were recorded.
     pub(super) timestamp: Option<Timestamp>,
     pub(super) result: Option<Content>,
     pub(super) result_display: Option<RawJson>,
     pub(super) agent_id: Option<String>,
     #[serde(default, rename = "*")]
-    pub(super) rest: Members,
-}
-
-impl TryFrom<WrittenParts> for Parts {
-    type Error = &'static str;
-
-    fn try_from(written: WrittenParts) -> Result<Self, Self::Error> {
-        match written {
-            Shape::Array(parts) => Ok(Self(parts)),
-            Shape::Object(part) => Ok(Self(vec![TextOr::Other(part)])),
-            Shape::Text(_) | Shape::Scalar(_) => Err("expected a part or a list of them"),
-        }
-    }
+    pub(super) rest: Leftovers,
 }
 
 impl Line {
@@ -192,6 +137,22 @@ impl Message {
     pub(super) fn is_call(&self) -> bool {
         let has_tools = self.tool_calls.as_ref().is_some_and(|calls| !calls.is_empty());
         self.kind == "gemini" && (self.model.is_some() || self.tokens.is_some() || has_tools)
+    }
+
+    /// What a fork's copy of it knows it by. A resume can give it another time, and a compaction's copy
+    /// is no span here, so the spans' keys do not do.
+    pub(super) fn key_for_forks(&self) -> Key {
+        Key::new("gemini-message").with(&self.id)
+    }
+}
+
+impl Thought {
+    /// Gemini CLI splits a thought at its bold heading.
+    pub(super) fn block(&self) -> Block {
+        if self.subject.is_empty() {
+            return Block::thinking(self.description.clone(), None);
+        }
+        Block::thinking(format!("**{}**\n\n{}", self.subject, self.description).trim_end(), None)
     }
 }
 
