@@ -1,28 +1,36 @@
-//! The shape of a session file's lines, as far as reading needs it.
+//! The lines of a session's file: a header, and then entries that each name the one before.
+
+use std::path::Path;
 
 use serde::Deserialize;
-use serde::de::IgnoredAny;
-use sessum_core::json::{Members, RawJson, Record, TextOr};
-use sessum_core::model::{Block, Media, Timestamp, Usage, Usd};
-use sessum_core::{Key, SessionBuilder, Text};
+use sessum_core::builder::{Follows, Mark, RecordTree};
+use sessum_core::json::{Leftovers, Members, RawJson, Record};
+use sessum_core::model::{Block, Event, FindingCode, Origin, Purpose, Relation, Timestamp};
+use sessum_core::{Key, Name, SessionBuilder, Text};
 
-use crate::shared::input_count::{self, Call, Harness};
-use crate::shared::members::member;
+use super::message::{self, Content, Counts, Envelope, Message, Subagents};
 
-/// The first line.
+const LATEST_FORMAT: u64 = 3;
+
+/// What pi puts between the two summaries of a compaction that cut inside a turn.
+const SPLIT_TURN: &str = "**Turn Context (split turn):**";
+
+/// What it puts in place of the first if there was nothing before that turn, and so makes no call for.
+const NO_HISTORY: &str = "No prior history.";
+
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Header {
     #[serde(rename = "type")]
-    pub(super) kind: String,
+    pub(super) kind: Name,
     pub(super) id: String,
-    pub(super) cwd: String,
-    pub(super) version: Option<u64>,
     pub(super) timestamp: Option<Timestamp>,
+    cwd: String,
+    version: Option<u64>,
     parent_session: Option<String>,
     branched_from: Option<String>,
     #[serde(default, rename = "*")]
-    pub(super) rest: Members,
+    rest: Leftovers,
 }
 
 /// A line of any type. In format 1 it has neither `id` nor `parentId`.
@@ -30,99 +38,175 @@ pub(super) struct Header {
 #[serde(rename_all = "camelCase")]
 pub(super) struct Entry {
     #[serde(rename = "type")]
-    pub(super) kind: Text,
-    pub(super) id: Option<Text>,
-    pub(super) parent_id: Option<Text>,
+    pub(super) kind: Name,
+    id: Option<Key>,
+    pub(super) parent_id: Option<Key>,
     pub(super) timestamp: Option<Timestamp>,
     pub(super) message: Option<Record<Message>>,
-    pub(super) provider: Option<String>,
-    pub(super) model: Option<String>,
-    pub(super) model_id: Option<String>,
-    pub(super) summary: Option<Text>,
-    pub(super) content: Option<Content>,
-    pub(super) usage: Option<Counts>,
+    provider: Option<Name>,
+    model: Option<Name>,
+    model_id: Option<Name>,
+    summary: Option<Text>,
+    content: Content,
+    usage: Option<Counts>,
     #[serde(default, rename = "*")]
     pub(super) rest: Members,
 }
 
-/// A message of any role.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(super) struct Message {
-    pub(super) role: Text,
-    pub(super) timestamp: Option<Timestamp>,
-    pub(super) content: Option<Content>,
-    pub(super) provider: Option<String>,
-    pub(super) model: Option<String>,
-    pub(super) response_id: Option<String>,
-    pub(super) usage: Option<Counts>,
-    pub(super) stop_reason: Option<String>,
-    pub(super) error_message: Option<Text>,
-    pub(super) tool_call_id: Option<String>,
-    pub(super) tool_name: Option<Text>,
-    #[serde(default)]
-    pub(super) is_error: bool,
-    pub(super) details: Option<RawJson>,
-    /// Of a `system` message: each part of the prompt by name, or null where one is removed.
-    pub(super) sections: Option<Members>,
-    /// Of a `bashExecution`.
-    pub(super) command: Option<Text>,
-    pub(super) output: Option<Text>,
-    #[serde(default, rename = "*")]
-    pub(super) rest: Members,
+/// The entries of one thread that have been read, each with what holds after it.
+#[derive(Default)]
+pub(super) struct Transcript {
+    tree: RecordTree,
+    states: Vec<State>,
+    is_fork: bool,
 }
 
-pub(super) type Content = TextOr<Vec<Record<Part>>>;
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(super) struct Part {
-    #[serde(rename = "type")]
-    pub(super) kind: String,
-    pub(super) text: Option<Text>,
-    text_signature: Option<Text>,
-    thinking: Option<Text>,
-    thinking_signature: Option<Text>,
-    data: Option<Text>,
-    mime_type: Option<String>,
-    pub(super) id: Option<String>,
-    pub(super) name: Option<String>,
-    pub(super) arguments: Option<RawJson>,
-    /// What is left of the arguments' stream.
-    #[serde(rename = "partialJson")]
-    _partial_json: Option<IgnoredAny>,
-    #[serde(default, rename = "*")]
-    pub(super) rest: Members,
+/// What an entry takes over from those on the path to it.
+#[derive(Clone, Default)]
+struct State {
+    provider: Option<Name>,
+    model: Option<Name>,
+    /// Where the spans begin that no compaction has replaced yet.
+    context_start: Option<Mark>,
 }
 
-/// A `usage`, whose cost is an object except in a sub-agent's total.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(super) struct Counts<C = Cost> {
-    input: Option<u64>,
-    output: Option<u64>,
-    cache_read: Option<u64>,
-    cache_write: Option<u64>,
-    cache_write1h: Option<u64>,
-    reasoning: Option<u64>,
-    pub(super) cost: Option<C>,
-    #[serde(default, rename = "*")]
-    rest: Members,
-}
+impl Transcript {
+    /// `is_original` picks the entries that are no copies, whatever their keys.
+    pub(super) fn read_file(
+        &mut self,
+        path: &Path,
+        subagents: &dyn Subagents,
+        mut is_original: impl FnMut(&Entry) -> bool,
+        session: &mut SessionBuilder<'_>,
+    ) {
+        session.lines::<Entry>(path, |session, entry| {
+            // Files that were joined or merged hold entries twice.
+            if entry.kind == "session" && session.thread().is_some() && !self.states.is_empty() {
+                session.count_repeats(1);
+            } else if !session.is_repeat(entry.id_in_tree()) {
+                session.set_original(is_original(&entry));
+                self.read_entry(&entry, subagents, session);
+            }
+        });
+        session.set_original(false);
+        let on_path = self.tree.path_to(self.states.len().saturating_sub(1));
+        self.tree.abandon(session, |index| !on_path[index]);
+    }
 
-#[derive(Deserialize)]
-pub(super) struct Cost {
-    total: Option<Usd>,
+    fn read_entry(
+        &mut self,
+        entry: &Record<Entry>,
+        subagents: &dyn Subagents,
+        session: &mut SessionBuilder<'_>,
+    ) {
+        let follows = match (entry.parent_id, entry.id_in_tree()) {
+            (Some(parent), _) => Follows::Record(parent),
+            (None, Some(_)) => Follows::Nothing,
+            (None, None) => Follows::Previous,
+        };
+        let index = self.tree.push(entry.id_in_tree(), follows, session.mark());
+        let parent = self.tree.parent(index);
+        // A root follows the header, which in format 1 selects the model.
+        let mut state = self.states.get(parent.unwrap_or(0)).cloned().unwrap_or_default();
+        if parent.is_none() {
+            state.context_start = Some(session.mark());
+        }
+        if index == 1 && !self.is_fork {
+            session.header().started_at = Timestamp::earliest(session.header().started_at, entry.timestamp);
+        }
+        message::note_unknown(&entry.usage, session);
+
+        match (entry.kind.as_str(), &entry.message) {
+            ("session", _) if index == 0 => {
+                state.select(&entry.provider, &entry.model_id);
+                self.read_header(&entry.raw, session);
+            }
+            ("message", Some(message)) => {
+                if message.role == "assistant" {
+                    state.select(&message.provider, &message.model);
+                }
+                let (key, written) = (message.key(entry.timestamp), entry.timestamp);
+                Envelope { message, key, written, rest: &entry.rest }.read(subagents, session);
+            }
+            ("message", None) => {
+                session.note(FindingCode::MalformedRecord, "it has no usable `message`");
+                session.keep_record(&entry.raw);
+            }
+            ("model_change", _) => {
+                state.select(&entry.provider, &entry.model_id);
+                session.keep_record(&entry.raw);
+            }
+            ("session_info", _) => {
+                session.header().title = entry.rest.parse("name");
+                session.keep_record(&entry.raw);
+            }
+            ("compaction", _) => self.read_compaction(entry, &mut state, session),
+            ("branch_summary", _) => {
+                entry.read_summary_call(Purpose::Other, &state, session);
+                let prompt = session.prompt(Origin::Harness).key(entry.key()).at(entry.timestamp);
+                prompt.content(entry.summary.clone().map(Block::text)).native(&entry.rest);
+            }
+            ("custom_message", _) => {
+                let prompt = session.prompt(Origin::Harness).key(entry.key()).at(entry.timestamp);
+                prompt.content(message::blocks(&entry.content)).native(&entry.rest);
+            }
+            ("usage", _) => {
+                let call = message::call(&entry.usage, session).key(entry.key()).at(entry.timestamp);
+                let call = call.provider(entry.provider.as_deref()).model(entry.model.as_deref());
+                call.purpose(Purpose::Other).native(&entry.rest);
+            }
+            ("session" | "thinking_level_change" | "label" | "context_edit" | "custom", _) => {
+                session.keep_record(&entry.raw);
+            }
+            (other, _) => session.unknown_record(other, &entry.raw),
+        }
+        self.states.push(state);
+    }
+
+    fn read_header(&mut self, line: &RawJson, session: &mut SessionBuilder<'_>) {
+        let Some(header) = line.parse::<Header>() else { return session.keep_record(line) };
+        if header.version > Some(LATEST_FORMAT) {
+            let message = format!("the file's format is newer than {LATEST_FORMAT}");
+            session.note(FindingCode::UnknownVersion, message);
+        }
+        if let Some(agent) = session.thread() {
+            session.edit(agent).member("header", line);
+            return;
+        }
+        self.is_fork = header.source_id().is_some();
+        // A sub-agent that began as a fork is its parent's sub-agent first.
+        if let (Some(source), Origin::Person) = (header.source_id(), session.user()) {
+            session.set_parent(Relation::Fork, super::HARNESS, source);
+        }
+        session.keep_member("version", &RawJson::of(&header.version.unwrap_or(1)));
+        session.keep_members("header", &header.rest);
+        session.header().cwd = Some(header.cwd);
+        session.header().started_at = header.timestamp;
+    }
+
+    fn read_compaction(&self, entry: &Entry, state: &mut State, session: &mut SessionBuilder<'_>) {
+        let first_kept = match entry.rest.parse("firstKeptEntryId") {
+            Some(id) => self.tree.index_of(id),
+            None => entry.rest.parse("firstKeptEntryIndex"),
+        };
+        let end = first_kept.and_then(|index| self.tree.mark(index));
+        let start = state.context_start.replace(end.unwrap_or(session.mark()));
+        entry.read_summary_call(Purpose::Compaction, state, session);
+        let event = session.event(Event::COMPACTION).key(entry.key()).at(entry.timestamp);
+        let event = event.content(entry.summary.clone().map(Block::text)).native(&entry.rest);
+        if let (Some(start), Some(end)) = (start, end) {
+            event.replaces(start..end);
+        }
+    }
 }
 
 impl Header {
-    /// The id that ends the name of the source's file, whose path may be from any system.
-    pub(super) fn parent_id(&self) -> Option<&str> {
-        let name =
-            self.parent_session.as_ref().or(self.branched_from.as_ref())?.rsplit(['/', '\\']).next()?;
+    /// For a fork, the id that ends the name of its source's file, whose path may be from any system.
+    pub(super) fn source_id(&self) -> Option<&str> {
+        let path = self.parent_session.as_ref().or(self.branched_from.as_ref())?;
+        let name = path.rsplit(['/', '\\']).next()?;
         let stem = name.strip_suffix(".jsonl").unwrap_or(name);
-        let after_time = stem.split_once("Z_").map_or(stem, |(_, id)| id);
-        (!after_time.is_empty()).then_some(after_time)
+        Some(stem.split_once("Z_").map_or(stem, |(_, id)| id)).filter(|id| !id.is_empty())
     }
 }
 
@@ -130,95 +214,34 @@ impl Entry {
     /// For an entry that is no message.
     pub(super) fn key(&self) -> Option<Key> {
         let key = Key::new(self.timestamp?).with(&self.kind);
-        Some(self.usage.iter().fold(key, |key, counts| key.with(counts.total())))
-    }
-}
-
-impl Message {
-    /// Not the id of its entry: format 1 has none, and pi makes them up anew in each file that it upgrades.
-    /// `written` is the entry's time, which the earliest forks changed.
-    pub(super) fn key(&self, written: Option<Timestamp>) -> Option<Key> {
-        let key = Key::new(self.timestamp.or(written)?).with(&self.role);
-        // Forks that are started side by side can share a millisecond.
-        Some(match &self.usage {
-            Some(counts) => key.with(counts.total()).with(self.response_id.as_deref().unwrap_or_default()),
-            None => {
-                key.with(&*first_text(self.content.as_ref()).map(|text| text.head(128)).unwrap_or_default())
-            }
-        })
+        Some(self.usage.as_ref().map_or(key, |counts| key.with(counts.total())))
     }
 
-    /// What a reply was billed.
-    pub(super) fn billed(&self) -> Option<Usage> {
-        let (counts, api) = (self.usage.as_ref()?, member::<String>(&self.rest, "api"));
-        let call = Call {
-            harness: Harness::Pi,
-            provider: api.as_deref().unwrap_or_default(),
-            model: self.model.as_deref().unwrap_or_default(),
-            version: None,
-            at: self.timestamp,
-            total: member(&counts.rest, "totalTokens"),
-        };
-        Some(input_count::disjoint(counts.usage()?, call))
-    }
-}
-
-impl<C> Counts<C> {
-    /// As written, which is what keys are made from. `None` for the zeros of a failed attempt.
-    pub(super) fn usage(&self) -> Option<Usage> {
-        let mut usage = Usage::new(self.input, self.cache_read, self.cache_write, self.output);
-        (usage.reasoning, usage.cache_write_1h) = (self.reasoning, self.cache_write1h);
-        (usage.total() > 0).then_some(usage)
+    pub(super) fn message_time(&self) -> Option<Timestamp> {
+        self.message.as_ref()?.timestamp.or(self.timestamp)
     }
 
-    /// Reports counts that [`usage`](Self::usage) lacks, and keeps them.
-    pub(super) fn note_unknown(&self, session: &mut SessionBuilder<'_>) {
-        if session.note_unknown_usage(self.usage(), &self.rest) {
-            session.keep_record(&self.rest.clone().into());
+    /// A header's `id` is the session's.
+    fn id_in_tree(&self) -> Option<Key> {
+        if self.kind == "session" { None } else { self.id }
+    }
+
+    /// The call that wrote its summary. It names no model, and before 0.81.0 it left no trace.
+    fn read_summary_call(&self, purpose: Purpose, state: &State, session: &mut SessionBuilder<'_>) {
+        if self.usage.is_some() {
+            let is_of_two = |it: &Text| !it.starts_with(NO_HISTORY) && it.as_str().contains(SPLIT_TURN);
+            let call = message::call(&self.usage, session).key(self.key()).at(self.timestamp);
+            let call = if self.summary.as_ref().is_some_and(is_of_two) { call.aggregate() } else { call };
+            call.purpose(purpose).provider(state.provider.as_deref()).model(state.model.as_deref());
         }
     }
-
-    fn total(&self) -> u64 {
-        self.usage().map_or(0, |usage| usage.total())
-    }
 }
 
-impl Counts {
-    pub(super) fn cost(&self) -> Option<Usd> {
-        self.usage().and(self.cost.as_ref()?.total)
-    }
-}
-
-pub(super) fn parts(content: Option<&Content>) -> &[Record<Part>] {
-    if let Some(TextOr::Other(parts)) = content { parts } else { &[] }
-}
-
-/// The neutral form of all but tool calls.
-pub(super) fn blocks(content: Option<&Content>) -> impl Iterator<Item = Block> {
-    let text = if let Some(TextOr::Text(text)) = content { Some(Block::text(text.clone())) } else { None };
-    text.into_iter().chain(parts(content).iter().filter(|part| part.kind != "toolCall").map(block))
-}
-
-fn block(part: &Record<Part>) -> Block {
-    match (part.kind.as_str(), &part.text, &part.data) {
-        ("text", Some(text), _) => {
-            let mut block = Block::text(text.clone());
-            if let Block::Text(passage) = &mut block {
-                passage.signature = part.text_signature.clone().filter(|signature| !signature.is_empty());
-            }
-            block
+impl State {
+    fn select(&mut self, provider: &Option<Name>, model: &Option<Name>) {
+        if model.is_some() {
+            self.provider.clone_from(provider);
+            self.model.clone_from(model);
         }
-        ("thinking", ..) => {
-            Block::thinking(part.thinking.clone().unwrap_or_default(), part.thinking_signature.clone())
-        }
-        ("image", _, Some(data)) => Block::image(Media::from_base64(part.mime_type.clone(), data.clone())),
-        _ => Block::unknown(&part.raw),
-    }
-}
-
-fn first_text(content: Option<&Content>) -> Option<&Text> {
-    match content? {
-        TextOr::Text(text) => Some(text),
-        TextOr::Other(parts) => parts.iter().find_map(|part| part.text.as_ref()),
     }
 }
