@@ -1,16 +1,15 @@
 //! The SQLite store. Other tables hold tokens, so only `session`, `message` and `part` are read.
 
-use std::collections::{BTreeMap, HashMap};
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::collections::BTreeMap;
+use std::path::Path;
 
+use rustc_hash::FxHashMap;
 use sessum_core::files::{Database, FileError, Files, Row};
-use sessum_core::json::RawJson;
 use sessum_core::model::{Finding, FindingCode, Timestamp};
-use sessum_core::{Key, SessionBuilder, Text};
+use sessum_core::{Key, SessionBuilder};
 
-use super::family::{Place, Stored};
-use super::record::{Entry, History, Info, Message, Part, Source};
+use super::family::Stored;
+use super::record::{History, Info, Message, Part, Times};
 
 /// The columns of `session` that have a field in the model.
 const MAPPED_COLUMNS: &[&str] =
@@ -18,194 +17,156 @@ const MAPPED_COLUMNS: &[&str] =
 
 /// A backup such as `opencode.db.bak` or `opencode.db.2026-03-01` counts, and a dump such as `opencode.db.sql` does not.
 pub(super) fn has_extension(name: &str) -> bool {
-    let marks_backup = |extension: &&str| {
+    let marks_backup = |extension: &str| {
         ["bak", "backup", "old", "orig", "copy"].iter().any(|mark| extension.starts_with(mark))
             || extension.starts_with(|first: char| first.is_ascii_digit())
     };
-    let extensions = name.split_once('.').map_or("", |(_, extensions)| extensions);
-    matches!(
-        extensions.rsplit('.').find(|extension| !marks_backup(extension)),
-        Some("db" | "sqlite" | "sqlite3")
-    )
+    let extension = name.split('.').skip(1).filter(|extension| !marks_backup(extension)).last();
+    matches!(extension, Some("db" | "sqlite" | "sqlite3"))
 }
 
-/// All the sessions of a run share one snapshot of a live database.
-fn open(files: &Files, path: &Path) -> Arc<Result<Database, FileError>> {
-    files.shared(path, || files.database(path))
-}
-
-pub(super) fn scan(files: &Files, path: &Path) -> (Vec<Stored>, Vec<Finding>) {
-    let (mut found, mut findings) = (Vec::new(), Vec::new());
-    let failure = match &*open(files, path) {
-        Ok(database) => {
-            list(database, path, &mut found, &mut findings).err().map(|error| error.to_finding(path))
+pub(super) fn scan(files: &Files, path: &Path, mut report: impl FnMut(Finding)) -> Vec<Stored> {
+    let mut found = Vec::new();
+    let failure = with_database(files, path, |database| {
+        if has_version_2(database)? {
+            let message =
+                "the database has the tables of OpenCode 2, whose sessions and later turns are not read";
+            report(Finding::new(FindingCode::UnknownVersion, message).in_file(path));
         }
-        Err(error) => Some(error.to_finding(path)),
-    };
-    findings.extend(failure);
-    (found, findings)
+        for (table, column) in [("session", "id"), ("message", "data"), ("part", "message_id")] {
+            if !database.columns(table)?.iter().any(|name| name == column) {
+                report(Finding::new(FindingCode::SkippedFile, "it lacks OpenCode's tables").in_file(path));
+                return Ok(());
+            }
+        }
+        list(database, path, &mut found)
+    });
+    if let Some(finding) = failure {
+        report(finding);
+    }
+    found
 }
 
-fn list(
-    database: &Database,
+/// Runs `query`, and returns what went wrong.
+fn with_database(
+    files: &Files,
     path: &Path,
-    found: &mut Vec<Stored>,
-    findings: &mut Vec<Finding>,
-) -> Result<(), FileError> {
-    let has = |table, column| Ok::<_, FileError>(database.columns(table)?.iter().any(|name| name == column));
-    if !database.columns("session_v2")?.is_empty() || has_newer_messages(database)? {
-        let message =
-            "the database has the tables of OpenCode 2, whose sessions and later turns are not read";
-        findings.push(Finding::new(FindingCode::UnknownVersion, message).in_file(path));
+    query: impl FnOnce(&Database) -> Result<(), FileError>,
+) -> Option<Finding> {
+    match &*files.shared_database(path) {
+        Ok(database) => Some(query(database).err()?.to_finding(path)),
+        Err(error) => Some(error.to_finding(path)),
     }
-    if !(has("session", "id")? && has("message", "data")? && has("part", "message_id")?) {
-        findings.push(Finding::new(FindingCode::SkippedFile, "it lacks OpenCode's tables").in_file(path));
-        return Ok(());
-    }
-    let (place, mut places) = (Place::Database(path.into()), HashMap::new());
+}
+
+fn list(database: &Database, path: &Path, found: &mut Vec<Stored>) -> Result<(), FileError> {
+    let (store, mut indexes) = (path.into(), FxHashMap::default());
     database.query("select id, parent_id, time_created from session", &[], |row| {
         let Some(id) = row.string("id") else { return };
-        places.insert(id.clone(), found.len());
+        indexes.insert(id.clone(), found.len());
         let (parent, created) = (row.string("parent_id"), time(&row, "time_created"));
-        found.push(Stored {
-            id,
-            parent,
-            created,
-            opened: Vec::new(),
-            messages: 0,
-            place: place.clone(),
-            superseded: None,
-        });
+        found.push(Stored { parent, created, ..Stored::new(id, &store) });
     })?;
     // An index covers this.
     let sql = "select session_id, min(time_created) as opened, count(*) as messages from message group by session_id";
     database.query(sql, &[], |row| {
         let Some(id) = row.string("session_id") else { return };
-        let at = places.get(&id).copied().unwrap_or_else(|| {
-            found.push(Stored {
-                id,
-                parent: None,
-                created: None,
-                opened: Vec::new(),
-                messages: 0,
-                place: place.clone(),
-                superseded: None,
-            });
-            found.len() - 1
-        });
-        found[at].opened.extend(time(&row, "opened"));
-        found[at].messages = row.integer("messages").unwrap_or(0).unsigned_abs();
+        let index = indexes.get(&id).copied().unwrap_or(found.len());
+        if index == found.len() {
+            found.push(Stored::new(id, &store));
+        }
+        found[index].opened.extend(time(&row, "opened"));
+        found[index].messages = row.integer("messages").unwrap_or(0).unsigned_abs();
     })
 }
 
-/// Late releases of OpenCode 1 note a switch of model or agent in this table, and keep the conversation where it was.
-fn has_newer_messages(database: &Database) -> Result<bool, FileError> {
-    let mut has_rows = false;
+/// Late releases of OpenCode 1 note a switch of model or agent in `session_message`, and keep the conversation where
+/// it was.
+fn has_version_2(database: &Database) -> Result<bool, FileError> {
+    let mut is_newer = !database.columns("session_v2")?.is_empty();
     let columns = database.columns("session_message")?;
-    if !columns.is_empty() {
+    if !is_newer && !columns.is_empty() {
         let is_typed = columns.iter().any(|name| name == "type");
         let filter = if is_typed { "where type not like '%-switched'" } else { "" };
         database
-            .query(&format!("select 1 from session_message {filter} limit 1"), &[], |_| has_rows = true)?;
+            .query(&format!("select 1 from session_message {filter} limit 1"), &[], |_| is_newer = true)?;
     }
-    Ok(has_rows)
+    Ok(is_newer)
 }
 
 /// The file changes with every session, so this goes by the rows, which are updated in place.
-pub(super) fn revision(files: &Files, path: &Path, id: &str) -> Key {
-    let rows = |database: &Database| {
-        let mut key = Key::new(id);
-        let totals = "count(*), total(rowid), total(time_updated), total(octet_length(data))";
-        for sql in [
-            "select * from session where id = ?".to_owned(),
-            format!("select {totals} from message where session_id = ?"),
-            format!("select {totals} from part where session_id = ?"),
-        ] {
-            database.query(&sql, &[id], |row| key = key.with(format!("{:?}", row.to_members()))).ok()?;
-        }
-        Some(key)
-    };
-    let whole = || files.revision([path.to_owned(), PathBuf::from(format!("{}-wal", path.display()))]);
-    (*open(files, path)).as_ref().ok().and_then(rows).unwrap_or_else(whole)
+pub(super) fn revision(stored: &Stored, files: &Files) -> Key {
+    let totals = "count(*), total(rowid), total(time_updated), total(octet_length(data))";
+    let [messages, parts] =
+        ["message", "part"].map(|it| format!("select {totals} from {it} where session_id = ?"));
+    let queries = ["select * from session where id = ?", &messages, &parts];
+    files.rows_revision(&stored.path, &queries, &[&stored.id]).with(&stored.id)
 }
 
-pub(super) fn load(path: &Arc<Path>, id: &str, session: &mut SessionBuilder<'_>) -> History {
-    let database = open(session.files(), path);
-    let source = |row: &Row<'_>| Source(path.clone(), row.integer("row").unwrap_or(0).unsigned_abs());
-    // Damage costs the rest of one query.
-    let mut select = |sql: &str, each: &mut dyn FnMut(&mut SessionBuilder<'_>, Row<'_>)| {
-        let failure = match &*database {
-            Ok(database) => {
-                database.query(sql, &[id], |row| each(session, row)).err().map(|error| error.to_finding(path))
-            }
-            Err(error) => Some(error.to_finding(path)),
-        };
-        failure.into_iter().for_each(|finding| session.add_finding(finding));
+pub(super) fn load(stored: &Stored, session: &mut SessionBuilder<'_>) -> History {
+    // Damage costs the rest of one query. `data` is parsed where it is, and not as a string in a row's JSON.
+    let mut select = |what: &str, each: &mut dyn FnMut(&mut SessionBuilder<'_>, Row<'_>)| {
+        let sql = format!("select rowid as row, {what}");
+        let files = session.files();
+        let query = |database: &Database| database.query(&sql, &[&stored.id], |row| each(session, row));
+        if let Some(finding) = with_database(files, &stored.path, query) {
+            session.add_finding(finding);
+        }
     };
 
     let mut own = None;
-    select("select rowid as row, * from session where id = ?", &mut |_, row| {
-        own = Some((source(&row), info(&row)))
-    });
+    select("* from session where id = ?", &mut |_, row| own = Some(info(&row)));
     let mut parts = BTreeMap::<String, Vec<Part>>::new();
-    select(
-        "select rowid as row, id, message_id, data from part where session_id = ?",
-        &mut |session, row| {
-            source(&row).enter(session);
-            if let Some(mut part) = session.embedded::<Part>(&row.text("data").unwrap_or_default()) {
-                part.id = row.string("id").unwrap_or_default();
-                parts.entry(row.string("message_id").unwrap_or_default()).or_default().push(part);
-            }
-        },
-    );
-    let mut messages = Vec::new();
-    select(
-        "select rowid as row, id, time_created, data from message where session_id = ?",
-        &mut |session, row| {
-            let (id, source, created) =
-                (row.string("id").unwrap_or_default(), source(&row), time(&row, "time_created"));
-            source.enter(session);
-            let parts = parts.remove(&id).unwrap_or_default();
-            let message = session.embedded::<Message>(&row.text("data").unwrap_or_default());
-            let mut message = message.unwrap_or_else(|| Message::of_parts(&parts, created));
-            message.time.created = message.time.created.or(created);
-            messages.push(Entry { id, source, message, parts });
-        },
-    );
-
-    let whole = Source(path.clone(), 0);
-    if own.is_none() || !parts.is_empty() {
-        whole.enter(session);
-        session.note(
-            FindingCode::MissingFile,
-            "the row of a session or a message is absent, though what it held is there",
-        );
-    }
-    let orphans = parts.into_iter().map(|(id, parts)| Entry {
-        id,
-        source: whole.clone(),
-        message: Message::of_parts(&parts, None),
-        parts,
+    select("id, message_id, data from part where session_id = ?", &mut |session, row| {
+        session.set_source(&stored.path, number(&row));
+        if let Some(mut part) = session.embedded::<Part>(&row.text("data").unwrap_or_default()) {
+            part.id = row.string("id").unwrap_or_default();
+            parts.entry(row.string("message_id").unwrap_or_default()).or_default().push(part);
+        }
     });
-    messages.extend(orphans);
-    let (source, info) = own.unwrap_or((whole, Info::default()));
-    History::new(source, info, messages)
+    let mut messages = Vec::new();
+    select("id, time_created, data from message where session_id = ?", &mut |session, row| {
+        session.set_source(&stored.path, number(&row));
+        let id = row.string("id").unwrap_or_default();
+        let parts = parts.remove(&id).unwrap_or_default();
+        let mut message = Message::join(id, session.embedded(&row.text("data").unwrap_or_default()), parts);
+        message.time.created = message.time.created.or(time(&row, "time_created"));
+        message.row = number(&row);
+        messages.push(message);
+    });
+
+    if own.is_none() || !parts.is_empty() {
+        session.set_source(&stored.path, 0);
+        let message = "the row of a session or a message is absent, though what it held is there";
+        session.note(FindingCode::MissingFile, message);
+    }
+    messages.extend(parts.into_iter().map(|(id, parts)| Message::join(id, None, parts)));
+    History::new(own.unwrap_or_default(), messages)
 }
 
 /// Columns were added over time, and one that is absent is unknown.
 fn info(row: &Row<'_>) -> Info {
-    let mut info = Info::default();
-    (info.title, info.directory) = (row.string("title"), row.string("directory"));
-    (info.version, info.agent) = (row.string("version"), row.string("agent"));
-    (info.time.created, info.time.archived) = (time(row, "time_created"), time(row, "time_archived"));
-    info.revert = row.text("revert").and_then(|revert| revert.parse::<RawJson>());
-    let is_mapped = |name: &Text| MAPPED_COLUMNS.iter().any(|mapped| name == mapped);
-    info.rest = row
-        .to_members()
-        .into_iter()
-        .filter(|(name, value)| !is_mapped(name) && value.as_str() != "null")
-        .collect();
-    info
+    let mut rest: Vec<_> = row.to_members().into_iter().collect();
+    rest.retain(|(name, value)| value.as_str() != "null" && !MAPPED_COLUMNS.contains(&&*name.as_str()));
+    Info {
+        row: number(row),
+        title: row.string("title"),
+        directory: row.string("directory"),
+        version: row.string("version"),
+        agent: row.string("agent"),
+        time: Times {
+            created: time(row, "time_created"),
+            archived: time(row, "time_archived"),
+            ..Times::default()
+        },
+        revert: row.text("revert").and_then(|revert| revert.parse()),
+        rest: rest.into_iter().collect(),
+        ..Info::default()
+    }
+}
+
+fn number(row: &Row<'_>) -> u64 {
+    row.integer("row").unwrap_or(0).unsigned_abs()
 }
 
 fn time(row: &Row<'_>, column: &str) -> Option<Timestamp> {

@@ -5,7 +5,6 @@ mod database;
 mod family;
 mod read;
 mod record;
-mod remarks;
 mod reply;
 mod storage;
 mod tools;
@@ -13,15 +12,13 @@ mod tools;
 use std::path::PathBuf;
 
 use sessum_core::discovery::{Candidate, Collection, Environment, FileHead, Folder};
-use sessum_core::files::Files;
+use sessum_core::files::{CredentialStore, Files};
 use sessum_core::{Adapter, AdapterRegistration, Harness, Key, SessionBuilder};
 
-use self::family::Family;
+use self::family::{Stored, members};
 
-const HARNESS: &str = "opencode";
-
-static OPENCODE: Harness =
-    Harness::new(HARNESS, "OpenCode's database, and the JSON tree of releases before 1.2")
+static OPENCODE: OpenCode = OpenCode {
+    harness: Harness::new("opencode", "OpenCode's database, and the JSON tree of releases before 1.2")
         .roots(&["<xdg-data>/opencode"])
         .session_folders(&["$OPENCODE_DB"])
         .sessions(&["*.db", "storage/**"])
@@ -35,48 +32,58 @@ static OPENCODE: Harness =
             "session_diff",
             "ses_*.json",
         ])
-        .signs(&["SQLite format 3"]);
+        .signs(&["SQLite format 3"])
+        .conventions(&tools::CONVENTIONS),
+    program: "opencode",
+    database_variable: "OPENCODE_DB",
+};
 
-struct OpenCode;
+inventory::submit!(AdapterRegistration::new(&OPENCODE));
+inventory::submit!(CredentialStore::named("mcp-auth.json"));
 
-inventory::submit!(AdapterRegistration::new(&OpenCode));
+/// OpenCode, or a fork that has changed only the names.
+struct OpenCode {
+    harness: Harness,
+    /// The name of its data folder, which those of its databases contain.
+    program: &'static str,
+    /// It names a database. A relative path is in the data folder.
+    database_variable: &'static str,
+}
 
 impl Adapter for OpenCode {
     fn declaration(&self) -> Option<&Harness> {
-        Some(&OPENCODE)
+        Some(&self.harness)
     }
 
-    /// A relative `OPENCODE_DB` is in the data folder.
     fn default_locations(&self, environment: &Environment) -> Vec<PathBuf> {
-        let mut locations = OPENCODE.locations(environment);
-        locations.retain(|location| location.has_root());
-        locations
+        self.harness.locations(environment).into_iter().filter(|location| location.has_root()).collect()
     }
 
     fn scan_folder(&self, folder: &mut Folder<'_>) {
-        let named = named_database(folder.environment());
-        let mut has_store =
-            folder.folder("storage").is_some_and(|path| storage::is_storage(folder.files(), path));
+        let (files, has_own_name) = (folder.files(), folder.name() == self.program);
+        let named = self.named_database(folder.environment());
+        let mut has_store = folder.folder("storage").is_some_and(|path| storage::is_storage(files, path));
         let mut found = storage::scan(folder);
         for entry in folder.entries().iter().filter(|entry| !entry.is_folder()) {
-            let is_own = entry.name().contains("opencode") || folder.name() == "opencode";
+            let is_own = has_own_name || entry.name().contains(self.program);
             if (is_own && database::has_extension(entry.name())) || named.as_deref() == Some(entry.path()) {
-                let (stored, findings) = database::scan(folder.files(), entry.path());
+                let stored = database::scan(files, entry.path(), |finding| folder.add_finding(finding));
                 has_store |= !stored.is_empty();
                 found.extend(stored);
-                findings.into_iter().for_each(|finding| folder.add_finding(finding));
                 folder.claim(|other| other.path() == entry.path());
             }
         }
-        family::gather(found).into_iter().for_each(|candidate| folder.found(candidate));
+        for candidate in family::gather(found) {
+            folder.found(candidate);
+        }
 
-        // Tokens, logs, work trees and git stores lie beside the histories. A store that was copied out can
-        // lie beside anything.
-        let is_data_folder = folder.name() == "opencode"
-            || folder.file("auth.json").is_some() && folder.folder("log").is_some();
-        if has_store || (folder.name() == "opencode" && folder.file("auth.json").is_some()) {
+        // The declaration guards the root. A copy of it has tokens, logs, work trees and git stores too, but a
+        // store that was copied out alone can lie beside anything.
+        let has_login = folder.file("auth.json").is_some();
+        if has_store || (has_own_name && has_login) {
+            let is_data_folder = has_own_name || (has_login && folder.folder("log").is_some());
             folder.claim(|entry| match entry.name() {
-                "mcp-auth.json" | "snapshot" | "tool-output" => true,
+                "snapshot" | "tool-output" => true,
                 name => is_data_folder && !name.starts_with("storage"),
             });
         }
@@ -87,38 +94,41 @@ impl Adapter for OpenCode {
         if !database::has_extension(head.name()) || !head.contains("SQLite format 3") {
             return None;
         }
-        let (stored, findings) = database::scan(head.files(), head.path());
-        let mut collection = (!stored.is_empty()).then(Collection::default)?;
-        family::gather(stored).into_iter().for_each(|candidate| collection.found(candidate));
-        findings.into_iter().for_each(|finding| collection.add_finding(finding));
+        let mut collection = Collection::default();
+        let stored = database::scan(head.files(), head.path(), |finding| collection.add_finding(finding));
+        if stored.is_empty() {
+            return None;
+        }
+        for candidate in family::gather(stored) {
+            collection.found(candidate);
+        }
         Some(collection)
     }
 
     fn assemble(&self, candidates: Vec<Candidate>) -> Vec<Candidate> {
-        let families = candidates.iter().filter_map(Candidate::data::<Family>);
-        family::gather(families.flat_map(Family::members).cloned().collect())
+        family::gather(candidates.iter().flat_map(members).cloned().collect())
     }
 
     fn revision(&self, candidate: &Candidate, files: &Files) -> Key {
-        let members = candidate.data::<Family>().into_iter().flat_map(Family::members);
-        members.fold(Key::new(HARNESS), |key, stored| key.with(stored.revision(files)))
+        let add = |key: Key, stored: &Stored| key.with(stored.revision(files));
+        members(candidate).fold(Key::new(self.program), add)
     }
 
     fn read(&self, candidate: &Candidate, session: &mut SessionBuilder<'_>) {
-        if let Some(family) = candidate.data::<Family>() {
-            family.read(session);
-        }
+        read::read_family(self.harness(), members(candidate), session);
     }
 }
 
-/// OpenCode follows the XDG convention on macOS and Windows too.
-fn data_folder(environment: &Environment) -> Option<PathBuf> {
-    Some(environment.xdg_data_dir()?.join("opencode"))
-}
-
-fn named_database(environment: &Environment) -> Option<PathBuf> {
-    let named = environment.path("OPENCODE_DB")?;
-    if named.has_root() { Some(named) } else { Some(data_folder(environment)?.join(named)) }
+impl OpenCode {
+    /// It follows the XDG convention on macOS and Windows too.
+    fn named_database(&self, environment: &Environment) -> Option<PathBuf> {
+        let named = environment.path(self.database_variable)?;
+        if named.has_root() {
+            Some(named)
+        } else {
+            Some(environment.xdg_data_dir()?.join(self.program).join(named))
+        }
+    }
 }
 
 #[cfg(test)]
@@ -130,7 +140,7 @@ mod tests {
     #[test]
     fn the_data_folder_is_the_same_on_every_system() {
         let locations = |system, variables: &[(&str, &str)]| {
-            OpenCode.default_locations(&Environment::new(system, variables.iter().copied()))
+            OPENCODE.default_locations(&Environment::new(system, variables.iter().copied()))
         };
         for (system, home) in
             [(System::Linux, "HOME"), (System::MacOs, "HOME"), (System::Windows, "UserProfile")]

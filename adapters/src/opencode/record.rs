@@ -1,58 +1,39 @@
 //! The shapes of sessions, messages and parts. A file is a row's `data` with the row's ids added.
 
-use std::path::Path;
-use std::sync::Arc;
+use std::path::PathBuf;
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use sessum_core::json::{Members, RawJson};
-use sessum_core::model::{Timestamp, Usage, Usd};
-use sessum_core::{SessionBuilder, Text};
+use sessum_core::json::{Leftovers, Members, RawJson};
+use sessum_core::model::{Block, Media, Timestamp, Usage, Usd};
+use sessum_core::{Name, Text};
 
 /// One of OpenCode's sessions, from either store.
 pub(super) struct History {
-    pub(super) source: Source,
     pub(super) info: Info,
-    pub(super) messages: Vec<Entry>,
+    pub(super) messages: Vec<Message>,
 }
-
-/// A message and its parts.
-pub(super) struct Entry {
-    pub(super) id: String,
-    pub(super) source: Source,
-    pub(super) message: Message,
-    pub(super) parts: Vec<Part>,
-}
-
-/// A file, or a database and a rowid.
-#[derive(Clone)]
-pub(super) struct Source(pub(super) Arc<Path>, pub(super) u64);
 
 #[derive(Default, Deserialize)]
 pub(super) struct Info {
+    /// Its rowid, or 0 if it has none.
+    #[serde(skip)]
+    pub(super) row: u64,
     #[serde(rename = "id")]
-    _id: Option<IgnoredAny>,
+    pub(super) _id: Option<IgnoredAny>,
     #[serde(rename = "parentID")]
-    _parent: Option<IgnoredAny>,
+    pub(super) parent: Option<RawJson>,
     pub(super) title: Option<String>,
     pub(super) directory: Option<String>,
-    /// The release that created it.
+    /// The release that created it. A later one may have gone on with it.
     pub(super) version: Option<String>,
     pub(super) agent: Option<String>,
     #[serde(default)]
     pub(super) time: Times,
+    /// From which message, and which part of it, an undo hides the session.
     pub(super) revert: Option<RawJson>,
     #[serde(default, rename = "*")]
     pub(super) rest: Members,
-}
-
-/// From where an undo hides the session.
-#[derive(Deserialize)]
-pub(super) struct Revert {
-    #[serde(rename = "messageID")]
-    pub(super) message: String,
-    #[serde(rename = "partID")]
-    pub(super) part: Option<String>,
 }
 
 #[derive(Clone, Copy, Default, Deserialize)]
@@ -68,22 +49,31 @@ pub(super) struct Times {
 
 #[derive(Default, Deserialize)]
 pub(super) struct Message {
-    pub(super) role: String,
+    /// These four come from the store.
+    #[serde(skip)]
+    pub(super) id: String,
+    #[serde(skip)]
+    pub(super) file: Option<PathBuf>,
+    #[serde(skip)]
+    pub(super) row: u64,
+    #[serde(skip)]
+    pub(super) parts: Vec<Part>,
+    pub(super) role: Name,
     #[serde(rename = "id")]
-    _id: Option<IgnoredAny>,
+    pub(super) _id: Option<IgnoredAny>,
     #[serde(rename = "sessionID")]
-    _session: Option<IgnoredAny>,
+    pub(super) _session: Option<IgnoredAny>,
     /// The user message of the turn, which the trace stands for.
     #[serde(rename = "parentID")]
-    _parent: Option<IgnoredAny>,
+    pub(super) _parent: Option<IgnoredAny>,
     #[serde(default)]
     pub(super) time: Times,
     #[serde(rename = "providerID")]
-    pub(super) provider: Option<String>,
+    pub(super) provider: Option<Name>,
     #[serde(rename = "modelID")]
-    pub(super) model: Option<String>,
+    pub(super) model: Option<Name>,
     pub(super) path: Option<Folders>,
-    pub(super) finish: Option<String>,
+    pub(super) finish: Option<Name>,
     pub(super) tokens: Option<Tokens>,
     pub(super) cost: Option<Usd>,
     pub(super) error: Option<Failure>,
@@ -93,13 +83,13 @@ pub(super) struct Message {
 
 #[derive(Deserialize)]
 pub(super) struct Folders {
-    pub(super) cwd: Option<String>,
+    pub(super) cwd: Option<Text>,
 }
 
 #[derive(Deserialize)]
 pub(super) struct Failure {
     #[serde(default)]
-    pub(super) name: String,
+    pub(super) name: Name,
     #[serde(default)]
     pub(super) data: Members,
 }
@@ -117,7 +107,7 @@ pub(super) struct Tokens {
     pub(super) rest: Members,
 }
 
-#[derive(Clone, Copy, Default, Deserialize)]
+#[derive(Default, Deserialize)]
 struct Cache {
     read: Option<i64>,
     write: Option<i64>,
@@ -127,13 +117,13 @@ struct Cache {
 #[derive(Deserialize)]
 pub(super) struct Part {
     #[serde(rename = "type")]
-    pub(super) kind: String,
+    pub(super) kind: Name,
     #[serde(default)]
     pub(super) id: String,
     #[serde(rename = "sessionID")]
-    _session: Option<IgnoredAny>,
+    pub(super) _session: Option<IgnoredAny>,
     #[serde(rename = "messageID")]
-    _message: Option<IgnoredAny>,
+    pub(super) _message: Option<IgnoredAny>,
     pub(super) text: Option<Text>,
     /// OpenCode wrote the text.
     #[serde(default)]
@@ -143,11 +133,11 @@ pub(super) struct Part {
     pub(super) ignored: bool,
     #[serde(default)]
     pub(super) time: Times,
-    pub(super) tool: Option<String>,
+    pub(super) tool: Option<Name>,
     #[serde(rename = "callID")]
     pub(super) call_id: Option<String>,
     pub(super) state: Option<Box<State>>,
-    pub(super) reason: Option<String>,
+    pub(super) reason: Option<Name>,
     pub(super) tokens: Option<Tokens>,
     pub(super) cost: Option<Usd>,
     pub(super) mime: Option<String>,
@@ -161,7 +151,7 @@ pub(super) struct Part {
 #[derive(Default, Deserialize)]
 pub(super) struct State {
     #[serde(default)]
-    pub(super) status: String,
+    pub(super) status: Name,
     pub(super) input: Option<RawJson>,
     pub(super) output: Option<Text>,
     pub(super) error: Option<Text>,
@@ -172,41 +162,34 @@ pub(super) struct State {
     #[serde(default)]
     pub(super) attachments: Vec<Part>,
     #[serde(default, rename = "*")]
-    pub(super) rest: Members,
-}
-
-impl Source {
-    pub(super) fn enter(&self, session: &mut SessionBuilder<'_>) {
-        session.set_source(&self.0, self.1);
-    }
+    pub(super) rest: Leftovers,
 }
 
 impl History {
-    pub(super) fn new(source: Source, info: Info, mut messages: Vec<Entry>) -> Self {
-        sort_by_id(&mut messages, |entry| &entry.id);
+    pub(super) fn new(info: Info, mut messages: Vec<Message>) -> Self {
+        sort_by_id(&mut messages, |message| &message.id);
         // One whose time is lost stays after the message before it.
-        let mut time = None;
-        let mut timed: Vec<_> = messages
-            .into_iter()
-            .map(|mut entry| {
-                sort_by_id(&mut entry.parts, |part| &part.id);
-                time = entry.message.time.created.or(time);
-                (time, entry)
-            })
-            .collect();
+        let (mut time, mut timed) = (None, Vec::with_capacity(messages.len()));
+        for message in messages {
+            time = message.time.created.or(time);
+            timed.push((time, message));
+        }
         timed.sort_by_key(|&(time, _)| time);
-        Self { source, info, messages: timed.into_iter().map(|(_, entry)| entry).collect() }
+        Self { info, messages: timed.into_iter().map(|(_, message)| message).collect() }
     }
 }
 
 impl Message {
-    /// Stands in for a message that cannot be read, so that its parts are.
-    pub(super) fn of_parts(parts: &[Part], created: Option<Timestamp>) -> Self {
-        let is_reply = parts
-            .iter()
-            .any(|part| matches!(part.kind.as_str(), "step-start" | "step-finish" | "tool" | "reasoning"));
-        let role = if is_reply { "assistant" } else { "user" }.to_owned();
-        Self { role, time: Times { created, ..Times::default() }, ..Self::default() }
+    /// Gives a message its parts. If it could not be read, a blank one stands in for it, so that they are.
+    pub(super) fn join(id: String, message: Option<Self>, mut parts: Vec<Part>) -> Self {
+        sort_by_id(&mut parts, |part| &part.id);
+        let message = message.unwrap_or_else(|| {
+            let is_of_reply =
+                |it: &Part| matches!(&*it.kind, "step-start" | "step-finish" | "tool" | "reasoning");
+            let role = if parts.iter().any(is_of_reply) { "assistant" } else { "user" };
+            Self { role: role.into(), ..Self::default() }
+        });
+        Self { id, parts, ..message }
     }
 
     pub(super) fn agent(&self) -> Option<String> {
@@ -219,25 +202,45 @@ impl Message {
     }
 }
 
+impl Part {
+    /// Whether it asks for a summary because the provider refused a request as too large.
+    pub(super) fn is_overflow(&self) -> bool {
+        self.kind == "compaction" && self.rest.get("overflow").is_some_and(|it| it.as_str() == "true")
+    }
+
+    pub(super) fn attachment(&self) -> Block {
+        let mut media = self.url.as_ref().map(Media::from_url).unwrap_or_default();
+        media.media_type = self.mime.clone().or(media.media_type);
+        media.name = self.filename.clone().or(media.name);
+        let is_image = media.media_type.as_ref().is_some_and(|media_type| media_type.starts_with("image/"));
+        if is_image { Block::image(media) } else { Block::file(media) }
+    }
+
+    /// What there is to keep of it if it has no neutral form.
+    pub(super) fn to_json(&self) -> RawJson {
+        let mut members = Members::from_iter([("type", RawJson::of(&self.kind))]);
+        members.extend(self.text.as_ref().map(|text| ("text", text.to_json())));
+        members.extend(self.reason.as_ref().map(|reason| ("reason", RawJson::of(reason))));
+        members.extend(self.rest.clone());
+        members.into()
+    }
+}
+
 impl Tokens {
     /// `output` had the reasoning in it until 1.3.16, except from Google, and one session can have both
     /// meanings. The total tells which; `apart_by_default` is for when there is none.
     pub(super) fn usage(&self, apart_by_default: bool) -> Usage {
         let counts = [self.input, self.cache.read, self.cache.write, self.output];
         let sum = counts.into_iter().flatten().fold(0, i64::saturating_add);
-        let is_apart = self.total().map_or(apart_by_default, |total| total != sum);
-        let added = self.reasoning.filter(|_| is_apart).unwrap_or(0);
+        let is_apart = self.rest.parse::<i64>("total").map_or(apart_by_default, |total| total != sum);
+        let added = if is_apart { self.reasoning.unwrap_or(0) } else { 0 };
         let count = |count: Option<i64>| count.map(|count| count.max(0).unsigned_abs());
-        let output = self.output.map(|output| output.saturating_add(added));
+        let output = count(self.output.map(|output| output.saturating_add(added)));
         let mut usage =
-            Usage::new(count(self.input), count(self.cache.read), count(self.cache.write), count(output));
+            Usage::new(count(self.input), count(self.cache.read), count(self.cache.write), output);
         // Zero is also written where the provider does not say.
         usage.reasoning = count(self.reasoning).filter(|&reasoning| reasoning > 0);
         usage
-    }
-
-    pub(super) fn total(&self) -> Option<i64> {
-        self.rest.get("total")?.parse()
     }
 }
 
@@ -246,10 +249,8 @@ impl Tokens {
 pub(super) fn sort_by_id<T>(items: &mut [T], id: impl Fn(&T) -> &str) {
     items.sort_by(|a, b| id(a).cmp(id(b)));
     let clock = |item: &T| u64::from_str_radix(id(item).split_once('_')?.1.get(..12)?, 16).ok();
-    let has_wrapped = |pair: &[T]| {
-        clock(&pair[0]).zip(clock(&pair[1])).is_some_and(|(low, high)| high.saturating_sub(low) > 1 << 47)
-    };
-    if let Some(last) = items.windows(2).position(has_wrapped) {
+    let gap = |pair: &[T]| clock(&pair[1])?.checked_sub(clock(&pair[0])?);
+    if let Some(last) = items.windows(2).position(|pair| gap(pair) > Some(1 << 47)) {
         items.rotate_left(last + 1);
     }
 }

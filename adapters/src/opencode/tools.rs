@@ -1,109 +1,124 @@
 //! A `tool` part, which holds a call and its result.
 
 use serde::Deserialize;
-use sessum_core::builder::SpanRef;
-use sessum_core::json::{Members, RawJson};
-use sessum_core::model::{Block, Category, Llm, Outcome, Tool};
-use sessum_core::{SessionBuilder, Text};
+use sessum_core::builder::remark::{self, Choice};
+use sessum_core::builder::{Conventions, SpanRef};
+use sessum_core::json::RawJson;
+use sessum_core::model::{Block, Category, Event, Llm, Outcome, Timestamp, Tool};
+use sessum_core::{Key, SessionBuilder, Text};
 
-use super::read;
 use super::record::{Part, State};
 
-/// How errors begin when a person or a rule kept the call from running.
-const REFUSALS: &[&str] =
-    &["The user rejected permission", "The user has specified a rule", "The user dismissed this question"];
+pub(super) const CONVENTIONS: Conventions = Conventions::new()
+    .tools(&[
+        ("bash|shell", Category::Shell),
+        ("read", Category::Read),
+        ("write|edit|multiedit|patch|apply_patch", Category::Edit),
+        ("glob|grep|list|lsp|lsp_diagnostics|lsp_hover", Category::Search),
+        ("webfetch|websearch|codesearch", Category::Web),
+        ("task|task_status", Category::Agent),
+        ("todowrite|todoread|plan_enter|plan_exit", Category::Plan),
+        // An MCP server's tool is `SERVER_TOOL`.
+        ("*_*", Category::Mcp),
+    ])
+    .only_listed_tools()
+    .command_member("command")
+    .refusals(&[
+        "The user rejected permission",
+        "The user has specified a rule",
+        "The user dismissed this question",
+    ]);
 
-/// Members of a result's `metadata` that repeat its output.
+const CORRECTED: &str =
+    "The user rejected permission to use this specific tool call with the following feedback: ";
+
+/// Members of a result's `metadata` that repeat its output. Until there is one, they are all there is of it.
 const REPEATS: &[&str] = &["output", "preview", "display", "stdout", "stderr"];
 
 #[derive(Deserialize)]
-struct ShellInput {
-    command: Text,
+struct Question {
+    #[serde(default)]
+    options: Vec<Choice>,
 }
 
 pub(super) fn report(call: SpanRef<Llm>, part: &Part, session: &mut SessionBuilder<'_>) -> SpanRef<Tool> {
     let (name, unknown) = (part.tool.as_deref().unwrap_or_default(), State::default());
     let state = part.state.as_deref().unwrap_or(&unknown);
-    let native = if session.keeps_content() { native(part, state) } else { Members::default() };
-    session
-        .tool_call(call, name, category(name), part.call_id.clone())
-        .started_at(state.time.created)
-        .ended_at(state.time.completed)
-        .input(state.input.as_ref())
-        .command(command(part))
-        .content(result(state))
-        .outcome(outcome(name, state))
-        .native(&native)
-        .handle()
+    let outcome = outcome(name, state, session.conventions());
+    let tool = session.tool_named(call, name, part.call_id.clone(), state.input.as_ref()).outcome(outcome);
+    let tool = tool.started_at(state.time.created).ended_at(state.time.completed);
+    let mut tool = tool.content(result(state, Block::text)).native(&state.rest);
+    for (name, value) in state.metadata.iter() {
+        if state.output.is_none() || !REPEATS.contains(&&*name.as_str()) {
+            tool = tool.member(&name.as_str(), value);
+        }
+    }
+    tool = tool.native(&part.rest);
+    if let Some(time) = state.time.compacted {
+        tool = tool.member("compacted", &RawJson::of(&time));
+    }
+    tool.handle()
 }
 
-pub(super) fn command(part: &Part) -> Option<Text> {
-    let input = part
-        .state
-        .as_ref()?
-        .input
-        .as_ref()
-        .filter(|_| part.tool.as_deref().map(category) == Some(Category::Shell))?;
-    Some(input.parse::<ShellInput>()?.command)
-}
-
-pub(super) fn result(state: &State) -> impl Iterator<Item = Block> {
-    let texts = state.output.iter().chain(&state.error).cloned().map(Block::text);
-    texts.chain(state.attachments.iter().map(read::attachment))
+/// A `!` command, or a command that runs as a sub-agent, is stored as a call that no model made.
+pub(super) fn report_command(
+    part: &Part,
+    key: Key,
+    began: Option<Timestamp>,
+    session: &mut SessionBuilder<'_>,
+) {
+    let Some(state) = &part.state else { return session.keep_record(&part.to_json()) };
+    let conventions = session.conventions();
+    let line = match (conventions.category(part.tool.as_deref().unwrap_or_default()), &state.input) {
+        (Category::Shell, Some(input)) => conventions.command(input),
+        _ => None,
+    };
+    let event = session.event(Event::COMMAND).key(key).started_at(began).ended_at(state.time.completed);
+    let event = event.content(line.map(Block::text)).content(result(state, Block::context));
+    let event = event.member("tool", &RawJson::of(&part.tool));
+    if let Some(input) = &state.input {
+        event.member("input", input);
+    }
 }
 
 /// The sub-agent's session that a `task` call ran in.
 pub(super) fn child_session(part: &Part) -> Option<String> {
-    let state = part.state.as_ref()?;
-    state.metadata.get("sessionId").or(state.metadata.get("sessionID"))?.parse()
+    let metadata = &part.state.as_ref()?.metadata;
+    metadata.get("sessionId").or(metadata.get("sessionID"))?.parse()
 }
 
-fn native(part: &Part, state: &State) -> Members {
-    // Until there is an output, those members are all there is of it.
-    let is_repeat = |name: &Text| state.output.is_some() && REPEATS.iter().any(|repeat| name == repeat);
-    let metadata = state
-        .metadata
-        .iter()
-        .filter(|(name, _)| !is_repeat(name))
-        .map(|(name, value)| (name.clone(), value.clone()));
-    let mut native: Members =
-        state.rest.clone().into_iter().chain(metadata).chain(part.rest.clone()).collect();
-    native.extend(state.time.compacted.map(|at| ("compacted", RawJson::of(&at))));
-    native
-}
-
-fn outcome(name: &str, state: &State) -> Outcome {
-    match state.status.as_str() {
-        "completed" => {
-            // A command that was stopped has the exit code `null`.
-            let has_failed = category(name) == Category::Shell
-                && state.metadata.get("exit").is_some_and(|exit| exit.as_str() != "0");
-            if has_failed || name == "invalid" { Outcome::Error } else { Outcome::Ok }
-        }
-        "error" => {
-            let head = state.error.as_ref().map(|error| error.head(64)).unwrap_or_default();
-            let reason = head.strip_prefix("Error: ").unwrap_or(&head);
-            if REFUSALS.iter().any(|refusal| reason.starts_with(refusal)) {
-                Outcome::Refused
-            } else {
-                Outcome::Error
-            }
-        }
-        _ => Outcome::Unanswered,
+/// What the person typed with a refusal, or as answers that are none of the model's options.
+pub(super) fn typed_words(part: &Part, state: &State) -> Option<Vec<String>> {
+    if let Some(error) = error_text(state) {
+        return Some(vec![error.strip_prefix(CORRECTED)?.to_string()]);
     }
+    if part.tool.as_deref() != Some("question") {
+        return None;
+    }
+    let questions: Vec<Question> = state.input.as_ref()?.member("questions")?;
+    let mut words = Vec::new();
+    for (question, answers) in questions.iter().zip(state.metadata.parse::<Vec<Vec<String>>>("answers")?) {
+        words.extend(answers.into_iter().filter(|answer| !remark::is_choice(answer, &question.options)));
+    }
+    Some(words)
 }
 
-fn category(name: &str) -> Category {
-    match name {
-        "bash" | "shell" => Category::Shell,
-        "read" => Category::Read,
-        "write" | "edit" | "multiedit" | "patch" | "apply_patch" => Category::Edit,
-        "glob" | "grep" | "list" | "lsp" | "lsp_diagnostics" | "lsp_hover" => Category::Search,
-        "webfetch" | "websearch" | "codesearch" => Category::Web,
-        "task" | "task_status" => Category::Agent,
-        "todowrite" | "todoread" | "plan_enter" | "plan_exit" => Category::Plan,
-        // An MCP server's tool is `SERVER_TOOL`.
-        _ if name.contains('_') => Category::Mcp,
-        _ => Category::Other,
+fn result(state: &State, as_block: fn(Text) -> Block) -> impl Iterator<Item = Block> {
+    let texts = state.output.iter().chain(&state.error).cloned().map(as_block);
+    texts.chain(state.attachments.iter().map(Part::attachment))
+}
+
+fn error_text(state: &State) -> Option<Text> {
+    state.error.as_ref()?.strip_prefix("Error: ").or_else(|| state.error.clone())
+}
+
+fn outcome(name: &str, state: &State, conventions: &Conventions) -> Outcome {
+    // A command that was stopped has the exit code `null`.
+    let has_failed = state.metadata.get("exit").is_some_and(|exit| exit.as_str() != "0")
+        && conventions.category(name) == Category::Shell;
+    match state.status.as_str() {
+        "completed" => conventions.outcome(has_failed || name == "invalid", None),
+        "error" => conventions.outcome(true, error_text(state).as_ref()),
+        _ => Outcome::Unanswered,
     }
 }
