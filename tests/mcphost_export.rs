@@ -48,8 +48,17 @@ fn every_fixture_keeps_its_conversation_and_answers_every_call() {
             let messages = sessum::harnesses::mcphost::Session::load(path).unwrap().messages;
             let calls = messages.iter().flat_map(|message| &message.tool_calls);
             let results = messages.iter().filter(|message| message.role == "tool");
-            assert!(calls.clone().map(|call| &call.id).eq(results.map(|result| &result.tool_call_id)));
-            assert!(calls.map(|call| call.arguments_text()).all(|arguments| arguments.starts_with('{')));
+            assert!(
+                calls
+                    .clone()
+                    .map(|call| &call.id)
+                    .eq(results.map(|result| result.tool_call_id.as_ref().unwrap()))
+            );
+            assert!(
+                calls
+                    .map(|call| call.arguments.as_ref().unwrap().parse::<String>().unwrap())
+                    .all(|arguments| arguments.starts_with('{'))
+            );
         }
     }
 }

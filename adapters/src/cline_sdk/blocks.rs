@@ -98,6 +98,7 @@ fn generated(media: &RawJson) -> Option<Block> {
         (None, None) => Media::from_text(Some(source.artifact_id?), None),
     };
     media.media_type = media_type.or(media.media_type.take());
-    (media.name, media.size) = (media.name.take().or(name), size_bytes);
+    media.name = media.name.take().or(name);
+    media.size = size_bytes;
     Some(if modality.as_deref() == Some("image") { Block::image(media) } else { Block::file(media) })
 }

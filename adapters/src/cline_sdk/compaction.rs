@@ -2,31 +2,20 @@
 
 use std::path::Path;
 
-use serde::Deserialize;
 use sessum_core::builder::{Mark, SpanMut};
-use sessum_core::json::{Members, RawJson, Record, Records};
-use sessum_core::model::{Block, Event, Evidence, FindingCode, Timestamp, Verdict};
+use sessum_core::json::{RawJson, Record};
+use sessum_core::model::{Block, Event, FindingCode, Verdict};
 use sessum_core::{Key, SessionBuilder};
 
-use super::projection::{self, Proof};
-use super::stored::Message;
+use super::projection::{Compaction, Fit};
+use super::stored::{Message, Sidecar};
 use super::{blocks, thread};
-use crate::shared::members::member;
-
-#[derive(Deserialize)]
-struct Sidecar {
-    updated_at: Option<Timestamp>,
-    #[serde(default)]
-    messages: Records<Message>,
-    #[serde(default, rename = "*")]
-    rest: Members,
-}
 
 /// A sidecar that waits for its place among the lead's messages.
-pub(super) struct Compaction<'a> {
+pub(super) struct PendingCompaction<'a> {
     path: &'a Path,
     sidecar: Sidecar,
-    verdict: projection::Verdict,
+    fit: Fit,
     /// The message before which it happened.
     place: usize,
     /// The first message that it kept as it was, and how many it kept.
@@ -37,7 +26,7 @@ pub(super) struct Compaction<'a> {
     end: Option<Mark>,
 }
 
-impl<'a> Compaction<'a> {
+impl<'a> PendingCompaction<'a> {
     pub(super) fn read(
         path: &'a Path,
         session_id: &str,
@@ -45,7 +34,7 @@ impl<'a> Compaction<'a> {
         session: &mut SessionBuilder<'_>,
     ) -> Option<Self> {
         let Record { value: sidecar, raw, .. } = session.document::<Record<Sidecar>>(path)?;
-        let checked = match projection::Compaction::parse(&raw) {
+        let checked = match Compaction::parse(&raw) {
             Ok(checked) => checked,
             Err(fault) => {
                 session.note(FindingCode::MalformedRecord, format!("Cline ignores this compaction: {fault}"));
@@ -53,21 +42,21 @@ impl<'a> Compaction<'a> {
                 return None;
             }
         };
-        if member::<String>(&sidecar.rest, "conversation_id").is_some_and(|id| id != session_id) {
+        if sidecar.rest.parse::<String>("conversation_id").is_some_and(|id| id != session_id) {
             session.note(
                 FindingCode::Inferred,
                 "the compaction names another conversation, which is taken for this one",
             );
         }
-        let verdict = checked.verify(&history.iter().map(|message| message.raw.clone()).collect::<Vec<_>>());
-        let place = verdict.proof.and(verdict.replaced).unwrap_or(history.len());
+        let fit = checked.fit(history.iter().map(|message| &message.raw));
+        let place = fit.evidence.map_or(history.len(), |(_, place)| place);
         let source =
             history.iter().enumerate().take(place).rev().filter(|(_, message)| !message.is_display_only());
         let after_summary = sidecar.messages.iter().skip(1).rev();
         let copies =
             source.zip(after_summary).take_while(|((_, original), copy)| says_the_same(original, copy));
         let (kept, kept_from) = copies.fold((0, place), |(kept, _), ((place, _), _)| (kept + 1, place));
-        Some(Self { path, sidecar, verdict, place, kept_from, kept, start: None, end: None })
+        Some(Self { path, sidecar, fit, place, kept_from, kept, start: None, end: None })
     }
 
     /// Is told of each message before it is reported, and then of the end.
@@ -85,19 +74,14 @@ impl<'a> Compaction<'a> {
         let Sidecar { updated_at, messages, rest } = &self.sidecar;
         session.set_source(self.path, 0);
         session.count_repeats(self.kept);
-        if let Some(reason) = self.verdict.stale {
+        if let Some(reason) = self.fit.stale {
             session.note(
                 FindingCode::StaleCompaction,
                 format!("Cline would not resume from the compaction: {reason}"),
             );
         }
-        let evidence = self.verdict.proof.map(|proof| match proof {
-            Proof::Hash => Evidence::Hash,
-            Proof::HashBeforeRunEnded => Evidence::HashBeforeAmendment,
-            Proof::HashV1 => Evidence::OlderHash,
-            Proof::BoundaryKey => Evidence::Boundary,
-        });
-        let verdict = match (evidence, self.verdict.stale) {
+        let evidence = self.fit.evidence.map(|(evidence, _)| evidence);
+        let verdict = match (evidence, self.fit.stale) {
             (Some(_), None) => Verdict::Proved,
             (Some(_), Some(_)) => Verdict::Stale,
             (None, _) => Verdict::Unverifiable,
@@ -108,7 +92,7 @@ impl<'a> Compaction<'a> {
             None => session.event(Event::COMPACTION),
         };
         // A fork gets the sidecar again with a new time.
-        let written = messages.first().and_then(|summary| member(&summary.metadata, "generatedAt"));
+        let written = messages.first().and_then(|summary| summary.metadata.parse("generatedAt"));
         let rewritten = messages.iter().take(messages.len() - self.kept).skip(1);
         event = event.at(written.or(*updated_at)).proof(verdict, evidence).native(rest);
         event = event.content(rewritten.flat_map(|message| as_context(message)));
@@ -120,7 +104,7 @@ impl<'a> Compaction<'a> {
 
 /// Before there were sidecars, a compaction rewrote the history itself.
 pub(super) fn read_inline(summary: &Message, session: &mut SessionBuilder<'_>) {
-    summarise(summary, session).at(member(&summary.metadata, "generatedAt").or(summary.ts));
+    summarise(summary, session).at(summary.metadata.parse("generatedAt").or(summary.ts));
     session.note(FindingCode::NotRecorded, "a compaction took the place of the messages before it");
 }
 
@@ -150,7 +134,9 @@ fn says_the_same(a: &Message, b: &Message) -> bool {
 /// Of a file that is cut there is no source text, but there are the messages before the cut.
 fn keep_invalid(sidecar: &Sidecar, raw: &RawJson, session: &mut SessionBuilder<'_>) {
     if raw.as_str() == "null" {
-        sidecar.messages.iter().for_each(|message| session.keep_record(&message.raw));
+        for message in sidecar.messages.iter() {
+            session.keep_record(&message.raw);
+        }
     } else {
         session.keep_record(raw);
     }

@@ -7,7 +7,6 @@ use sessum_core::{Key, SessionBuilder};
 use super::stored::{Envelope, Manifest, Message};
 use super::{HARNESS, ids, prompts};
 use crate::shared::cline_storage::classic_task_key;
-use crate::shared::members::member;
 
 /// Cline ends its copy of a classic task with this.
 pub(super) const CLASSIC_WARNING: &str =
@@ -24,7 +23,7 @@ pub(super) enum Provenance {
 /// The first messages of a lead's history, if they came from elsewhere.
 pub(super) struct Copied {
     provenance: Provenance,
-    length: usize,
+    pub(super) length: usize,
     classic_task: Option<String>,
 }
 
@@ -43,11 +42,6 @@ impl Copied {
             None => (Provenance::ClassicTask, classic_length(manifest, lead.messages())),
         };
         Self { provenance, length, classic_task }
-    }
-
-    /// How many messages came from elsewhere.
-    pub(super) fn length(&self) -> usize {
-        self.length
     }
 
     /// Names the session's parent.
@@ -93,7 +87,7 @@ impl Copied {
 
 fn imported_length(manifest: &Manifest, lead: &Envelope) -> Option<usize> {
     let (import, messages) = (manifest.import(), lead.messages());
-    if import.is_none() && member::<String>(&lead.origin, "mode")? != "import" {
+    if import.is_none() && lead.origin.parse::<String>("mode")? != "import" {
         return None;
     }
     let by_time = import.and_then(|import| import.imported_at).and_then(|imported_at| {
@@ -120,7 +114,9 @@ fn classic_length(manifest: &Manifest, messages: &[Record<Message>]) -> usize {
         let reply = before.iter().position(|message| message.metrics.is_some())?;
         Some(reply + before[reply + 1..].iter().take_while(|message| message.has("tool_result")).count())
     };
-    let last =
-        before.iter().position(is_warning).or_else(|| totals().filter(|_| manifest.is_flagged_classic()));
-    last.map_or(0, |last| last + 1)
+    match before.iter().position(is_warning) {
+        Some(warning) => warning + 1,
+        None if manifest.is_flagged_classic() => totals().map_or(0, |last| last + 1),
+        None => 0,
+    }
 }

@@ -40,7 +40,7 @@ impl SubSessionId {
     }
 
     /// Takes an id apart as Cline does; `None` for a root's. A task that starts with `_` or holds `__` is
-    /// split in the wrong place, so prefer [`History::agent_id`](super::History::agent_id) for the agent.
+    /// split in the wrong place, so prefer the `origin.subagent` of its history for the agent.
     pub fn parse(id: &str) -> Option<Self> {
         let whole = |&(before, after): &(&str, &str)| !before.is_empty() && !after.is_empty();
         let team_task = || {
@@ -111,5 +111,5 @@ pub(super) fn generated_at(id: &str) -> Option<Timestamp> {
 /// The time that is a classic task's id.
 pub(super) fn classic_task_time(id: &str) -> Option<Timestamp> {
     let is_millis = id.len() == 13 && id.bytes().all(|byte| byte.is_ascii_digit());
-    Timestamp::from_millis(id.parse().ok().filter(|_| is_millis)?)
+    if is_millis { Timestamp::from_millis(id.parse().ok()?) } else { None }
 }

@@ -5,13 +5,13 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
-use sessum_core::SessionBuilder;
 use sessum_core::files::{Database, FileError, Files};
-use sessum_core::json::{Members, RawJson};
-use sessum_core::model::{Finding, FindingCode};
+use sessum_core::json::{Members, RawJson, Record};
+use sessum_core::model::{Finding, FindingCode, Timestamp};
+use sessum_core::{SessionBuilder, Text};
 
 use super::ids::{self, SubSessionId};
-use super::native::IndexRow;
+use super::stored::Manifest;
 
 pub(super) const JSON_INDEX: &str = "sessions.index.json";
 const DATABASE: &str = "sessions.db";
@@ -33,9 +33,9 @@ const DATABASE: &str = "sessions.db";
 ///
 /// let index = Index::open(&files, path)?;
 /// assert_eq!(index.ids().count(), 2);
-/// assert_eq!(index.row("s1")?.unwrap().status().unwrap(), "completed");
+/// assert_eq!(index.row("s1")?.unwrap().status.as_deref(), Some("completed"));
 /// let child = index.children("s1").next().unwrap();
-/// assert_eq!(index.row(child)?.unwrap().prompt().unwrap(), "Find the buoy.");
+/// assert_eq!(index.row(child)?.unwrap().prompt.as_ref().unwrap(), "Find the buoy.");
 /// # Ok::<(), sessum_core::files::FileError>(())
 /// ```
 pub struct Index {
@@ -44,6 +44,46 @@ pub struct Index {
     entries: BTreeMap<String, Option<RawJson>>,
     /// The ids of the children, by their root's token.
     children: BTreeMap<String, Vec<String>>,
+}
+
+/// A row of the [`Index`], whose members are in snake case or in camel case.
+#[derive(Deserialize)]
+pub struct IndexRow {
+    source: Option<String>,
+    /// When it began.
+    #[serde(alias = "startedAt")]
+    pub started_at: Option<Timestamp>,
+    #[serde(alias = "endedAt")]
+    ended_at: Option<Timestamp>,
+    /// The state of the process, not of the work.
+    pub status: Option<String>,
+    provider: Option<String>,
+    model: Option<String>,
+    cwd: Option<String>,
+    /// For a child of any depth, the root.
+    #[serde(alias = "parentSessionId")]
+    pub parent_session_id: Option<String>,
+    /// For a sub-agent, the agent that spawned it. If no row has that `agent_id`, it is the lead or a teammate.
+    #[serde(alias = "parentAgentId")]
+    pub parent_agent_id: Option<String>,
+    /// A child's agent.
+    #[serde(alias = "agentId")]
+    pub agent_id: Option<String>,
+    /// The first prompt, or a child's task.
+    pub prompt: Option<Text>,
+    metadata: Option<Members>,
+    metadata_json: Option<Text>,
+}
+
+impl IndexRow {
+    /// A session's row repeats its manifest, and stands in for one that is lost.
+    fn into_manifest(self) -> Manifest {
+        let Self { source, started_at, ended_at, status, cwd, .. } = self;
+        let metadata = self.metadata.or_else(|| self.metadata_json?.parse()).unwrap_or_default();
+        let named = [("provider", self.provider), ("model", self.model)];
+        let rest = named.into_iter().filter_map(|(name, value)| Some((name, RawJson::of(&value?)))).collect();
+        Manifest { source, started_at, ended_at, status, cwd, metadata, rest, ..Manifest::default() }
+    }
 }
 
 impl Index {
@@ -76,13 +116,13 @@ impl Index {
     ///
     /// # Errors
     /// If that row is damaged. The others may still be read.
-    pub fn row(&self, id: &str) -> Result<Option<IndexRow>, FileError> {
+    pub fn row(&self, id: &str) -> Result<Option<Record<IndexRow>>, FileError> {
         match (self.entries.get(id), &self.database) {
             (Some(Some(row)), _) => row.parse().map(Some).ok_or_else(|| invalid("a row is not an object")),
             (Some(None), Some(database)) => {
                 let mut found = None;
                 let sql = "select * from sessions where session_id = ?";
-                database.query(sql, &[id], |row| found = Some(row.to_members().into()))?;
+                database.query(sql, &[id], |row| found = RawJson::from(row.to_members()).parse())?;
                 Ok(found)
             }
             _ => Ok(None),
@@ -98,7 +138,7 @@ impl Index {
         let loaded = files.document::<File>(path);
         let fault = loaded.findings().first().map(|finding| finding.message.clone());
         for (id, row) in loaded.value.ok_or_else(|| invalid(&fault.unwrap_or_default()))?.sessions {
-            let parent = row.parse::<IndexRow>().and_then(|row| row.parent_session_id());
+            let parent = row.parse::<IndexRow>().and_then(|row| row.parent_session_id);
             self.add(id.to_string(), parent, Some(row));
         }
         Ok(())
@@ -135,9 +175,9 @@ fn invalid(message: &str) -> FileError {
 #[derive(Default)]
 pub(super) struct Family {
     /// Only looked up when the manifest is lost.
-    pub(super) root: Option<IndexRow>,
+    pub(super) root: Option<Manifest>,
     /// By id, each with the index that it is from.
-    pub(super) children: BTreeMap<String, (IndexRow, PathBuf)>,
+    pub(super) children: BTreeMap<String, (Record<IndexRow>, PathBuf)>,
 }
 
 /// The indexes of one sessions folder, each with its path.
@@ -167,8 +207,12 @@ impl Family {
                             session.set_source(path, 0);
                         }
                     }
-                    if wants_root && family.root.is_none() {
-                        family.root = row(id).inspect(|_| session.set_source(path, 0));
+                    if wants_root
+                        && family.root.is_none()
+                        && let Some(row) = row(id)
+                    {
+                        family.root = Some(row.value.into_manifest());
+                        session.set_source(path, 0);
                     }
                 }
             }
@@ -183,7 +227,9 @@ impl Family {
 /// What [`Family::read`] can find.
 pub(super) fn revision(id: &str, file: &Path, database_folder: Option<&Path>, files: &Files) -> String {
     let Some(sessions) = file.ancestors().nth(2) else { return String::new() };
-    let rows = |index: &Index| index.children(id).chain([id]).map(|id| index.row(id)).collect::<Vec<_>>();
+    let rows = |index: &Index| {
+        index.children(id).chain([id]).map(|id| index.row(id).map(|row| Some(row?.raw))).collect::<Vec<_>>()
+    };
     let indexes = files.shared(sessions, || Indexes::open(files, sessions, database_folder));
     format!("{:?}", indexes.0.iter().map(|(_, index)| index.as_ref().map(rows)).collect::<Vec<_>>())
 }
@@ -193,7 +239,7 @@ impl Indexes {
         // Elsewhere, a `db/sessions.db` is some other program's, and may hold its users' tokens.
         let is_in_data_folder =
             sessions.file_name().is_some_and(|name| name.to_string_lossy().starts_with("sessions"));
-        let usual = sessions.parent().filter(|_| is_in_data_folder).map(|data| data.join("db"));
+        let usual = if is_in_data_folder { Some(sessions.with_file_name("db")) } else { None };
         let mut databases: Vec<_> =
             database_folder.into_iter().chain(usual.as_deref()).map(|folder| folder.join(DATABASE)).collect();
         databases.dedup();

@@ -10,9 +10,8 @@ use serde::Deserialize;
 use sessum_core::files::{Entry, Files};
 use sessum_core::model::Timestamp;
 
-use super::ids::{self, SubSessionId};
+use super::ids;
 use super::stored::{Envelope, HistoryFile, Manifest};
-use crate::shared::members::member;
 
 const HISTORY: &str = ".messages.json";
 
@@ -92,19 +91,11 @@ pub(super) struct Found {
 /// A history, as far as its first message.
 pub(super) type Head = Envelope<Opening>;
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 pub(super) struct Opening {
     role: String,
     pub(super) id: Option<String>,
     pub(super) ts: Option<Timestamp>,
-}
-
-impl<M> Envelope<M> {
-    /// For a child, the id of its root.
-    pub(super) fn root(&self) -> Option<String> {
-        let from_id = || Some(SubSessionId::parse(self.session_id.as_deref()?)?.root().to_owned());
-        self.is_child().then(|| member(&self.origin, "parentThreadId").or_else(from_id)).flatten()
-    }
 }
 
 impl Head {
@@ -112,7 +103,7 @@ impl Head {
         let mut head = Self::default();
         files.peek(path, |file: HistoryFile<Opening>| {
             head = Self::of(file).unwrap_or_default();
-            (!head.messages().is_empty()).then_some(())
+            head.messages().first().map(drop)
         });
         head
     }

@@ -7,11 +7,11 @@
 //! | To | Use |
 //! |---|---|
 //! | find sessions | [`find_sessions`], [`session_folders`] |
-//! | read one, or write it again without loss | [`Session`], then [`Manifest`], [`History`], [`Sidecar`] |
+//! | read one, or write it again without loss | [`Session`], then [`Manifest`], [`Envelope`], [`Sidecar`] |
 //! | query `sessions.db` or `sessions.index.json` | [`Index`] |
 //! | make or take apart the id of a sub-agent or a team task | [`SubSessionId`] |
 //! | take Cline's wrappers off a prompt, or count prompts as it does | [`user_input`], [`user_runs`] |
-//! | tell whether a compaction applies, and whether it happened | [`Compaction`], [`source_prefix_hash`] |
+//! | tell whether a compaction applies | [`Compaction`], [`source_prefix_hash`] |
 //! | make a request from stored messages | [`RequestBuilder`] |
 
 mod adapter;
@@ -24,13 +24,13 @@ mod ids;
 mod index;
 mod js;
 mod layout;
-mod native;
 mod projection;
 mod prompts;
 mod read;
 mod remarks;
 mod request;
 mod results;
+mod session;
 mod source_hash;
 mod stored;
 mod thread;
@@ -40,12 +40,13 @@ pub mod user_input;
 mod user_runs;
 
 pub use self::ids::SubSessionId;
-pub use self::index::Index;
+pub use self::index::{Index, IndexRow};
 pub use self::layout::{SessionFiles, find_sessions};
-pub use self::native::{Block, History, IndexRow, Manifest, Message, Session, Sidecar};
-pub use self::projection::{Compaction, InvalidCompaction, Proof, Staleness, Verdict};
+pub use self::projection::{Compaction, InvalidCompaction, Staleness};
 pub use self::request::{BuiltRequest, RequestBuilder, RequestLimits};
+pub use self::session::{Session, Stored};
 pub use self::source_hash::{Unhashable, boundary_key, source_messages, source_prefix_hash};
+pub use self::stored::{Envelope, Manifest, Message, Sidecar};
 pub use self::user_runs::{display_role, user_runs};
 pub use crate::shared::cline_storage::session_folders;
 

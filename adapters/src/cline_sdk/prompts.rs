@@ -9,7 +9,6 @@ use super::blocks;
 use super::copies::{CLASSIC_WARNING, Provenance};
 use super::stored::Message;
 use super::{display_role, user_input, user_runs};
-use crate::shared::members::member;
 
 /// Cline wraps this like typed text, and marks it in no other way.
 const TEAM_UPDATE: &str = "System-delivered teammate async run updates:";
@@ -29,18 +28,21 @@ pub(super) fn read<'b, 'a>(
 ) -> SpanMut<'b, 'a, Prompt> {
     let wrapped = message.texts().find(|text| is_wrapped(text));
     let mut content = Vec::new();
-    let mut add_text = |text: &Text| match provenance {
-        Provenance::ClassicTask => content.extend(classic_words(text)),
-        _ if is_wrapped(text) => content.extend(unwrap(text)),
-        // Beside typed text, bare text is Cline's.
-        _ if wrapped.is_some() => content.push(Block::context(text.clone())),
-        _ if speaker == Origin::Agent => {
-            let task = without_mail(text);
-            content.extend([Block::context(text.slice(..mail_length(text))), Block::text(task)]);
+    for text in message.texts() {
+        match provenance {
+            Provenance::ClassicTask => content.extend(classic_words(text)),
+            _ if is_wrapped(text) => content.extend(unwrap(text)),
+            // Beside typed text, bare text is Cline's.
+            _ if wrapped.is_some() => content.push(Block::context(text.clone())),
+            _ if speaker == Origin::Agent => {
+                content.extend([
+                    Block::context(text.slice(..mail_length(text))),
+                    Block::text(without_mail(text)),
+                ]);
+            }
+            _ => content.push(Block::text(text.clone())),
         }
-        _ => content.push(Block::text(text.clone())),
-    };
-    message.texts().for_each(&mut add_text);
+    }
 
     let first_words = content.iter().filter_map(Block::as_text).next();
     let is_steering = wrapped.is_some() && is_steering(message);
@@ -81,12 +83,15 @@ fn mail_length(text: &Text) -> usize {
 }
 
 /// The notices of a change of mode, and then the words as the chat shows them.
-fn unwrap(text: &Text) -> impl Iterator<Item = Block> + use<> {
-    let text = text.as_str();
-    let notices =
-        text.contains("<mode_notice>").then(|| tagged::split_context(&Text::from(&*text), &["mode_notice"]));
-    let notices = notices.into_iter().flatten().filter(|block| block.as_text().is_none());
-    notices.chain([Block::text(user_input::display(&text))])
+fn unwrap(text: &Text) -> Vec<Block> {
+    let text = text.decoded();
+    let mut blocks = Vec::new();
+    if text.as_str().contains("<mode_notice>") {
+        blocks = tagged::split_context(&text, &["mode_notice"]);
+        blocks.retain(|block| block.as_text().is_none());
+    }
+    blocks.push(Block::text(user_input::display(&text.as_str())));
+    blocks
 }
 
 /// The typed words in a text block of a classic task, between the rest.
@@ -105,7 +110,7 @@ fn classic_words(text: &Text) -> Vec<Block> {
 /// Wrapped text that stands for no run, and that is not marked as Cline's, was sent into a running turn.
 fn is_steering(message: &Message) -> bool {
     let metadata = &message.metadata;
-    member(metadata, "userRunSpan") == Some(0_u64)
+    metadata.parse("userRunSpan") == Some(0_u64)
         && metadata.get("kind").or(metadata.get("displayRole")).is_none()
 }
 

@@ -1,6 +1,6 @@
 //! From a session's files to spans.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use sessum_core::SessionBuilder;
 use sessum_core::json::{RawJson, Shape};
@@ -8,23 +8,33 @@ use sessum_core::model::{Block, Finding, FindingCode, Origin};
 
 use super::adapter::Discovered;
 use super::children::Children;
-use super::compaction::Compaction;
+use super::compaction::PendingCompaction;
 use super::copies::Copied;
 use super::index::Family;
 use super::stored::{Envelope, HistoryFile, Manifest, Message};
 use super::thread::Thread;
-use super::{header, unplaced};
-use crate::shared::members::member;
+use super::{header, tools, unplaced};
 
 pub(super) fn read(discovered: &Discovered, session: &mut SessionBuilder<'_>) {
     let Discovered { files, identity, skipped, database_folder } = discovered;
+    session.set_conventions(&tools::CONVENTIONS);
     let Some(path) = files.paths().next() else { return };
     let lead = files.history.as_ref().map(|path| read_history(path, session)).unwrap_or_default();
     let is_whole = !session.has_lost_data();
     let manifest: Option<Manifest> = files.manifest.as_ref().and_then(|path| session.document(path));
     let family = Family::read(&files.id, path, database_folder.as_deref(), manifest.is_none(), session);
-    let manifest = manifest.or(family.root.as_ref().map(header::manifest_from_row)).unwrap_or_default();
-    note_files(files.history.is_some(), files.manifest.is_some() || lead.is_child(), path, skipped, session);
+    let manifest = manifest.or(family.root).unwrap_or_default();
+    let mut note =
+        |code, message, path: &Path| session.add_finding(Finding::new(code, message).in_file(path));
+    if files.history.is_none() {
+        note(FindingCode::MissingFile, "the session has no history beside its manifest", path);
+    }
+    if files.manifest.is_none() && !lead.is_child() {
+        note(FindingCode::MissingFile, "the session has no manifest", path);
+    }
+    for path in skipped {
+        note(FindingCode::SkippedFile, "it is no file of a Cline session", path);
+    }
 
     let copied = Copied::find(&files.id, &manifest, &lead);
     session.set_source(files.manifest.as_ref().unwrap_or(path), 0);
@@ -32,13 +42,13 @@ pub(super) fn read(discovered: &Discovered, session: &mut SessionBuilder<'_>) {
     session.set_source(path, 0);
     copied.report(&manifest, &lead, session);
     // It follows the messages, so a file that is cut loses it. The hub keeps it in the manifest too.
-    if let Some(text) = lead.system_prompt.clone().or_else(|| member(&manifest.metadata, "systemPrompt")) {
+    if let Some(text) = lead.system_prompt.clone().or_else(|| manifest.metadata.parse("systemPrompt")) {
         session.prompt(Origin::Harness).block(Block::text(text));
     }
 
     let messages = lead.messages();
     let mut compaction =
-        files.sidecar.as_ref().and_then(|path| Compaction::read(path, &files.id, messages, session));
+        files.sidecar.as_ref().and_then(|path| PendingCompaction::read(path, &files.id, messages, session));
     let speaker = if lead.is_child() { Origin::Agent } else { Origin::Person };
     let mut thread = Thread::new(path, "", speaker, &manifest);
     for place in 0..=messages.len() {
@@ -79,26 +89,4 @@ fn keep_misfit(value: &RawJson, session: &mut SessionBuilder<'_>) -> Envelope {
     session.note(FindingCode::MalformedRecord, "the history is neither an object nor an array");
     session.keep_record(value);
     Envelope::default()
-}
-
-fn note_files(
-    has_history: bool,
-    has_manifest: bool,
-    main: &Path,
-    skipped: &[PathBuf],
-    session: &mut SessionBuilder<'_>,
-) {
-    for (is_there, message) in [
-        (has_history, "the session has no history beside its manifest"),
-        (has_manifest, "the session has no manifest"),
-    ] {
-        if !is_there {
-            session.add_finding(Finding::new(FindingCode::MissingFile, message).in_file(main));
-        }
-    }
-    for path in skipped {
-        session.add_finding(
-            Finding::new(FindingCode::SkippedFile, "it is no file of a Cline session").in_file(path),
-        );
-    }
 }

@@ -22,8 +22,11 @@ struct Question {
 
 impl Questions {
     pub(super) fn note_call(&mut self, call: &Part) {
-        let input = call.input.as_ref().filter(|_| call.name.as_deref() == Some("ask_question"));
-        self.0.extend(input.and_then(RawJson::parse).and_then(|question| Some((call.id.clone()?, question))));
+        if call.name.as_deref() == Some("ask_question")
+            && let (Some(id), Some(question)) = (&call.id, call.input.as_ref().and_then(RawJson::parse))
+        {
+            self.0.insert(id.clone(), question);
+        }
     }
 
     /// What was typed with a refusal, or in answer to a question if that is none of the model's options.

@@ -8,7 +8,6 @@ use sessum_core::{SessionBuilder, Text};
 
 use super::blocks;
 use super::stored::Part;
-use crate::shared::members::member;
 
 /// A result's `content`. Cline stores a tool's string or array as it is, and anything else as JSON text.
 pub(super) type Returned = Shape<Vec<Element>, Record<Entry>>;
@@ -64,8 +63,8 @@ pub(super) fn fill<'b, 'a>(
 ) -> SpanMut<'b, 'a, Tool> {
     let unpacked = if let Some(Shape::Text(text)) = returned { unpack(text, is_error) } else { None };
     let returned = unpacked.as_ref().or(returned);
-    let tool = tool.outcome(outcome(returned, is_error));
-    let Some(returned) = returned.filter(|_| tool.keeps_content()) else { return tool };
+    let mut tool = tool.outcome(outcome(returned, is_error));
+    let (Some(returned), true) = (returned, tool.keeps_content()) else { return tool };
     let mut content = Vec::new();
     match returned {
         Shape::Text(text) => content.push(Block::text(text.clone())),
@@ -73,18 +72,21 @@ pub(super) fn fill<'b, 'a>(
         Shape::Object(entry) => entry.push_blocks(&entry.raw, false, &mut content),
         Shape::Array(elements) => push_elements(elements, &mut content),
     }
-    let reports = entries(returned).filter(|entry| entry.is_report());
-    reports.fold(tool.content(content), |tool, report| tool.native(&report.rest))
+    for report in entries(returned).filter(|entry| entry.is_report()) {
+        tool = tool.native(&report.rest);
+    }
+    tool.content(content)
 }
 
 /// The report or the error that a text is the JSON of. Any other text is passed on unread.
 fn unpack(text: &Text, is_error: bool) -> Option<Returned> {
     let head = text.head(24);
     let first_member = head.strip_prefix(['{', '['])?.trim_start_matches(['{', ' ', '\n']);
-    let is_promising = ["\"query\"", "\"result\"", "\"success\"", "\"error\""]
-        .iter()
-        .any(|name| first_member.starts_with(name));
-    match is_promising.then(|| text.parse::<Returned>())?? {
+    let name = first_member.strip_prefix('"')?.split_once('"')?.0;
+    if !matches!(name, "query" | "result" | "success" | "error") {
+        return None;
+    }
+    match text.parse::<Returned>()? {
         Shape::Object(entry) if is_error && entry.is_only_error() => {
             string(&entry.error).cloned().map(Shape::Text)
         }
@@ -188,7 +190,9 @@ impl Entry {
         if !self.is_report() {
             return content.push(self.block().unwrap_or_else(|| json_text(raw)));
         }
-        content.extend(string(&self.query).filter(|_| is_one_of_several).cloned().map(Block::context));
+        if is_one_of_several {
+            content.extend(string(&self.query).cloned().map(Block::context));
+        }
         for value in [&self.result, &self.error].into_iter().flatten() {
             match value {
                 TextOr::Text(text) => content.push(Block::text(text.clone())),
@@ -205,12 +209,10 @@ impl Entry {
         match &*string(&self.kind)?.head(8) {
             "text" => string(&self.text).cloned().map(Block::text),
             "image" => Some(blocks::image(
-                member(rest, "mediaType").or_else(|| member(rest, "mimeType")),
+                rest.parse("mediaType").or_else(|| rest.parse("mimeType")),
                 string(&self.data)?,
             )),
-            "file" => {
-                Some(Block::file(Media::from_text(member(rest, "path"), Some(member(rest, "content")?))))
-            }
+            "file" => Some(Block::file(Media::from_text(rest.parse("path"), Some(rest.parse("content")?)))),
             _ => None,
         }
     }

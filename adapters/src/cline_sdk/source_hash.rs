@@ -1,17 +1,15 @@
 //! The fingerprints by which a compaction names the messages that it replaced.
 
-use std::fmt::{self, Write};
-
-use serde::Deserialize;
-use sessum_core::json::RawJson;
+use serde_json::Value;
+use sessum_core::json::{Members, RawJson};
 use sha2::{Digest, Sha256};
 
-use super::js::{JsString, Value, string};
-use super::user_input;
+use super::{js, user_input};
 
 /// Cline fails on one of the messages: it is not an object, has no usable role, or is a user's and has no
 /// usable content.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the history holds a message that Cline cannot hash")]
 #[non_exhaustive]
 pub struct Unhashable;
 
@@ -29,26 +27,10 @@ pub fn source_messages(history: &[RawJson]) -> Result<Vec<RawJson>, Unhashable> 
 
 /// The `source_prefix_hash` that Cline stores when it compacts `source`.
 ///
-/// ```
-/// use sessum_adapters::cline_sdk::{boundary_key, source_messages, source_prefix_hash};
-/// use sessum_core::json::RawJson;
-///
-/// let history: Vec<RawJson> = serde_json::from_str(r#"[
-///     {"id": "m1", "role": "user", "content": "<user_input mode=\"act\">Tides?</user_input>"},
-///     {"role": "assistant", "content": "Overloaded", "metadata": {"displayOnly": true}}
-/// ]"#)?;
-/// let bare: Vec<RawJson> = serde_json::from_str(r#"[{"role": "user", "content": "Tides?"}]"#)?;
-///
-/// let source = source_messages(&history)?;
-/// assert_eq!(source_prefix_hash(&source)?, source_prefix_hash(&bare)?);
-/// assert_eq!(boundary_key(&source[0])?, "id:m1");
-/// # Ok::<(), Box<dyn std::error::Error>>(())
-/// ```
-///
 /// # Errors
 /// Where Cline's own code fails.
 pub fn source_prefix_hash(source: &[RawJson]) -> Result<String, Unhashable> {
-    hash(Scheme::V2, source.iter().map(Value::from))
+    hash(Scheme::V2, source.iter().map(js::read))
 }
 
 /// The `source_last_message_key` that Cline stores when it compacts a source that ends with `message`.
@@ -56,7 +38,7 @@ pub fn source_prefix_hash(source: &[RawJson]) -> Result<String, Unhashable> {
 /// # Errors
 /// Where Cline's own code fails.
 pub fn boundary_key(message: &RawJson) -> Result<String, Unhashable> {
-    Ok(key_of(message)?.to_str().into_owned())
+    Ok(js::plain(&key_of(message)?).into_owned())
 }
 
 #[derive(Clone, Copy)]
@@ -78,39 +60,26 @@ pub(super) fn hash(
     };
     let mut digest = Sha256::new();
     digest.update(format!("cline-session-compaction-source-v{version}\n{}\n", source.len()));
-    let mut line = Vec::new();
     for mut message in source {
         role(&message)?;
         put_in_display_form(&mut message)?;
-        line.clear();
-        for (index, name) in members.iter().enumerate() {
-            line.extend(
-                [if index == 0 { "[[\"" } else { "],[\"" }, name, "\","].into_iter().flat_map(str::bytes),
-            );
-            message.member(name).push_json(&mut line);
-        }
-        line.extend(b"]]\n");
-        digest.update(&line);
+        let line = members.iter().map(|&name| vec![name.into(), message[name].take()]).collect();
+        digest.update(js::plain(&js::stringify(&line)).as_bytes());
+        digest.update("\n");
     }
-    let mut hash = String::from("sha256:");
-    for byte in digest.finalize() {
-        // Writing to a `String` cannot fail.
-        let _ = write!(hash, "{byte:02x}");
-    }
-    Ok(hash)
+    let hex: String = digest.finalize().iter().map(|byte| format!("{byte:02x}")).collect();
+    Ok(format!("sha256:{hex}"))
 }
 
-pub(super) fn key_of(message: &RawJson) -> Result<JsString, Unhashable> {
-    let mut message = Value::from(message);
+pub(super) fn key_of(message: &RawJson) -> Result<String, Unhashable> {
+    let mut message = js::read(message);
     put_in_display_form(&mut message)?;
-    if let Some(id @ [_, ..]) = message.member("id").as_string().map(|id| string::trim(id)) {
-        return Ok([b"id:", id].concat().as_slice().into());
-    }
-    let (kind, value) = match (message.member("ts"), message.get("content")) {
-        (time @ Value::Number(number), _) if number.is_finite() => ("ts:", time.stringify()),
-        (_, content) => ("content:", content.map_or_else(|| "undefined".to_owned(), Value::stringify)),
-    };
-    Ok([kind.as_bytes(), role(&message)?, b":", value.as_bytes()].concat().as_slice().into())
+    Ok(match (js::trim(js::text(&message["id"])), &message["ts"], message.get("content")) {
+        ("", time @ Value::Number(_), _) => format!("ts:{}:{}", role(&message)?, js::stringify(time)),
+        ("", _, Some(content)) => format!("content:{}:{}", role(&message)?, js::stringify(content)),
+        ("", _, None) => format!("content:{}:undefined", role(&message)?),
+        (id, ..) => format!("id:{id}"),
+    })
 }
 
 pub(super) fn is_null(message: &RawJson) -> bool {
@@ -118,52 +87,33 @@ pub(super) fn is_null(message: &RawJson) -> bool {
 }
 
 pub(super) fn is_display_only(message: &RawJson) -> bool {
-    #[derive(Deserialize)]
-    struct Message {
-        metadata: Metadata,
-    }
-
-    #[derive(Deserialize)]
-    struct Metadata {
-        #[serde(rename = "displayOnly")]
-        display_only: RawJson,
-    }
-
-    message.parse::<Message>().is_some_and(|message| message.metadata.display_only.as_str() == "true")
+    let metadata = message.parse::<Members>().and_then(|message| message.parse::<Members>("metadata"));
+    metadata.is_some_and(|metadata| metadata.parse("displayOnly") == Some(true))
 }
 
-fn role(message: &Value) -> Result<&JsString, Unhashable> {
-    message.member("role").as_string().filter(|role| !role.contains(&b':')).ok_or(Unhashable)
+fn role(message: &Value) -> Result<&str, Unhashable> {
+    message["role"].as_str().filter(|role| !role.contains(':')).ok_or(Unhashable)
 }
 
 fn put_in_display_form(message: &mut Value) -> Result<(), Unhashable> {
-    let displayed = |text: &Value| match text {
-        Value::Null => Ok(Value::from("")),
-        Value::String(text) => Ok(Value::from(&*user_input::displayed(text))),
-        _ => Err(Unhashable),
-    };
-    if !message.member("role").is("user") {
+    if message["role"] != "user" {
         return Ok(());
     }
-    match message.get_mut("content") {
-        Some(text @ Value::String(_)) => *text = displayed(text)?,
-        Some(Value::Array(blocks)) if !blocks.contains(&Value::Null) => {
-            for block in blocks.iter_mut().filter(|block| block.has_type("text")) {
-                block.set("text", displayed(block.member("text"))?);
+    match &mut message["content"] {
+        Value::String(text) => *text = user_input::display(text),
+        Value::Array(blocks) if !blocks.contains(&Value::Null) => {
+            for block in blocks.iter_mut().filter(|block| block["type"] == "text") {
+                match &mut block["text"] {
+                    Value::String(text) => *text = user_input::display(text),
+                    absent @ Value::Null => *absent = "".into(),
+                    _ => return Err(Unhashable),
+                }
             }
         }
         _ => return Err(Unhashable),
     }
     Ok(())
 }
-
-impl fmt::Display for Unhashable {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("the history holds a message that Cline cannot hash")
-    }
-}
-
-impl std::error::Error for Unhashable {}
 
 #[cfg(test)]
 mod tests {

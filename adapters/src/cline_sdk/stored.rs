@@ -1,5 +1,4 @@
-//! The shape of a session's files, as far as the adapter needs it. Unlike the [native](super::native)
-//! types these are read in one pass, and what does not fit them becomes a finding.
+//! The shape of a session's files. What does not fit it becomes a finding.
 
 use compact_str::CompactString;
 use serde::Deserialize;
@@ -8,29 +7,42 @@ use sessum_core::Text;
 use sessum_core::json::{Members, RawJson, Record, Records, Shape, TextOr};
 use sessum_core::model::Timestamp;
 
+use super::ids::SubSessionId;
 use super::results::Returned;
-use crate::shared::members::member;
 
+/// `ID.json`: what Cline knows about a session apart from its messages.
 #[derive(Default, Deserialize)]
-pub(super) struct Manifest {
+pub struct Manifest {
     pub(super) version: Option<u64>,
-    pub(super) session_id: Option<String>,
-    pub(super) source: Option<String>,
-    pub(super) started_at: Option<Timestamp>,
-    pub(super) ended_at: Option<Timestamp>,
-    pub(super) status: Option<String>,
-    pub(super) cwd: Option<String>,
-    /// An open set, which hosts fill as they like.
+    /// The session's id.
+    pub session_id: Option<String>,
+    /// The client, such as `cli` or `vscode`.
+    pub source: Option<String>,
+    /// When the session began.
+    pub started_at: Option<Timestamp>,
+    /// When its process ended, or a later one noticed that it had.
+    pub ended_at: Option<Timestamp>,
+    /// The state of the process, not of the work.
+    pub status: Option<String>,
+    /// The working directory.
+    pub cwd: Option<String>,
+    /// An open set, with such members as `title`, `git`, `usage`, `fork` and `importedFrom`.
     #[serde(default)]
-    pub(super) metadata: Members,
+    pub metadata: Members,
     #[serde(default, rename = "*")]
     pub(super) rest: Members,
 }
 
+/// `ID.compaction.json`: the context that the latest compaction left.
 #[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Fork {
-    forked_from_session_id: String,
+pub struct Sidecar {
+    /// When it was written.
+    pub updated_at: Option<Timestamp>,
+    /// The summary, and the messages that were kept.
+    #[serde(default)]
+    pub messages: Records<Message>,
+    #[serde(default, rename = "*")]
+    pub(super) rest: Members,
 }
 
 #[derive(Deserialize)]
@@ -44,28 +56,36 @@ pub(super) struct Import {
 /// An envelope, or in the oldest files the bare array of messages.
 pub(super) type HistoryFile<M> = Shape<Records<M>, Envelope<M>>;
 
-#[derive(Deserialize)]
+/// A `*.messages.json`: the messages of one agent.
+#[derive(Default, Deserialize)]
 #[serde(bound = "M: DeserializeOwned")]
-pub(super) struct Envelope<M = Message> {
+pub struct Envelope<M = Message> {
     pub(super) version: Option<u64>,
     pub(super) updated_at: Option<Timestamp>,
-    pub(super) agent: Option<String>,
+    /// Whose it is: `lead`, `subagent` or `teammate`.
+    pub agent: Option<String>,
+    /// Its own id: the session's, or a [`SubSessionId`].
     #[serde(rename = "sessionId")]
-    pub(super) session_id: Option<String>,
+    pub session_id: Option<String>,
     #[serde(default)]
     pub(super) origin: Members,
     pub(super) messages: Option<Records<M>>,
-    pub(super) system_prompt: Option<Text>,
+    /// The latest system prompt.
+    pub system_prompt: Option<Text>,
     #[serde(default, rename = "*")]
     pub(super) rest: Members,
 }
 
-#[derive(Deserialize)]
+/// One message of a history or a sidecar.
+#[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Message {
-    pub(super) role: CompactString,
-    pub(super) id: Option<CompactString>,
-    pub(super) ts: Option<Timestamp>,
+pub struct Message {
+    /// `user` or `assistant`. A tool's result is the user's.
+    pub role: CompactString,
+    /// Its id, which survives a fork.
+    pub id: Option<CompactString>,
+    /// When it was complete.
+    pub ts: Option<Timestamp>,
     pub(super) content: Option<TextOr<Vec<Record<Part>>>>,
     pub(super) model_info: Option<ModelInfo>,
     /// The forerunners of `modelInfo`.
@@ -130,20 +150,21 @@ pub(super) struct Part {
 impl Manifest {
     /// The session that this one was forked or restored from.
     pub(super) fn forked_from(&self) -> Option<String> {
-        let forked = member(&self.metadata, "fork").map(|fork: Fork| fork.forked_from_session_id);
-        member(&self.metadata, "restoredFromSessionId").or(forked)
+        let forked =
+            self.metadata.parse::<Members>("fork").and_then(|fork| fork.parse("forkedFromSessionId"));
+        self.metadata.parse("restoredFromSessionId").or(forked)
     }
 
     pub(super) fn import(&self) -> Option<Import> {
-        member(&self.metadata, "importedFrom")
+        self.metadata.parse("importedFrom")
     }
 
     pub(super) fn is_flagged_classic(&self) -> bool {
-        ["legacyTask", "migratedFromLegacyTask"].iter().any(|flag| member(&self.metadata, flag) == Some(true))
+        ["legacyTask", "migratedFromLegacyTask"].iter().any(|flag| self.metadata.parse(flag) == Some(true))
     }
 }
 
-impl<M> Envelope<M> {
+impl<M: Default> Envelope<M> {
     pub(super) fn of(file: HistoryFile<M>) -> Option<Self> {
         match file {
             Shape::Object(envelope) => Some(envelope),
@@ -152,7 +173,8 @@ impl<M> Envelope<M> {
         }
     }
 
-    pub(super) fn messages(&self) -> &[Record<M>] {
+    /// The messages that could be read, each with its source text.
+    pub fn messages(&self) -> &[Record<M>] {
         self.messages.as_ref().map_or(&[], |messages| messages.as_slice())
     }
 
@@ -160,20 +182,14 @@ impl<M> Envelope<M> {
     pub(super) fn is_child(&self) -> bool {
         matches!(self.agent.as_deref(), Some("subagent" | "teammate"))
     }
-}
 
-impl<M> Default for Envelope<M> {
-    fn default() -> Self {
-        Self {
-            version: None,
-            updated_at: None,
-            agent: None,
-            session_id: None,
-            origin: Members::default(),
-            messages: None,
-            system_prompt: None,
-            rest: Members::default(),
+    /// For a child, the id of its root.
+    pub(super) fn root(&self) -> Option<String> {
+        if !self.is_child() {
+            return None;
         }
+        let from_id = || Some(SubSessionId::parse(self.session_id.as_deref()?)?.root().to_owned());
+        self.origin.parse("parentThreadId").or_else(from_id)
     }
 }
 
@@ -187,18 +203,22 @@ impl Message {
         if let Some(TextOr::Text(text)) = &self.content { Some(text) } else { None }
     }
 
-    pub(super) fn texts(&self) -> impl Iterator<Item = &Text> {
-        let blocks = self.parts().iter().filter(|part| part.kind == "text");
-        self.bare_text().into_iter().chain(blocks.filter_map(|part| part.text.as_ref()))
+    /// Its words: the content if that is a string, and otherwise each `text` block.
+    pub fn texts(&self) -> impl Iterator<Item = &Text> {
+        self.bare_text().into_iter().chain(self.parts_of("text").filter_map(|part| part.text.as_ref()))
+    }
+
+    pub(super) fn parts_of(&self, kind: &str) -> impl Iterator<Item = &Record<Part>> {
+        self.parts().iter().filter(move |part| part.kind == kind)
     }
 
     pub(super) fn has(&self, kind: &str) -> bool {
-        self.parts().iter().any(|part| part.kind == kind)
+        self.parts_of(kind).next().is_some()
     }
 
     /// Shown to the person, and never sent to a model.
     pub(super) fn is_display_only(&self) -> bool {
-        member(&self.metadata, "displayOnly") == Some(true)
+        self.metadata.parse("displayOnly") == Some(true)
     }
 
     pub(super) fn is_reply(&self) -> bool {
@@ -206,7 +226,8 @@ impl Message {
     }
 
     pub(super) fn is_compaction(&self) -> bool {
-        member(&self.metadata, "kind")
+        self.metadata
+            .parse("kind")
             .is_some_and(|kind: Text| kind == "compaction" || kind == "compaction_summary")
     }
 

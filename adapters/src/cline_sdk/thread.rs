@@ -12,7 +12,6 @@ use super::copies::Provenance;
 use super::remarks::Questions;
 use super::stored::{Manifest, Message, Metrics};
 use super::{blocks, compaction, display_role, prompts, results, tools};
-use crate::shared::members::member;
 
 /// A tool call's message by its number in the file, and its place among that message's blocks.
 pub(super) type CallPlace = (u64, usize);
@@ -77,10 +76,12 @@ impl<'a> Thread<'a> {
         session: &mut SessionBuilder<'_>,
     ) {
         let mut results = 0_usize;
-        for part in message.parts().iter().filter(|part| part.kind == "tool_result") {
+        for part in message.parts_of("tool_result") {
             let tool = results::read(part, session).ended_at(message.ts).native(&message.rest);
             keep_object(tool, "result_metadata", &message.metadata);
-            if let Some(words) = self.questions.typed(part).filter(|_| provenance == Provenance::Sdk) {
+            if let Some(words) = self.questions.typed(part)
+                && provenance == Provenance::Sdk
+            {
                 session.remark(&[words], self.key.with("remark").with(results), message.ts);
             }
             results += 1;
@@ -94,7 +95,7 @@ impl<'a> Thread<'a> {
 
     fn read_reply(&mut self, message: &Message, provenance: Provenance, session: &mut SessionBuilder<'_>) {
         let mut metadata = message.metadata.clone();
-        let (activities, invalid) = tools::take_unlisted(&mut metadata);
+        let unlisted = tools::take_unlisted(message, &mut metadata);
         // The time is that of the reply's end.
         let mut reply = session.llm().key(self.key).ended_at(message.ts).content(blocks::of(message));
         reply = keep(reply.model(message.model()).provider(message.provider()), message, &metadata);
@@ -113,7 +114,9 @@ impl<'a> Thread<'a> {
                 results::read(part, session).ended_at(message.ts);
             }
         }
-        tools::read_unlisted(reply, message, activities, invalid, session);
+        for call in unlisted {
+            tools::read_unlisted(reply, call, message.ts, session);
+        }
         if let Some(metrics) = &message.metrics {
             self.read_usage(reply, message, metrics, provenance, session);
         }
@@ -153,7 +156,7 @@ impl<'a> Thread<'a> {
     }
 
     fn assume_model(&self, call: SpanRef<Llm>, session: &mut SessionBuilder<'_>) {
-        let named = |name| member::<String>(&self.manifest.rest, name);
+        let named = |name| self.manifest.rest.parse::<String>(name);
         if let Some(model) = named("model") {
             session.edit(call).model(Some(model)).provider(named("provider"));
             session.note(FindingCode::Inferred, "a reply names no model, so it has the manifest's");
@@ -184,10 +187,11 @@ pub(super) fn keep<'b, 'a, K>(
     if let Some(id) = &message.id {
         span = span.member("id", &RawJson::of(id));
     }
-    let mapped = message.parts().iter().filter(|part| blocks::is_mapped(part));
-    mapped.fold(keep_object(span.native(&message.rest), "metadata", metadata), |span, part| {
-        span.native(&part.rest)
-    })
+    span = keep_object(span.native(&message.rest), "metadata", metadata);
+    for part in message.parts().iter().filter(|part| blocks::is_mapped(part)) {
+        span = span.native(&part.rest);
+    }
+    span
 }
 
 pub(super) fn keep_object<'b, 'a, K>(

@@ -2,14 +2,28 @@
 
 use rustc_hash::FxHashSet;
 use serde::Deserialize;
-use sessum_core::builder::{SpanMut, SpanRef};
+use sessum_core::builder::{Conventions, SpanRef};
 use sessum_core::json::{Members, RawJson, Shape};
-use sessum_core::model::{Category, Llm, Tool};
+use sessum_core::model::{Category, Llm, Timestamp, Tool};
 use sessum_core::{SessionBuilder, Text};
 
 use super::results::{self, Returned};
 use super::stored::{Message, Part};
-use crate::shared::members::member;
+
+/// In each row, the SDK's own tools come before those of classic tasks and of imported sessions.
+pub(super) const CONVENTIONS: Conventions = Conventions::new()
+    .tools(&[
+        ("run_commands|execute_command|Bash|bash|shell|shell_command|exec_command", Category::Shell),
+        ("read_files|read_file|Read|read", Category::Read),
+        ("editor|apply_patch|write_to_file|replace_in_file|Edit|Write|edit|write", Category::Edit),
+        ("search_codebase|search_files|list_files|Grep|Glob|grep|glob", Category::Search),
+        ("fetch_web_content|web_search|web_fetch|WebFetch|WebSearch|webfetch", Category::Web),
+        ("team_task|TodoWrite|todowrite|update_plan", Category::Plan),
+        ("spawn_agent|subagent_*|team_*|Task|Agent|task", Category::Agent),
+        ("*__*|use_mcp_tool", Category::Mcp),
+    ])
+    .only_listed_tools()
+    .command_by(command_lines);
 
 /// An agent that the person configured is a tool of this name and its own.
 pub(super) const CONFIGURED_AGENT: &str = "subagent_";
@@ -29,86 +43,46 @@ pub(super) struct Unlisted {
 }
 
 pub(super) fn read_call(reply: SpanRef<Llm>, part: &Part, session: &mut SessionBuilder<'_>) -> SpanRef<Tool> {
-    let tool =
-        call(reply, part.name.as_deref(), part.id.clone(), part.input.as_ref(), session).native(&part.rest);
+    let name = part.name.as_deref().unwrap_or_default();
+    let tool = session.tool_named(reply, name, part.id.clone(), part.input.as_ref()).native(&part.rest);
     match &part.signature {
         Some(signature) => tool.member("signature", &signature.to_json()).handle(),
         None => tool.handle(),
     }
 }
 
-/// The calls that the provider ran, and the invalid ones.
-pub(super) fn take_unlisted(metadata: &mut Members) -> (Vec<Unlisted>, Vec<Unlisted>) {
-    let activities: Option<Vec<_>> = member(metadata, "modelToolActivities");
-    if activities.is_some() {
+/// The calls that the provider ran, and then the invalid ones that have no block. The invalid ones also stay in
+/// `metadata`, which alone has the arguments as the model wrote them.
+pub(super) fn take_unlisted(message: &Message, metadata: &mut Members) -> Vec<Unlisted> {
+    let mut calls = Vec::new();
+    if let Some(activities) = metadata.parse("modelToolActivities") {
+        calls = activities;
         metadata.remove("modelToolActivities");
     }
-    // These stay in the metadata, which alone has the arguments as the model wrote them.
-    (activities.unwrap_or_default(), member(metadata, "invalidToolCalls").unwrap_or_default())
+    if let Some(mut invalid) = metadata.parse::<Vec<Unlisted>>("invalidToolCalls") {
+        let listed: FxHashSet<_> = message.parts().iter().filter_map(|part| part.id.as_ref()).collect();
+        invalid.retain(|call| call.tool_call_id.as_ref().is_none_or(|id| !listed.contains(id)));
+        calls.extend(invalid.into_iter().map(|call| Unlisted { is_error: true, ..call }));
+    }
+    calls
 }
 
 pub(super) fn read_unlisted(
     reply: SpanRef<Llm>,
-    message: &Message,
-    activities: Vec<Unlisted>,
-    mut invalid: Vec<Unlisted>,
+    call: Unlisted,
+    time: Option<Timestamp>,
     session: &mut SessionBuilder<'_>,
 ) {
-    // A call whose arguments could not be parsed has a block and a result too. One without a name has neither.
-    if !invalid.is_empty() {
-        let listed: FxHashSet<_> = message.parts().iter().filter_map(|part| part.id.as_ref()).collect();
-        invalid.retain(|call| call.tool_call_id.as_ref().is_none_or(|id| !listed.contains(id)));
-        invalid.iter_mut().for_each(|call| call.is_error = true);
+    let name = call.tool_name.unwrap_or_default();
+    let tool = session.tool_named(reply, &name, call.tool_call_id, call.input.as_ref()).native(&call.rest);
+    if call.output.is_some() || call.is_error {
+        results::fill(tool, call.output.as_ref(), call.is_error).ended_at(time);
     }
-    for Unlisted { tool_call_id, tool_name, input, output, is_error, rest } in
-        activities.into_iter().chain(invalid)
-    {
-        let tool = call(reply, tool_name.as_deref(), tool_call_id, input.as_ref(), session).native(&rest);
-        if output.is_some() || is_error {
-            results::fill(tool, output.as_ref(), is_error).ended_at(message.ts);
-        }
-    }
-}
-
-fn call<'b, 'a>(
-    reply: SpanRef<Llm>,
-    name: Option<&str>,
-    id: Option<String>,
-    input: Option<&RawJson>,
-    session: &'b mut SessionBuilder<'a>,
-) -> SpanMut<'b, 'a, Tool> {
-    let name = name.unwrap_or_default();
-    let category = category(name);
-    let command = input.filter(|_| category == Category::Shell).and_then(command_lines);
-    session.tool_call(reply, name, category, id).input(input).command(command)
 }
 
 /// Whether a call of this tool starts a sub-agent or a team task.
 pub(super) fn delegates(name: &str) -> bool {
     matches!(name, "spawn_agent" | "team_run_task") || name.starts_with(CONFIGURED_AGENT)
-}
-
-/// After the SDK's own tools come those of classic tasks and of imported sessions.
-fn category(name: &str) -> Category {
-    match name {
-        "run_commands" | "execute_command" | "Bash" | "bash" | "shell" | "shell_command" | "exec_command" => {
-            Category::Shell
-        }
-        "read_files" | "read_file" | "Read" | "read" => Category::Read,
-        "editor" | "apply_patch" | "write_to_file" | "replace_in_file" | "Edit" | "Write" | "edit"
-        | "write" => Category::Edit,
-        "search_codebase" | "search_files" | "list_files" | "Grep" | "Glob" | "grep" | "glob" => {
-            Category::Search
-        }
-        "fetch_web_content" | "web_search" | "web_fetch" | "WebFetch" | "WebSearch" | "webfetch" => {
-            Category::Web
-        }
-        "team_task" | "TodoWrite" | "todowrite" | "update_plan" => Category::Plan,
-        "Task" | "Agent" | "task" => Category::Agent,
-        _ if delegates(name) || name.starts_with("team_") => Category::Agent,
-        _ if name == "use_mcp_tool" || name.contains("__") => Category::Mcp,
-        _ => Category::Other,
-    }
 }
 
 /// Cline takes a command as a string or as `{command, args}`, alone or in a list, bare or under `commands`.
@@ -130,30 +104,26 @@ fn command_lines(input: &RawJson) -> Option<Text> {
         }
     }
 
-    fn line(command: Command) -> Option<Text> {
-        let mut words = match command.command {
+    fn line<A>(entry: Shape<A, Command>) -> Option<Text> {
+        let command = match entry {
+            Shape::Text(text) => return Some(text),
+            Shape::Object(command) => command,
+            Shape::Array(_) | Shape::Scalar(_) => return None,
+        };
+        let words = match command.command {
             Some(Shape::Text(program)) => vec![program],
             Some(Shape::Array(words)) => words,
             _ => vec![command.cmd?],
         };
-        words.extend(command.args);
-        joined(words, " ")
+        joined([words, command.args].concat(), " ")
     }
 
-    type Commands = Shape<Vec<Shape<RawJson, Command>>, Command>;
-    let commands = match input.parse::<Commands>()? {
+    let commands = match input.parse::<Shape<Vec<Shape<RawJson, Command>>, Command>>()? {
         Shape::Object(Command { commands: Some(commands), .. }) => commands.parse()?,
         commands => commands,
     };
-    let entry = |entry| match entry {
-        Shape::Text(text) => Some(text),
-        Shape::Object(command) => line(command),
-        Shape::Array(_) | Shape::Scalar(_) => None,
-    };
     match commands {
-        Shape::Text(text) => Some(text),
-        Shape::Object(command) => line(command),
-        Shape::Array(entries) => joined(entries.into_iter().filter_map(entry).collect(), "\n"),
-        Shape::Scalar(_) => None,
+        Shape::Array(entries) => joined(entries.into_iter().filter_map(line).collect(), "\n"),
+        only => line(only),
     }
 }

@@ -6,7 +6,6 @@ use sessum_core::model::{FindingCode, Usage, Usd};
 use sessum_core::{Key, SessionBuilder};
 
 use super::stored::{Manifest, Message, Metrics, total_counts};
-use crate::shared::members::member;
 
 pub(super) fn read(
     identity: Key,
@@ -14,7 +13,7 @@ pub(super) fn read(
     messages: &[Record<Message>],
     session: &mut SessionBuilder<'_>,
 ) {
-    let Some(total) = member::<Metrics>(&manifest.metadata, "usage") else { return };
+    let Some(total) = manifest.metadata.parse::<Metrics>("usage") else { return };
     let (stated, placed) = (total.counts(), total_counts(messages));
     // The total is written when a turn ends, so a lower count shows that it lags.
     let [Some(input), Some(read), Some(written), Some(output)] =
@@ -53,6 +52,6 @@ fn is_total_of(manifest: &Manifest, messages: &[Record<Message>]) -> bool {
 }
 
 fn ends_turn(message: &Message) -> bool {
-    let mut calls = message.parts().iter().filter(|part| part.kind == "tool_use");
-    message.role == "assistant" && calls.all(|call| call.name.as_deref() == Some("submit_and_exit"))
+    message.role == "assistant"
+        && message.parts_of("tool_use").all(|call| call.name.as_deref() == Some("submit_and_exit"))
 }

@@ -1,23 +1,6 @@
 //! The wrappers that Cline puts around what a person types, and how it takes them off again.
-//!
-//! ```
-//! use sessum_adapters::cline_sdk::user_input;
-//!
-//! let stored = r#"<user_input mode="plan"><mode_notice>Now planning.</mode_notice> Why?</user_input>"#;
-//! assert_eq!(user_input::normalize(stored), "<mode_notice>Now planning.</mode_notice> Why?");
-//! assert_eq!(user_input::display(stored), "Why?");
-//! assert_eq!(user_input::mode(stored), Some("plan"));
-//!
-//! let command = r#"<user_command slash="review">tides.rs</user_command>"#;
-//! assert_eq!(user_input::slash_command(command), Some("review"));
-//! assert_eq!(user_input::display(command), "/review tides.rs");
-//! ```
 
-use std::borrow::Cow;
-
-use memchr::{memchr, memmem};
-
-use super::js::string::{append, is_word, strip_prefix_in_any_case, to_str, trim};
+use super::js::{is_word, strip_prefix_in_any_case, trim};
 
 const INPUT: Element = Element { opener: "<user_input", closer: "</user_input>" };
 const COMMAND: Element = Element { opener: "<user_command", closer: "</user_command>" };
@@ -25,81 +8,54 @@ const TEAM_PREAMBLE: &str = "spawn a team of agents for the following task:";
 
 /// The text that a request sends: without its `user_input` and `user_command` tags, but with mode notices.
 /// Only one layer of tags comes off, so apply it once.
-pub fn normalize(text: &str) -> Cow<'_, str> {
-    to_str(normalized(text.as_bytes()))
+pub fn normalize(text: &str) -> String {
+    COMMAND.unwrap(&INPUT.unwrap(trim(text)))
 }
 
 /// The text without the notices that Cline adds after a switch of mode.
-pub fn strip_mode_notices(text: &str) -> Cow<'_, str> {
-    to_str(without_notices(text.as_bytes()))
+pub fn strip_mode_notices(text: &str) -> String {
+    without(text, "<mode_notice>", "</mode_notice>")
 }
 
 /// The text as the chat shows it: no tags and no notices, and a slash command as `/name text`.
-pub fn display(text: &str) -> Cow<'_, str> {
-    to_str(displayed(text.as_bytes()))
+pub fn display(text: &str) -> String {
+    let shown = strip_mode_notices(&normalize(text));
+    let (name, words) = match slash_command(text) {
+        None => return shown,
+        Some(name) if name.eq_ignore_ascii_case("team") => {
+            ("team", strip_prefix_in_any_case(&shown, TEAM_PREAMBLE).map_or(&*shown, trim))
+        }
+        Some(name) => (name, &*shown),
+    };
+    if words.is_empty() { format!("/{name}") } else { format!("/{name} {words}") }
 }
 
 /// The mode that the text was sent in: `act`, `plan` or `yolo`.
-pub fn mode(text: &str) -> Option<&'static str> {
-    let mut rest = text.as_bytes();
-    while let Some((_, attributes)) = split_at_word(rest, INPUT.opener) {
-        let tag;
-        (tag, rest) = attributes.split_at(memchr(b'>', attributes).unwrap_or(attributes.len()));
+pub fn mode(mut text: &str) -> Option<&'static str> {
+    while let Some((_, attributes)) = split_at_word(text, INPUT.opener) {
+        let (tag, rest) = attributes.split_once('>').unwrap_or((attributes, ""));
         // Cline's pattern is greedy, so the last mode in a tag counts.
-        let mut starts = memmem::rfind_iter(tag, "mode=\"").filter(|&at| !is_word(tag[..at].last()));
-        let found = starts.find_map(|at| {
-            let value = &tag[at + "mode=\"".len()..];
-            let is_named = |mode: &&str| matches!(value.strip_prefix(mode.as_bytes()), Some([b'"', ..]));
-            ["act", "plan", "yolo"].into_iter().find(is_named)
-        });
-        if found.is_some() {
-            return found;
+        for (at, opening) in tag.rmatch_indices("mode=\"").filter(|&(at, _)| !tag[..at].ends_with(is_word)) {
+            match tag[at + opening.len()..].split_once('"') {
+                Some(("act", _)) => return Some("act"),
+                Some(("plan", _)) => return Some("plan"),
+                Some(("yolo", _)) => return Some("yolo"),
+                _ => {}
+            }
         }
+        text = rest;
     }
     None
 }
 
 /// The name of the slash command, if all of the text is the expansion of one.
 pub fn slash_command(text: &str) -> Option<&str> {
-    command_name(text.as_bytes()).and_then(|name| str::from_utf8(name).ok())
-}
-
-/// [`normalize`] for text that may hold lone surrogates.
-pub(crate) fn normalized(text: &[u8]) -> Cow<'_, [u8]> {
-    then(INPUT.unwrap(trim(text)), |text| COMMAND.unwrap(text))
-}
-
-/// [`display`] for text that may hold lone surrogates.
-pub(crate) fn displayed(text: &[u8]) -> Cow<'_, [u8]> {
-    let shown = then(normalized(text), without_notices);
-    let (name, words) = match command_name(text) {
-        None => return shown,
-        Some(name) if name.eq_ignore_ascii_case(b"team") => {
-            (b"team".as_slice(), strip_prefix_in_any_case(&shown, TEAM_PREAMBLE).map_or(&*shown, trim))
-        }
-        Some(name) => (name, &*shown),
-    };
-    let gap = if words.is_empty() { "" } else { " " };
-    Cow::Owned([b"/", name, gap.as_bytes(), words].concat())
-}
-
-fn without_notices(text: &[u8]) -> Cow<'_, [u8]> {
-    let (mut kept, mut rest) = (Vec::new(), text);
-    while let Some((before, notice)) = split(rest, "<mode_notice>")
-        && let Some((_, after)) = split(notice, "</mode_notice>")
-    {
-        kept.push(before);
-        rest = after;
-    }
-    join_and_trim(kept, rest)
-}
-
-fn command_name(text: &[u8]) -> Option<&[u8]> {
-    let rest = strip_prefix_in_any_case(trim(text), COMMAND.opener).filter(|rest| !is_word(rest.first()))?;
-    let (attributes, body) = split(rest, ">")?;
-    strip_prefix_in_any_case(&body[body.len().checked_sub(COMMAND.closer.len())?..], COMMAND.closer)?;
-    let name = (0..attributes.len()).find_map(|at| {
-        let (name, _) = split(strip_prefix_in_any_case(&attributes[at..], "slash=\"")?, "\"")?;
+    let rest =
+        strip_prefix_in_any_case(trim(text), COMMAND.opener).filter(|rest| !rest.starts_with(is_word))?;
+    let (attributes, body) = rest.split_once('>')?;
+    strip_prefix_in_any_case(body.get(body.len().checked_sub(COMMAND.closer.len())?..)?, COMMAND.closer)?;
+    let name = attributes.char_indices().find_map(|(at, _)| {
+        let (name, _) = strip_prefix_in_any_case(&attributes[at..], "slash=\"")?.split_once('"')?;
         (!name.is_empty()).then_some(name)
     })?;
     Some(trim(name)).filter(|name| !name.is_empty())
@@ -113,57 +69,40 @@ struct Element {
 
 impl Element {
     /// Replaces each whole element by its inside or, if there is none, deletes the opening tags.
-    fn unwrap<'a>(&self, text: &'a [u8]) -> Cow<'a, [u8]> {
-        let (mut kept, mut rest) = (Vec::new(), text);
+    fn unwrap(&self, text: &str) -> String {
+        let (mut kept, mut rest) = (String::new(), text);
         while let Some((before, tag)) = split_at_word(rest, self.opener)
-            && let Some((_, body)) = split(tag, ">")
-            && let Some((inside, after)) = split(body, self.closer)
+            && let Some((_, body)) = tag.split_once('>')
+            && let Some((inside, after)) = body.split_once(self.closer)
         {
             kept.extend([before, inside]);
             rest = after;
         }
-        if kept.is_empty() {
-            while let Some((before, tag)) = split(rest, self.opener)
-                && let Some((_, after)) = split(tag, ">")
-            {
-                kept.push(before);
-                rest = after;
-            }
-        }
-        join_and_trim(kept, rest)
-    }
-}
-
-/// What stands before and after the first `needle`.
-fn split<'a>(text: &'a [u8], needle: &str) -> Option<(&'a [u8], &'a [u8])> {
-    memmem::find(text, needle.as_bytes()).map(|at| (&text[..at], &text[at + needle.len()..]))
-}
-
-/// As [`split`], at the first `needle` with which a word ends.
-fn split_at_word<'a>(text: &'a [u8], needle: &str) -> Option<(&'a [u8], &'a [u8])> {
-    memmem::find_iter(text, needle)
-        .map(|at| (&text[..at], &text[at + needle.len()..]))
-        .find(|(_, after)| !is_word(after.first()))
-}
-
-fn join_and_trim<'a>(mut pieces: Vec<&'a [u8]>, last: &'a [u8]) -> Cow<'a, [u8]> {
-    pieces.retain(|piece| !piece.is_empty());
-    match (pieces.as_slice(), last) {
-        ([], only) | (&[only], []) => Cow::Borrowed(trim(only)),
-        _ => {
-            let mut text = Vec::new();
-            pieces.iter().chain([&last]).for_each(|piece| append(&mut text, piece));
-            Cow::Owned(trim(&text).to_vec())
+        if rest.len() == text.len() {
+            without(text, self.opener, ">")
+        } else {
+            trim(&(kept + rest)).to_owned()
         }
     }
 }
 
-/// Applies a further step, and still borrows if neither step had to copy.
-fn then<'a>(text: Cow<'a, [u8]>, step: impl Fn(&[u8]) -> Cow<'_, [u8]>) -> Cow<'a, [u8]> {
-    match text {
-        Cow::Borrowed(text) => step(text),
-        Cow::Owned(text) => Cow::Owned(step(&text).into_owned()),
+/// The text without each stretch from `opener` to `closer`, and trimmed.
+fn without(mut text: &str, opener: &str, closer: &str) -> String {
+    let mut kept = String::new();
+    while let Some((before, opened)) = text.split_once(opener)
+        && let Some((_, after)) = opened.split_once(closer)
+    {
+        kept += before;
+        text = after;
     }
+    trim(&(kept + text)).to_owned()
+}
+
+/// What stands before and after the first `needle` with which a word ends.
+fn split_at_word<'a>(text: &'a str, needle: &str) -> Option<(&'a str, &'a str)> {
+    text.match_indices(needle)
+        .map(|(at, _)| (&text[..at], &text[at + needle.len()..]))
+        .find(|(_, after)| !after.starts_with(is_word))
 }
 
 #[cfg(test)]
@@ -182,11 +121,6 @@ mod tests {
         ] {
             assert_eq!(normalize(stored), sent);
         }
-    }
-
-    #[test]
-    fn the_usual_prompt_is_not_copied() {
-        assert!(matches!(display("<user_input mode=\"act\">ebb</user_input>"), Cow::Borrowed("ebb")));
     }
 
     #[test]

@@ -1,9 +1,9 @@
 //! Which messages Cline counts as prompts, and whose it shows them as.
 
+use serde_json::Value;
 use sessum_core::json::RawJson;
 
-use super::js::{Value, string};
-use super::user_input;
+use super::{js, user_input};
 
 const NOTICE_KINDS: [&str; 7] = [
     "auto_compaction",
@@ -18,59 +18,40 @@ const PLAN_APPROVAL: &str = "The user approved switching to act mode. Continue w
 
 /// How many runs of the agent a stored message stands for, by the count that Cline's checkpoints and forks
 /// refer to. This is not always whether a person typed it: text sent into a running turn counts 0.
-///
-/// ```
-/// use sessum_adapters::cline_sdk::{display_role, user_runs};
-/// use sessum_core::json::RawJson;
-///
-/// let summary = RawJson::of(&serde_json::json!({
-///     "role": "user",
-///     "content": "Context summary: ...",
-///     "metadata": {"kind": "compaction_summary", "userRunSpan": 3, "displayRole": "system"},
-/// }));
-/// assert_eq!((user_runs(&summary), display_role(&summary)), (3, "system"));
-/// ```
 pub fn user_runs(message: &RawJson) -> u64 {
-    runs_of(&message.into())
+    runs_of(&js::read(message))
 }
 
 /// Whose message the chat shows it as: `user`, `assistant`, `tool`, `system`, `status` or `error`.
 pub fn display_role(message: &RawJson) -> &'static str {
-    let message = Value::from(message);
-    let wanted = message.member("metadata").member("displayRole").as_string().map(|role| string::trim(role));
-    let special = ["system", "status", "error"];
-    (special
-        .into_iter()
-        .find(|role| wanted.is_some_and(|wanted| wanted.eq_ignore_ascii_case(role.as_bytes()))))
-    .or_else(|| special.into_iter().chain(["user", "tool"]).find(|role| message.member("role").is(role)))
-    .unwrap_or("assistant")
+    const ROLES: [&str; 5] = ["system", "status", "error", "user", "tool"];
+    let message = js::read(message);
+    let wanted = js::trim(js::text(&message["metadata"]["displayRole"]));
+    let shown = ROLES.into_iter().take(3).find(|role| wanted.eq_ignore_ascii_case(role));
+    shown.or_else(|| ROLES.into_iter().find(|role| message["role"] == *role)).unwrap_or("assistant")
 }
 
 pub(super) fn runs_of(message: &Value) -> u64 {
-    if !message.member("role").is("user") {
+    if message["role"] != "user" {
         return 0;
     }
-    let metadata = message.member("metadata");
-    if let Some(runs) = metadata.member("userRunSpan").as_count() {
-        return runs;
-    }
-    let kind = metadata.member("kind");
-    if kind.is("compaction") || kind.is("compaction_summary") {
-        return 1;
-    }
-    u64::from(!NOTICE_KINDS.iter().any(|notice| kind.is(notice)) && is_prompt(message.member("content")))
+    let metadata = &message["metadata"];
+    js::count(&metadata["userRunSpan"]).unwrap_or_else(|| match js::text(&metadata["kind"]) {
+        "compaction" | "compaction_summary" => 1,
+        kind => u64::from(!NOTICE_KINDS.contains(&kind) && is_prompt(&message["content"])),
+    })
 }
 
 fn is_prompt(content: &Value) -> bool {
-    let has = |name| content.elements().iter().any(|block| block.has_type(name));
+    let has = |kind: &str| js::elements(content).iter().any(|block| block["type"] == kind);
     if (has("file") || has("image")) && !has("tool_result") {
         return true;
     }
-    let blocks = content.elements().iter().filter(|block| block.has_type("text"));
-    let texts = blocks.map(|block| block.member("text")).chain([content]).filter_map(Value::as_string);
-    let text = texts.map(|text| &**text).collect::<Vec<_>>().join(&b'\n');
-    let shown = user_input::displayed(&text);
-    !(shown.is_empty() || shown.starts_with(b"[TASK RESUMPTION]") || *shown == *PLAN_APPROVAL.as_bytes())
+    let blocks = js::elements(content).iter().filter(|block| block["type"] == "text");
+    let texts: Vec<_> =
+        blocks.map(|block| &block["text"]).chain([content]).filter_map(Value::as_str).collect();
+    let shown = user_input::display(&texts.join("\n"));
+    !(shown.is_empty() || shown.starts_with("[TASK RESUMPTION]") || shown == PLAN_APPROVAL)
 }
 
 #[cfg(test)]

@@ -2,22 +2,31 @@
 //!
 //! Besides the adapter, this is MCPHost's session store as a library: see [`Session`] and [`Manager`].
 
+mod encode;
 mod file;
+mod manager;
+mod neutral;
 mod read;
 mod repeats;
 mod requests;
 mod results;
 mod store;
+#[cfg(test)]
+mod tests;
 
 use std::path::Path;
 
 use sessum_core::discovery::{Candidate, FileHead};
 use sessum_core::json::Records;
+use sessum_core::model::Timestamp;
 use sessum_core::request::{Rebuild, Thread};
 use sessum_core::{Adapter, AdapterRegistration, Harness, Key, SessionBuilder};
 
-use self::file::SessionFile;
-pub use self::store::{Error, Manager, Message, Metadata, Session, Time, ToolCall};
+use self::file::Salvaged;
+pub use self::file::{Message, Metadata, Session, ToolCall};
+pub use self::manager::Manager;
+use self::repeats::key_of;
+pub use self::store::Error;
 
 static MCPHOST: Harness = Harness::new("mcphost", "MCPHost's session files, of every version")
     .names(&["*.mcphost"])
@@ -38,13 +47,13 @@ impl Adapter for McpHost {
         if !(head.contains("\"mcphost_version\"") || may_be_sorted()) {
             return None;
         }
-        let start: SessionFile = head.parse()?;
-        if !start.is_mcphost() && (start.metadata.is_some() || !start.rest.is_empty()) {
+        let start: Salvaged = head.parse()?;
+        if !is_mcphost(&start) && (start.metadata.is_some() || !start.rest.is_empty()) {
             return None;
         }
-        let whole = || head.files().document(head.path()).value.filter(SessionFile::is_mcphost);
+        let whole = || head.files().document(head.path()).value.filter(is_mcphost);
         let with_opening =
-            |file: SessionFile| (file.is_mcphost() && opening(&file.messages).len() == 2).then_some(file);
+            |file: Salvaged| (is_mcphost(&file) && opening(&file.messages).len() == 2).then_some(file);
         let file =
             with_opening(start).or_else(|| head.files().peek(head.path(), with_opening)).or_else(whole)?;
         Some(candidate(&file, head.name(), head.path()))
@@ -59,33 +68,31 @@ impl Adapter for McpHost {
     }
 }
 
+fn is_mcphost(file: &Salvaged) -> bool {
+    file.metadata.as_ref().is_some_and(|metadata| metadata.mcphost_version.is_some())
+}
+
 /// The first prompt and the first reply, which stay as they are when the file grows or is continued.
-fn opening(messages: &Records<file::Message>) -> Vec<&file::Message> {
-    let Some(reply) = messages.iter().position(|message| message.role == "assistant") else {
-        return messages
-            .iter()
-            .rfind(|message| message.role == "user")
-            .map(|prompt| &prompt.value)
-            .into_iter()
-            .collect();
-    };
+fn opening(messages: &Records<Message>) -> Vec<&Message> {
+    let reply = messages.iter().position(|message| message.role == "assistant");
     // The last prompt before the reply, since some versions put a copy of the newest at the very start.
-    let prompt = messages[..reply].iter().rfind(|message| message.role == "user");
-    [prompt.unwrap_or(&messages[reply]), &messages[reply]].map(|message| &message.value).into()
+    let prompt =
+        messages[..reply.unwrap_or(messages.len())].iter().rposition(|message| message.role == "user");
+    [prompt.or(reply), reply].into_iter().flatten().map(|place| &messages[place].value).collect()
 }
 
 /// A file has no id. One that `--load-session A --save-session B` continued shares all but its name with
 /// the original, so the name is part of the identity, and the rest links the two.
-fn candidate(file: &SessionFile, name: &str, path: &Path) -> Candidate {
-    let created = Key::new(file.created_at.as_deref().unwrap_or_default());
-    let link = match file.created() {
-        Some(_) => opening(&file.messages).first().map_or(created, |prompt| created.with(prompt.key())),
-        None => opening(&file.messages).iter().fold(created, |key, message| key.with(message.key())),
+fn candidate(file: &Salvaged, name: &str, path: &Path) -> Candidate {
+    let created = Key::new(&file.created_at);
+    let link = match Timestamp::parse(&file.created_at) {
+        Some(_) => opening(&file.messages).first().map_or(created, |prompt| created.with(key_of(prompt))),
+        None => opening(&file.messages).iter().fold(created, |key, message| key.with(key_of(message))),
     };
     let stem = name.strip_suffix(".json").unwrap_or(name);
     Candidate::new(stem, link.with(name), path)
         .with_links([link])
-        .with_age(file.updated())
-        .with_start(file.created())
+        .with_age(Timestamp::parse(&file.updated_at))
+        .with_start(Timestamp::parse(&file.created_at))
         .translating(file.sessum_original)
 }

@@ -3,22 +3,34 @@
 use std::collections::VecDeque;
 use std::path::Path;
 
-use serde::Deserialize;
-use sessum_core::json::{RawJson, TextOr};
-use sessum_core::model::{Block, Category, FindingCode, Origin};
+use sessum_core::builder::Conventions;
+use sessum_core::json::RawJson;
+use sessum_core::model::{Block, Category, FindingCode, Origin, Timestamp};
 use sessum_core::{Key, SessionBuilder, Text};
 
-use super::file::{Message, Metadata, SessionFile, ToolCall};
+use super::file::{Message, Metadata, Salvaged, ToolCall};
 use super::repeats::Repeats;
 use super::results;
 
-#[derive(Deserialize)]
-struct ShellArguments {
-    command: Text,
-}
+/// Every tool is `<server>__<tool>`. The user names the servers, so the built-in ones go by their tools.
+const CONVENTIONS: Conventions = Conventions::new()
+    .other_tools(|name| BUILT_IN.category(name.split_once("__").map_or(name, |(_, tool)| tool)))
+    .command_member("command");
+
+const BUILT_IN: Conventions = Conventions::new()
+    .tools(&[
+        ("run_shell_cmd", Category::Shell),
+        ("read_file|read_text_file|read_multiple_files|get_file_info", Category::Read),
+        ("write_file|edit_file|modify_file|move_file|copy_file|delete_file|create_directory", Category::Edit),
+        ("list_directory|directory_tree|tree|search_files|search_within_files", Category::Search),
+        ("fetch|fetch_summarize|fetch_extract|fetch_filtered_json", Category::Web),
+        ("todowrite|todoread", Category::Plan),
+    ])
+    .other_tools(|_| Category::Mcp);
 
 pub(super) fn read(path: &Path, session: &mut SessionBuilder<'_>) {
-    let Some(mut file) = session.document::<SessionFile>(path) else { return };
+    let Some(mut file) = session.document::<Salvaged>(path) else { return };
+    session.set_conventions(&CONVENTIONS);
     let metadata = file.metadata.take().unwrap_or_default();
     read_header(&file, &metadata, session);
 
@@ -41,7 +53,7 @@ pub(super) fn read(path: &Path, session: &mut SessionBuilder<'_>) {
             "system" => read_prompt(message, Origin::Harness, key, session),
             "assistant" => {
                 read_reply(message, key, &metadata, session);
-                waiting = message.call_ids();
+                waiting = results::call_ids(message);
             }
             "tool" => {
                 for (id, result) in results::paired(message, &mut waiting) {
@@ -65,12 +77,13 @@ fn read_prompt(message: &Message, origin: Origin, key: Key, session: &mut Sessio
     session.prompt(origin).key(key).block(Block::text(message.content.clone())).native(&message.rest);
 }
 
-fn read_header(file: &SessionFile, metadata: &Metadata, session: &mut SessionBuilder<'_>) {
+fn read_header(file: &Salvaged, metadata: &Metadata, session: &mut SessionBuilder<'_>) {
     let header = session.header();
-    (header.started_at, header.ended_at) = (file.created(), file.updated());
+    header.started_at = Timestamp::parse(&file.created_at);
+    header.ended_at = Timestamp::parse(&file.updated_at);
     // The program writes `dev` whatever its version.
     header.harness_version = metadata.mcphost_version.clone().filter(|version| version != "dev");
-    if !matches!(file.version.as_deref(), None | Some("" | "1.0")) {
+    if !matches!(file.version.as_str(), "" | "1.0") {
         session.note(FindingCode::UnknownVersion, "the file's version is not 1.0");
         session.keep_member("version", &RawJson::of(&file.version));
     }
@@ -88,38 +101,10 @@ fn read_reply(message: &Message, key: Key, metadata: &Metadata, session: &mut Se
         .native(&message.rest)
         .handle();
     for ToolCall { id, name, arguments, rest } in &message.tool_calls {
-        let category = category(name);
-        let command =
-            arguments.as_ref().filter(|_| category == Category::Shell).and_then(
-                |arguments| match arguments {
-                    TextOr::Text(text) => text.parse::<ShellArguments>(),
-                    TextOr::Other(value) => value.parse(),
-                },
-            );
-        let tool = session
-            .tool_call(call, name, category, Some(id.clone()))
-            .command(command.map(|it| it.command))
-            .native(rest);
-        match arguments {
-            Some(TextOr::Text(text)) => tool.input_text(text),
-            Some(TextOr::Other(value)) => tool.input(value),
-            None => tool,
+        let id = Some(id.clone());
+        match arguments.as_ref().and_then(RawJson::parse::<Text>) {
+            Some(text) => session.tool_named(call, name, id, &text).native(rest),
+            None => session.tool_named(call, name, id, arguments.as_ref()).native(rest),
         };
-    }
-}
-
-/// Every tool is `<server>__<tool>`. The user names the servers, so the built-in ones go by their tools.
-fn category(name: &str) -> Category {
-    match name.split_once("__").map_or(name, |(_, tool)| tool) {
-        "run_shell_cmd" => Category::Shell,
-        "read_file" | "read_text_file" | "read_multiple_files" | "get_file_info" => Category::Read,
-        "write_file" | "edit_file" | "modify_file" | "move_file" | "copy_file" | "delete_file"
-        | "create_directory" => Category::Edit,
-        "list_directory" | "directory_tree" | "tree" | "search_files" | "search_within_files" => {
-            Category::Search
-        }
-        "fetch" | "fetch_summarize" | "fetch_extract" | "fetch_filtered_json" => Category::Web,
-        "todowrite" | "todoread" => Category::Plan,
-        _ => Category::Mcp,
     }
 }

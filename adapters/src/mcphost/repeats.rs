@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use sessum_core::Key;
 
-use super::file::{Message, SessionFile};
+use super::file::{Message, Salvaged};
 
 /// Which of a file's messages are copies.
 pub(super) struct Repeats {
-    /// Each message's [`key`](Message::key).
+    /// Each message's [`key_of`].
     pub(super) keys: Vec<Key>,
     /// How many prompts at the start are copies of later ones.
     strays: usize,
@@ -17,9 +17,9 @@ pub(super) struct Repeats {
 }
 
 impl Repeats {
-    pub(super) fn of(file: &SessionFile) -> Self {
+    pub(super) fn of(file: &Salvaged) -> Self {
         let messages: Vec<_> = file.messages.iter().map(|message| &message.value).collect();
-        let keys: Vec<_> = messages.iter().map(|message| message.key()).collect();
+        let keys: Vec<_> = messages.iter().map(|message| key_of(message)).collect();
         if file.sessum_exact {
             return Self { keys, strays: 0, copies: Vec::new() };
         }
@@ -36,10 +36,22 @@ impl Repeats {
 
     /// The first of the messages that the reply at `place` was sent. A history is doubled when its turn is
     /// saved, so that turn was sent it once, and the later ones twice.
-    pub(super) fn context_start(&self, file: &SessionFile, place: usize) -> usize {
+    pub(super) fn context_start(&self, file: &Salvaged, place: usize) -> usize {
         let prompt = file.messages[..place].iter().rposition(|message| message.role == "user");
         self.copies.iter().find(|copy| Some(copy.end) == prompt).map_or(self.strays, |copy| copy.start)
     }
+}
+
+/// What is the same in every save of a message. A result's text is not: from v0.34.0 each save wraps it again.
+pub(super) fn key_of(message: &Message) -> Key {
+    let key = Key::new(&message.role);
+    if message.role == "tool" {
+        return key.with(message.tool_call_id.as_deref().unwrap_or_default());
+    }
+    message
+        .tool_calls
+        .iter()
+        .fold(key.with(&message.content), |key, call| key.with(&call.id).with(&call.name))
 }
 
 /// An interactive turn N of v0.20.1 to v0.34.0 saves a history H as H + H + N. Returns the length of each
@@ -93,7 +105,7 @@ mod tests {
     use super::*;
 
     /// A capital is a prompt, a small letter a reply, and `!` the system prompt.
-    fn file(history: &str) -> SessionFile {
+    fn file(history: &str) -> Salvaged {
         let role = |letter| match letter {
             '!' => "system",
             'A'..='Z' => "user",

@@ -3,17 +3,16 @@
 use std::collections::VecDeque;
 use std::path::Path;
 
-use sessum_core::json::TextOr;
-use sessum_core::model::{Block, JsonText, Origin, Outcome};
+use sessum_core::model::{Block, Origin, Outcome};
 use sessum_core::request::{self, GapCode, Rebuild, Sent, Thread};
 
-use super::file::{Message, SessionFile, ToolCall};
+use super::file::{Message, Salvaged};
 use super::repeats::Repeats;
 use super::results;
 
 pub(super) fn rebuild<'a>(thread: &Thread<'a>) -> Option<Rebuild<'a>> {
     let path = thread.session().sources.first()?;
-    let file: SessionFile = thread.files().document(Path::new(&**path)).value?;
+    let file: Salvaged = thread.files().document(Path::new(&**path)).value?;
     let repeats = Repeats::of(&file);
     Some(Box::new(move |call| {
         let number = call.source.as_ref()?.record?;
@@ -28,49 +27,30 @@ fn sent<'m>(context: impl Iterator<Item = &'m Message>) -> Sent {
     let mut waiting = VecDeque::new();
     let mut has_envelopes = false;
     for message in context {
-        let content =
-            (!message.content.is_empty()).then(|| Block::text(message.content.clone())).into_iter().collect();
         match message.role.as_str() {
             "system" => sent.system = Some(message.content.clone()),
             "assistant" => {
-                waiting = message.call_ids();
-                sent.messages.push(request::Message::assistant(
-                    content,
-                    message.tool_calls.iter().map(tool_call).collect(),
-                ));
+                waiting = results::call_ids(message);
+                sent.messages.push(message.into());
             }
             "tool" => {
                 for (id, result) in results::paired(message, &mut waiting) {
                     has_envelopes |= result.text.as_ref() != Some(&message.content);
                     let content = result.text.map_or(result.content, |text| vec![Block::text(text)]);
-                    sent.messages.push(request::Message::tool(
-                        Some(id.to_owned()),
-                        None,
-                        content,
-                        result.outcome != Outcome::Ok,
-                    ));
+                    let is_error = result.outcome != Outcome::Ok;
+                    sent.messages.push(request::Message::tool(Some(id.to_owned()), None, content, is_error));
                 }
             }
             _ => {
                 if has_envelopes {
-                    sent.gap(
-                        GapCode::ToolResult,
-                        "a run that loaded the file sent earlier results inside their envelopes",
-                    );
+                    let gap = "a run that loaded the file sent earlier results inside their envelopes";
+                    sent.gap(GapCode::ToolResult, gap);
                 }
-                let mut prompt = request::Message::user(content);
+                let mut prompt = request::Message::from(message);
                 prompt.origin = Some(Origin::Person);
                 sent.messages.push(prompt);
             }
         }
     }
     sent
-}
-
-fn tool_call(call: &ToolCall) -> request::ToolCall {
-    let input = call.arguments.as_ref().and_then(|arguments| match arguments {
-        TextOr::Text(text) => JsonText::from_arguments(text),
-        TextOr::Other(value) => Some(value.into()),
-    });
-    request::ToolCall::new(Some(call.id.clone()), call.name.clone(), input)
 }

@@ -68,6 +68,11 @@ struct ShellMeta {
     exit: i64,
 }
 
+/// The calls of a reply, which then wait for their results.
+pub(super) fn call_ids(reply: &Message) -> VecDeque<&str> {
+    reply.tool_calls.iter().map(|call| call.id.as_str()).collect()
+}
+
 /// Each result in a `tool` message, with the id of its call, which is taken out of `waiting`. From v0.34.0 one
 /// message holds all the results of a reply and names only the last call, so the others go by position.
 pub(super) fn paired<'m>(
@@ -77,7 +82,7 @@ pub(super) fn paired<'m>(
     let results = unpack(&message.content);
     let last = results.len().saturating_sub(1);
     let pair = |(place, result)| {
-        let named = message.tool_call_id.as_deref().filter(|_| place == last);
+        let named = if place == last { message.tool_call_id.as_deref() } else { None };
         let answered = named.map_or(Some(0), |named| waiting.iter().position(|id| *id == named));
         (answered.and_then(|answered| waiting.remove(answered)).or(named).unwrap_or_default(), result)
     };
@@ -92,8 +97,9 @@ pub(super) fn unpack(content: &Text) -> Vec<ToolResult> {
 }
 
 fn unpack_into(text: &Text, failed: bool, envelopes_left: usize, results: &mut Vec<ToolResult>) {
-    let stored = (text.starts_with("{") && envelopes_left > 0).then(|| parse_lines(&text.decoded()));
-    let Some(stored) = stored.flatten() else { return results.push(plain(text, failed)) };
+    let stored =
+        if text.starts_with("{") && envelopes_left > 0 { parse_lines(&text.decoded()) } else { None };
+    let Some(stored) = stored else { return results.push(plain(text, failed)) };
     for stored in stored {
         match stored.data {
             _ if stored.content.is_some() => results.push(mcp_result(stored, text, failed)),
@@ -163,7 +169,8 @@ fn block(part: Record<Part>) -> Block {
         Part { data: Some(data), media_type, .. } => media(Media::from_base64(media_type, data)),
         Part { resource: Some(resource), .. } => {
             let mut file = Media::from_text(resource.uri, resource.text);
-            (file.media_type, file.data) = (resource.media_type, resource.blob);
+            file.media_type = resource.media_type;
+            file.data = resource.blob;
             media(file)
         }
         _ => Block::unknown(&part.raw),

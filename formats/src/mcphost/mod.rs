@@ -4,7 +4,7 @@
 mod verify;
 
 use serde_json::json;
-use sessum_adapters::mcphost::{self, Message, Metadata, Time, ToolCall};
+use sessum_adapters::mcphost::{self, Message, Metadata, ToolCall};
 use sessum_core::Histories;
 use sessum_core::model::{Origin, Outcome, Session, Span, SpanKind};
 
@@ -53,11 +53,8 @@ fn translate(session: &Session, losses: &mut Losses) -> Option<mcphost::Session>
         }
     }
     let message = |span: &Span, role: &str, content: String| {
-        let mut message = Message::new(role, content);
-        message.id = format!("msg_{}", span.id);
-        message.timestamp =
-            span.ended_at.or(span.started_at).or(session.started_at).map(Time::from).unwrap_or_default();
-        message
+        let time = span.ended_at.or(span.started_at).or(session.started_at);
+        Message::new(role, content).stamped(&format!("msg_{}", span.id), time)
     };
     let mut file = mcphost::Session::new();
     for said in
@@ -81,20 +78,19 @@ fn translate(session: &Session, losses: &mut Losses) -> Option<mcphost::Session>
                 file.messages.push(reply);
                 for used in tools {
                     let mut answer = message(used.span, "tool", result(&used));
-                    answer.tool_call_id = used.id;
+                    answer.tool_call_id = Some(used.id);
                     file.messages.push(answer);
                 }
-                file.metadata = Metadata::new(
+                file.set_metadata(Metadata::new(
                     call.provider.clone().unwrap_or_default(),
                     call.model.clone().unwrap_or_default(),
-                );
+                ));
             }
         }
     }
-    file.created_at = session.started_at.map(Time::from).unwrap_or_default();
-    file.updated_at = session.ended_at.map(Time::from).unwrap_or_default();
-    file.mark_exact();
-    file.mark_translation(session.id);
+    file.set_times(session.started_at, session.ended_at);
+    file.sessum_exact = true;
+    file.sessum_original = Some(session.id);
     if file.messages.is_empty() {
         losses.add("sessions with nothing on the main thread");
         return None;

@@ -76,10 +76,10 @@ struct ToolCall {
 pub(super) fn unpaired_calls(file: &str) -> Vec<String> {
     fn ids(message: &mcphost::Message) -> (Vec<&str>, Option<&str>) {
         let calls = message.tool_calls.iter().map(|call| call.id.as_str()).collect();
-        (calls, (message.role == "tool").then_some(&message.tool_call_id))
+        (calls, (message.role == "tool").then(|| message.tool_call_id.as_deref().unwrap_or_default()))
     }
 
-    match Text::from(file).parse::<mcphost::Session>() {
+    match Text::from(file).parse().and_then(|json| mcphost::Session::try_from(&json).ok()) {
         Some(session) => crate::dialogue::unpaired(&session.messages.iter().map(ids).collect::<Vec<_>>()),
         None => vec!["MCPHost would not load it".to_owned()],
     }

@@ -50,7 +50,7 @@ fn projection(case: &Value) -> anyhow::Result<()> {
     let found = json!({
         "valid": context.is_some(),
         "applies": matches!(context, Some(Ok(_))),
-        "error": matches!(context, Some(Err(Staleness::Unhashable))).then_some("unhashable"),
+        "error": matches!(context, Some(Err(Staleness::Unhashable(_)))).then_some("unhashable"),
     });
     agree(&found, case)?;
     if let Some(Ok(context)) = context {

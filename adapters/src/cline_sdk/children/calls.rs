@@ -109,7 +109,7 @@ impl Call {
         };
         let Answer { status, text, usage } = answer.unwrap_or_default();
         let goes_on = (is_async || status.as_deref() == Some("queued")) && !result.is_error;
-        self.over_at = time.filter(|_| !goes_on);
+        self.over_at = if goes_on { None } else { time };
         self.is_joined = status.as_deref() == Some("joined");
         self.last_words = text;
         self.tokens = usage.map(|usage| usage.counts()).map(|[input, .., output]| [input, output]);

@@ -115,7 +115,8 @@ impl<'a> Matcher<'a> {
 
     fn take(&mut self, claim: &Claim) -> Link {
         let child = &self.children[claim.child];
-        let parent = child.row.as_ref().filter(|_| !child.is_teammate).and_then(|row| row.parent_agent_id());
+        let row = if child.is_teammate { None } else { child.row.as_ref() };
+        let parent = row.and_then(|row| row.parent_agent_id.as_ref());
         // The lead and the teammates run under ids that no row has.
         let parent = parent.map(|parent| self.subagents.get(parent.as_str()).copied());
         let fits = |&index: &usize| {

@@ -15,12 +15,11 @@ use self::calls::Call;
 use self::matching::Link;
 use super::copies::Provenance;
 use super::ids::SubSessionId;
+use super::index::IndexRow;
 use super::layout::{SessionFiles, history_stem};
-use super::native::IndexRow;
 use super::read::read_history;
 use super::stored::{Envelope, Manifest, Message};
 use super::thread::{Thread, keep_object};
-use crate::shared::members::member;
 
 /// What a child's row says that is not its root's, its task, or in its file, in the spelling of both indexes.
 const KEPT_COLUMNS: [&str; 9] = [
@@ -44,7 +43,7 @@ struct Child {
     path: PathBuf,
     has_file: bool,
     history: Envelope,
-    row: Option<IndexRow>,
+    row: Option<Record<IndexRow>>,
     agent_id: Option<String>,
     is_teammate: bool,
 }
@@ -52,7 +51,7 @@ struct Child {
 impl Children {
     pub(super) fn read(
         files: &SessionFiles,
-        mut rows: BTreeMap<String, (IndexRow, PathBuf)>,
+        mut rows: BTreeMap<String, (Record<IndexRow>, PathBuf)>,
         session: &mut SessionBuilder<'_>,
     ) -> Self {
         let mut children = Vec::new();
@@ -64,7 +63,7 @@ impl Children {
             children.push(Child::new(id, path.clone(), Some(history), row));
         }
         // A host may give a session of its own an id that reads like a child's.
-        rows.retain(|_, (row, _)| row.parent_session_id().is_some());
+        rows.retain(|_, (row, _)| row.parent_session_id.is_some());
         children.extend(rows.into_iter().map(|(id, (row, index))| Child::new(id, index, None, Some(row))));
         children.sort_by_key(|child| child.history.updated_at.or(child.began()));
         Self(children)
@@ -89,7 +88,7 @@ impl Children {
             let call = link.call.map(|call| &calls[call]);
             let agent = child.open(link, call, session);
             session.enter(Some(agent));
-            if let Some(call) = call.filter(|_| child.history.system_prompt.is_none()) {
+            if let (Some(call), None) = (call, &child.history.system_prompt) {
                 session
                     .set_source(call.caller.map_or(lead_path, |caller| &self.0[caller].path), call.place.0);
                 system_prompt(call.system_prompt.clone(), session);
@@ -110,15 +109,17 @@ impl Children {
 }
 
 impl Child {
-    fn new(id: String, path: PathBuf, history: Option<Envelope>, row: Option<IndexRow>) -> Self {
+    fn new(id: String, path: PathBuf, history: Option<Envelope>, row: Option<Record<IndexRow>>) -> Self {
         let (has_file, history, parts) =
             (history.is_some(), history.unwrap_or_default(), SubSessionId::parse(&id));
         let is_teammate = match history.agent.as_deref() {
             Some(agent) => agent == "teammate",
             None => parts.as_ref().is_some_and(|parts| parts.task().is_some()),
         };
-        let agent_id = member(&history.origin, "subagent")
-            .or_else(|| row.as_ref()?.agent_id())
+        let agent_id = history
+            .origin
+            .parse("subagent")
+            .or_else(|| row.as_ref()?.agent_id.clone())
             .or_else(|| Some(parts?.agent().to_owned()));
         Self { id, path, has_file, history, row, agent_id, is_teammate }
     }
@@ -127,13 +128,13 @@ impl Child {
     fn began(&self) -> Option<Timestamp> {
         let messages = self.history.messages();
         let first = || messages.iter().find_map(|message| message.ts);
-        let created = self.history.updated_at.filter(|_| messages.is_empty());
-        first().or_else(|| self.row.as_ref()?.started_at()).or(created)
+        let created = if messages.is_empty() { self.history.updated_at } else { None };
+        first().or_else(|| self.row.as_ref()?.started_at).or(created)
     }
 
     /// The task according to the index, which has a placeholder where there was none.
     fn listed_task(&self) -> Option<Text> {
-        let task = self.row.as_ref()?.prompt()?;
+        let task = self.row.as_ref()?.prompt.clone()?;
         let is_placeholder =
             ["Subagent run by ", "Team task for "].iter().any(|opening| task.starts_with(opening));
         (!is_placeholder).then_some(task)
@@ -161,12 +162,10 @@ impl Child {
         } else {
             call.and_then(|call| call.agent.as_deref())
         };
-        let mut row = Members::default();
-        for (name, value) in self.row.iter().flat_map(|row| row.members().iter()) {
-            if value.as_str() != "null" && KEPT_COLUMNS.iter().any(|column| name == column) {
-                row.push(name.clone(), value.clone());
-            }
-        }
+        let columns: Members = self.row.as_ref().and_then(|row| row.raw.parse()).unwrap_or_default();
+        let row = (columns.into_iter())
+            .filter(|(name, value)| value.as_str() != "null" && KEPT_COLUMNS.iter().any(|kept| name == kept))
+            .collect();
         let agent = session.subagent(&self.id).name(name).age(link.began).started_at(link.began);
         let agent = keep_object(agent.native(&self.history.rest), "origin", &self.history.origin);
         keep_object(agent, "index", &row).handle()
@@ -187,7 +186,9 @@ impl Child {
             session.prompt(Origin::Agent).at(self.began()).block(Block::text(task));
         }
         let mut thread = Thread::new(&self.path, &self.id, Origin::Agent, manifest);
-        messages.iter().for_each(|message| thread.read(message, Provenance::Sdk, session));
+        for message in messages {
+            thread.read(message, Provenance::Sdk, session);
+        }
         thread
     }
 }

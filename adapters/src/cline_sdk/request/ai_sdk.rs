@@ -1,11 +1,12 @@
 //! From Cline's blocks to the parts of the AI SDK, which a provider's library then puts on the wire.
 
+use serde_json::{Value, json};
 use sessum_core::request::Role;
 
 use super::context::{EMPTY_CONTENT, Message, is_result};
 use super::media::{Allowance, IMAGE_MOVED, OMITTED, is_image};
-use super::{RequestLimits, text_block};
-use crate::cline_sdk::js::{JsString, Value, string};
+use super::{RequestLimits, as_text, text_block};
+use crate::cline_sdk::js;
 
 const UNSEEN_IMAGE: &str = "[Image attached \u{2014} this model cannot view images]";
 
@@ -50,38 +51,38 @@ impl<'a> Converter<'a> {
         if role == Role::User {
             parts.extend(self.take_generated());
         }
-        let is_blank = |part: &Value| part.has_type("text") && string::trim(&part.string("text")).is_empty();
+        let is_blank = |part: &Value| part["type"] == "text" && js::trim(js::text(&part["text"])).is_empty();
         if parts.iter().all(is_blank) { vec![text_block(EMPTY_CONTENT)] } else { parts }
     }
 
     fn part(&mut self, block: &'a Value, role: Role) -> Option<Value> {
-        let text = |name| block.string(name).well_formed();
-        let reasoning = |text: JsString| Value::object([("type", "reasoning".into()), ("text", text.into())]);
-        Some(match (&*block.string("type"), role) {
-            (b"text", _) => text_block(text("text")),
-            (b"thinking", _) => signed(reasoning(text("thinking")), block, "anthropic", "signature"),
-            (b"redacted_thinking", _) => reasoning(JsString::default()),
-            (b"file", _) => {
-                let (path, content) = (text("path"), text("content"));
-                let file = format!(
-                    "<file_content path=\"{}\">\n{}\n</file_content>",
-                    path.to_str(),
-                    content.to_str()
-                );
-                text_block(file.as_str())
+        let text = |name: &str| well_formed(js::text(&block[name]).into());
+        Some(match (js::text(&block["type"]), role) {
+            ("text", _) => text_block(text("text")),
+            ("thinking", _) => signed(
+                json!({"type": "reasoning", "text": text("thinking")}),
+                block,
+                "anthropic",
+                "signature",
+            ),
+            ("redacted_thinking", _) => json!({"type": "reasoning", "text": ""}),
+            ("file", _) => {
+                let (path, content) = (js::text(&block["path"]), js::text(&block["content"]));
+                text_block(well_formed(
+                    format!("<file_content path=\"{path}\">\n{content}\n</file_content>").into(),
+                ))
             }
-            (b"tool_use", Role::Assistant) => {
+            ("tool_use", Role::Assistant) => {
                 let mut call = tool_part("tool-call", block, "id");
-                call.set("input", block.member("input").clone());
+                call["input"] = block["input"].clone();
                 signed(call, block, "google", "thoughtSignature")
             }
-            (b"image" | b"media", Role::Assistant) => {
+            ("image" | "media", Role::Assistant) => {
                 self.generated.push(block);
-                let modality =
-                    block.get("media").map_or_else(|| "image".into(), |media| media.string("modality"));
-                text_block(format!("[generated {}]", modality.to_str()).as_str())
+                let modality = block.get("media").map_or("image", |media| js::text(&media["modality"]));
+                text_block(format!("[generated {modality}]"))
             }
-            (b"image" | b"media", _) => self.attachment(block),
+            ("image" | "media", _) => self.attachment(block),
             _ => return None,
         })
     }
@@ -92,93 +93,93 @@ impl<'a> Converter<'a> {
 
     /// An `image` or `media` block in a user's message.
     fn attachment(&mut self, block: &Value) -> Value {
-        let Some(media) = block.get("media") else {
-            return self.image(&block.string("data"), &block.string("mediaType"), Value::from);
-        };
-        let (source, modality, media_type) =
-            (media.member("source"), media.string("modality"), media.string("mediaType"));
-        let data = source.string(if source.has_type("url") { "url" } else { "data" });
-        if !self.takes_images || source.has_type("artifact") {
-            text_block(format!("[generated {} unavailable to this model]", modality.to_str()).as_str())
-        } else if modality == *"image" && !source.has_type("url") {
-            self.image(&data, &media_type, Value::from)
-        } else if modality != *"image" || self.allowance.admit_unseen() {
-            file_part(data.into(), media_type.into())
+        let Some(media) = block.get("media") else { return self.image(&block["data"], &block["mediaType"]) };
+        let (source, modality) = (&media["source"], js::text(&media["modality"]));
+        let is_url = source["type"] == "url";
+        let data = &source[if is_url { "url" } else { "data" }];
+        if !self.takes_images || source["type"] == "artifact" {
+            text_block(format!("[generated {modality} unavailable to this model]"))
+        } else if modality == "image" && !is_url {
+            self.image(data, &media["mediaType"])
+        } else if modality != "image" || self.allowance.admit_unseen() {
+            json!({"type": "file", "data": js::text(data), "mediaType": js::text(&media["mediaType"])})
         } else {
             text_block(OMITTED)
         }
     }
 
-    /// A `file` part whose `data` is what `wrap` makes of the base64, or the text that is sent instead.
-    fn image(&mut self, data: &JsString, media_type: &JsString, wrap: fn(JsString) -> Value) -> Value {
+    /// A `file` part, or the text that is sent instead.
+    fn image(&mut self, data: &Value, media_type: &Value) -> Value {
         if !self.takes_images {
             return text_block(UNSEEN_IMAGE);
         }
-        let image = self.allowance.admit(data, media_type);
-        image.map_or_else(
-            || text_block(OMITTED),
-            |image| file_part(wrap(image.base64), image.media_type.into()),
-        )
+        match self.allowance.admit(data, media_type) {
+            Some((data, media_type)) => json!({"type": "file", "data": data, "mediaType": media_type}),
+            None => text_block(OMITTED),
+        }
     }
 
     fn result_image(&mut self, block: &Value) -> Value {
-        let wrap = |data: JsString| Value::object([("type", "data".into()), ("data", data.into())]);
-        self.image(&block.string("data"), &block.string("mediaType"), wrap)
+        let mut part = self.image(&block["data"], &block["mediaType"]);
+        if let Some(data) = part.get_mut("data") {
+            *data = json!({"type": "data", "data": data});
+        }
+        part
     }
 
     fn result(&mut self, block: &Value) -> Value {
-        let (kind, value) =
-            self.output(well_formed(block.member("content").clone()), block.member("is_error").is_true());
+        let (kind, value) = self.output(well_formed(block["content"].clone()), block["is_error"] == true);
         let mut result = tool_part("tool-result", block, "tool_use_id");
-        result.set("output", Value::object([("type", kind.into()), ("value", value)]));
+        result["output"]["type"] = kind.into();
+        result["output"]["value"] = value;
         result
     }
 
     fn output(&mut self, content: Value, is_error: bool) -> (&'static str, Value) {
-        if content.as_string().is_some() {
+        if content.is_string() {
             return (if is_error { "error-text" } else { "text" }, content);
         }
-        let entries = content.elements();
-        if !is_error
-            && !entries.is_empty()
-            && entries.iter().all(|entry| is_image(entry) || as_text(entry).is_some())
+        let entries = js::elements(&content);
+        if !is_error && !entries.is_empty() && entries.iter().all(|it| is_image(it) || as_text(it).is_some())
         {
             let part = |entry| as_text(entry).map_or_else(|| self.result_image(entry), text_block);
-            return ("content", Value::Array(entries.iter().map(part).collect()));
+            return ("content", entries.iter().map(part).collect());
         }
         let (mut rest, mut found) = (content.clone(), Found { is_error, any: false, images: Vec::new() });
         self.take_images(&mut rest, &mut found);
         if found.images.is_empty() {
             return (if is_error { "error-json" } else { "json" }, if found.any { rest } else { content });
         }
-        found.images.insert(0, text_block(rest.stringify().as_str()));
-        ("content", Value::Array(found.images))
+        found.images.insert(0, text_block(js::stringify(&rest)));
+        ("content", found.images.into())
     }
 
     /// Moves the images out of a tool's own data, and turns `text` blocks in lists into their strings.
     /// Returns whether `value` itself was an image that was moved.
     fn take_images(&mut self, value: &mut Value, found: &mut Found) -> bool {
-        if value.has_type("image") {
+        if value["type"] == "image" {
             let part = if found.is_error && self.takes_images {
                 text_block(OMITTED)
             } else {
                 self.result_image(value)
             };
-            let placeholder = as_text(&part);
-            let is_moved = placeholder.is_none();
-            *value = placeholder.map_or_else(|| IMAGE_MOVED.into(), Value::from);
             found.any = true;
-            found.images.extend(is_moved.then_some(part));
-            return is_moved;
-        }
-        match value {
-            Value::Array(elements) => elements.retain_mut(|element| {
+            *value = as_text(&part).unwrap_or(IMAGE_MOVED).into();
+            if part["type"] == "file" {
+                found.images.push(part);
+                return true;
+            }
+        } else if let Value::Array(elements) = value {
+            elements.retain_mut(|element| {
                 if let Some(text) = as_text(element) {
                     *element = text.into();
                 }
                 !self.take_images(element, found)
-            }),
-            _ => value.children_mut().for_each(|child| _ = self.take_images(child, found)),
+            });
+        } else {
+            for child in js::children(value) {
+                self.take_images(child, found);
+            }
         }
         false
     }
@@ -192,40 +193,22 @@ struct Found {
     images: Vec<Value>,
 }
 
-fn as_text(block: &Value) -> Option<JsString> {
-    block.member("text").as_string().filter(|_| block.has_type("text")).cloned()
-}
-
-fn file_part(data: Value, media_type: Value) -> Value {
-    Value::object([("type", "file".into()), ("data", data), ("mediaType", media_type)])
-}
-
 fn tool_part(kind: &str, block: &Value, id: &str) -> Value {
-    let mut part = Value::object([("type", kind.into()), ("toolCallId", block.member(id).clone())]);
+    let mut part = json!({"type": kind, "toolCallId": block[id]});
     if let Some(name) = block.get("name") {
-        part.set("toolName", name.clone());
+        part["toolName"] = name.clone();
     }
     part
 }
 
 fn signed(mut part: Value, block: &Value, provider: &str, name: &str) -> Value {
-    if let Some(signature) = block.member("signature").as_string() {
-        part.set(
-            "providerOptions",
-            Value::object([(provider, Value::object([(name, signature.clone().into())]))]),
-        );
+    if block["signature"].is_string() {
+        part["providerOptions"] = json!({provider: {name: block["signature"]}});
     }
     part
 }
 
 fn well_formed(mut value: Value) -> Value {
-    fn repair(value: &mut Value) {
-        match value {
-            Value::String(text) => *text = text.well_formed(),
-            _ => value.children_mut().for_each(repair),
-        }
-    }
-
-    repair(&mut value);
+    js::make_well_formed(&mut value);
     value
 }

@@ -1,16 +1,15 @@
 //! Which requests of a history were made from a compaction, and which may have been from one that is lost.
 
 use rustc_hash::FxHashMap;
+use serde_json::Value;
 use sessum_core::Text;
 use sessum_core::json::{Members, RawJson, Record};
-use sessum_core::model::{Origin, Timestamp};
+use sessum_core::model::{Evidence, Origin, Timestamp};
 use sessum_core::request::{GapCode, Sent};
 
 use super::context::Context;
-use crate::cline_sdk::js::Value;
 use crate::cline_sdk::stored::Message;
-use crate::cline_sdk::{Compaction, Proof};
-use crate::shared::members::member;
+use crate::cline_sdk::{Compaction, js};
 
 /// Follows the replay of a history.
 #[derive(Default)]
@@ -41,7 +40,7 @@ struct Placed {
     /// The message before which it happened.
     place: usize,
     /// For a sidecar that Cline would not resume from, what shows that it happened.
-    stale_proof: Option<Proof>,
+    stale_evidence: Option<Evidence>,
     has_run_begun_since: bool,
 }
 
@@ -50,12 +49,12 @@ impl Compacted {
     pub(super) fn new(sidecar: Option<&RawJson>, history: &[Record<Message>]) -> Self {
         let sidecar = sidecar.and_then(|sidecar| {
             let compaction = Compaction::parse(sidecar).ok()?;
-            let verdict =
-                compaction.verify(&history.iter().map(|message| message.raw.clone()).collect::<Vec<_>>());
+            let fit = compaction.fit(history.iter().map(|message| &message.raw));
+            let (evidence, place) = fit.evidence?;
             Some(Placed {
-                system: member(&sidecar.parse::<Members>()?, "system_prompt"),
-                place: verdict.proof.and(verdict.replaced)?,
-                stale_proof: verdict.stale.and(verdict.proof),
+                system: sidecar.parse::<Members>()?.parse("system_prompt"),
+                place,
+                stale_evidence: fit.stale.and(Some(evidence)),
                 has_run_begun_since: false,
                 compaction,
             })
@@ -89,14 +88,14 @@ impl Compacted {
             .filter_map(|message| Some((message.id.as_deref()?, *origins.get(&message.number)?)))
             .collect();
         let mut context = Box::<Context>::default();
-        for (index, message) in sidecar.compaction.messages().iter().map(Value::from).enumerate() {
+        for (index, message) in sidecar.compaction.messages.iter().map(js::read).enumerate() {
             // The first is the summary, even where it has the id of a prompt.
-            let origin = if index == 0 {
-                Some(&Origin::Harness)
-            } else {
-                origins.get(&*message.string("id").to_str())
+            let origin = match index {
+                _ if message["role"] != "user" => None,
+                0 => Some(Origin::Harness),
+                _ => origins.get(js::text(&message["id"])).copied(),
             };
-            context.push(&message, origin.copied().filter(|_| message.member("role").is("user")));
+            context.push(&message, origin);
         }
         self.stage = Stage::InForce(context);
     }
@@ -110,20 +109,20 @@ impl Compacted {
     ) {
         self.has_replied |= stored.is_reply();
         if stored.is_compaction() {
-            self.inline_summary = Some(member(&stored.metadata, "generatedAt"));
+            self.inline_summary = Some(stored.metadata.parse("generatedAt"));
         }
         let (Stage::InForce(context), Some(sidecar)) = (&mut self.stage, &mut self.sidecar) else { return };
         context.push(message, origin);
         sidecar.has_run_begun_since |= begins_run;
         // The end of the run is what changed the hash.
-        if begins_run && sidecar.stale_proof == Some(Proof::HashBeforeRunEnded) {
+        if begins_run && sidecar.stale_evidence == Some(Evidence::HashBeforeAmendment) {
             self.stage = Stage::Lapsed;
         }
     }
 
     /// Says how the context of the request behind `reply` may have differed.
     pub(super) fn declare_gaps(&self, reply: &Message, sent: &mut Sent) {
-        let is_doubtful = |sidecar: &Placed| sidecar.stale_proof.is_some() && sidecar.has_run_begun_since;
+        let is_doubtful = |sidecar: &Placed| sidecar.stale_evidence.is_some() && sidecar.has_run_begun_since;
         let doubt = match self.stage {
             Stage::Unplaced if self.has_replied => {
                 Some("a compaction that cannot be placed may have applied")
@@ -140,8 +139,14 @@ impl Compacted {
         let precedes = |written: Option<Timestamp>| {
             written.zip(reply.ts).is_none_or(|(written, ended)| ended <= written)
         };
-        let rewritten = self.inline_summary.is_some_and(precedes);
-        let inline = rewritten.then_some("the call may be older than the summary that replaced its messages");
-        doubt.into_iter().chain(inline).for_each(|message| sent.gap(GapCode::Compaction, message));
+        if let Some(doubt) = doubt {
+            sent.gap(GapCode::Compaction, doubt);
+        }
+        if self.inline_summary.is_some_and(precedes) {
+            sent.gap(
+                GapCode::Compaction,
+                "the call may be older than the summary that replaced its messages",
+            );
+        }
     }
 }

@@ -1,12 +1,13 @@
 //! Stored messages in the shape that a request starts from.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
+use serde_json::{Map, Value, json};
 use sessum_core::model::Origin;
 use sessum_core::request::Role;
 
 use super::reads::ReadIndex;
 use super::text_block;
-use crate::cline_sdk::js::{JsString, Value, string};
+use crate::cline_sdk::js;
 
 pub(super) const EMPTY_CONTENT: &str = "ERROR: EMPTY CONTENT";
 const INTERRUPTED: &str = "Tool execution was interrupted before a result was produced.";
@@ -23,7 +24,7 @@ pub(super) struct Message {
 pub(super) struct Context {
     /// Each holds either only results or none.
     messages: Vec<Message>,
-    answered: FxHashSet<JsString>,
+    answered: FxHashSet<String>,
     pub(super) reads: ReadIndex,
     /// Whether something was left out that Cline's own code has no rule for.
     pub(super) has_oddities: bool,
@@ -41,21 +42,21 @@ impl Message {
 }
 
 pub(super) fn is_result(block: &Value) -> bool {
-    block.has_type("tool_result")
+    block["type"] == "tool_result"
 }
 
 impl Context {
     pub(super) fn push(&mut self, stored: &Value, origin: Option<Origin>) {
-        if stored.member("metadata").member("displayOnly").is_true() {
+        if stored["metadata"]["displayOnly"] == true {
             return;
         }
-        let role = match stored.member("role") {
-            role if role.is("assistant") => Role::Assistant,
-            role if role.is("user") || role.is("tool") => Role::User,
+        let role = match js::text(&stored["role"]) {
+            "assistant" => Role::Assistant,
+            "user" | "tool" => Role::User,
             _ => return self.has_oddities = true,
         };
-        let blocks = match stored.member("content") {
-            Value::String(text) if !string::trim(text).is_empty() => vec![text_block(text.clone())],
+        let blocks = match &stored["content"] {
+            Value::String(text) if !js::trim(text).is_empty() => vec![text_block(text.clone())],
             Value::Array(stored) if !stored.is_empty() => {
                 let blocks: Vec<_> = stored.iter().filter_map(reshape).collect();
                 self.has_oddities |= blocks.len() < stored.len();
@@ -64,13 +65,15 @@ impl Context {
             Value::String(_) | Value::Array(_) => vec![text_block(EMPTY_CONTENT)],
             _ => return self.has_oddities = true,
         };
-        blocks.iter().for_each(|block| self.reads.add(block));
+        for block in &blocks {
+            self.reads.add(block);
+        }
         for run in blocks.chunk_by(|a, b| is_result(a) == is_result(b)) {
             if !is_result(&run[0]) {
                 self.messages.push(Message { role, blocks: run.to_vec(), origin });
                 continue;
             }
-            self.answered.extend(run.iter().map(|result| result.string("tool_use_id")));
+            self.answered.extend(run.iter().map(|result| js::text(&result["tool_use_id"]).to_owned()));
             match self.messages.last_mut().filter(|last| last.is_only_results()) {
                 Some(last) => last.blocks.extend_from_slice(run),
                 None => self.messages.push(Message::results(run.to_vec())),
@@ -93,70 +96,67 @@ impl Context {
             if message.role == Role::Assistant {
                 made_up = self.missing_results(&message);
             }
-            match messages.last_mut().filter(|last| message.role == Role::User && last.is_only_results()) {
-                Some(last) => {
+            match messages.last_mut() {
+                Some(last) if message.role == Role::User && last.is_only_results() => {
                     last.origin = message.origin;
                     last.blocks.append(&mut message.blocks);
                 }
-                None => messages.push(message),
+                _ => messages.push(message),
             }
         }
-        messages.extend((!made_up.is_empty()).then(|| Message::results(made_up)));
+        if !made_up.is_empty() {
+            messages.push(Message::results(made_up));
+        }
         messages
     }
 
     fn missing_results(&self, reply: &Message) -> Vec<Value> {
-        let (mut results, mut places) = (Vec::new(), FxHashMap::default());
-        let calls = reply.blocks.iter().filter(|block| block.has_type("tool_use"));
-        for call in calls.filter(|call| !self.answered.contains(&call.string("id"))) {
-            let text = match &*call.string("name").to_str() {
+        // By id, since calls that share one get one result.
+        let mut results = Map::new();
+        for call in reply.blocks.iter().filter(|block| block["type"] == "tool_use") {
+            let id = js::text(&call["id"]);
+            if self.answered.contains(id) {
+                continue;
+            }
+            let text = match js::text(&call["name"]) {
                 "" => INTERRUPTED.to_owned(),
                 name => format!("{INTERRUPTED} Tool: {name}."),
             };
-            let result = Value::object([
-                ("type", "tool_result".into()),
-                ("tool_use_id", call.member("id").clone()),
-                ("name", call.member("name").clone()),
-                ("content", Value::Array(vec![text_block(text.as_str())])),
-                ("is_error", Value::Bool(true)),
-            ]);
-            let place = *places.entry(call.string("id")).or_insert(results.len());
-            match results.get_mut(place) {
-                Some(earlier) => *earlier = result,
-                None => results.push(result),
-            }
+            let result = json!({
+                "type": "tool_result", "tool_use_id": call["id"], "name": call["name"],
+                "content": [text_block(text)], "is_error": true,
+            });
+            results.insert(id.to_owned(), result);
         }
-        results
+        results.into_values().collect()
     }
 }
 
 /// The block with only the members that a request has, in their order; `None` for an unknown type.
 fn reshape(stored: &Value) -> Option<Value> {
-    let kind = stored.member("type").as_string()?;
-    let members: &[&str] = match &**kind {
-        b"text" => &["text"],
-        b"thinking" => &["thinking", "signature", "details"],
-        b"redacted_thinking" => &["data"],
-        b"image" => &["data", "mediaType"],
-        b"file" => &["path", "content"],
-        b"media" => &["media"],
-        b"tool_use" => &["id", "name", "input", "signature"],
-        b"tool_result" => &["tool_use_id", "name", "content", "is_error"],
+    let members: &[&str] = match js::text(&stored["type"]) {
+        "text" => &["text"],
+        "thinking" => &["thinking", "signature", "details"],
+        "redacted_thinking" => &["data"],
+        "image" => &["data", "mediaType"],
+        "file" => &["path", "content"],
+        "media" => &["media"],
+        "tool_use" => &["id", "name", "input", "signature"],
+        "tool_result" => &["tool_use_id", "name", "content", "is_error"],
         _ => return None,
     };
-    let mut block = Value::object([("type", kind.clone().into())]);
+    let mut block = json!({"type": stored["type"]});
     for &name in members {
-        let value = match (name, stored.get(name)) {
-            ("input", None | Some(Value::Null)) => Value::object([]),
+        block[name] = match (name, stored.get(name)) {
+            ("input", None | Some(Value::Null)) => json!({}),
             ("mediaType", None | Some(Value::Null)) => "image/png".into(),
-            ("signature", Some(signature)) if signature.is("") || *signature == Value::Null => continue,
-            ("content", Some(other)) if !matches!(other, Value::String(_) | Value::Array(_)) => {
-                other.stringify().as_str().into()
+            ("signature", Some(signature)) if signature == "" || signature.is_null() => continue,
+            ("content", Some(other)) if !other.is_string() && !other.is_array() => {
+                js::stringify(other).into()
             }
             (_, Some(value)) => value.clone(),
             (_, None) => continue,
         };
-        block.set(name, value);
     }
     Some(block)
 }

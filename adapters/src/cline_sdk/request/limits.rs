@@ -72,8 +72,10 @@ impl Generation {
         };
         let mut numbers = version.split(['.', '-', '+']).map(str::parse::<u32>);
         let version = [numbers.next()?.ok()?, numbers.next()?.ok()?, numbers.next()?.ok()?];
-        (version <= last_earlier)
-            .then_some(Self::Earlier)
-            .or((version >= first_current).then_some(Self::Current))
+        if version <= last_earlier {
+            Some(Self::Earlier)
+        } else {
+            (version >= first_current).then_some(Self::Current)
+        }
     }
 }

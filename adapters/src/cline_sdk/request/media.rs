@@ -1,9 +1,11 @@
 //! Which images a request has room for.
 
+use serde_json::Value;
+
 use super::context::{Message, is_result};
 use super::locator::is_structured;
 use super::{RequestLimits, text_block};
-use crate::cline_sdk::js::{JsString, Value, string};
+use crate::cline_sdk::js;
 
 pub(super) const OMITTED: &str = "[media omitted: invalid or exceeds size limit]";
 /// Left in a result's text by an image that is sent after it.
@@ -17,15 +19,8 @@ pub(super) struct Allowance {
     left: usize,
 }
 
-/// An image as it is sent.
-pub(super) struct Image {
-    pub(super) base64: JsString,
-    pub(super) media_type: &'static str,
-}
-
 pub(super) fn is_image(value: &Value) -> bool {
-    value.has_type("image")
-        && ["data", "mediaType"].iter().all(|name| value.member(name).as_string().is_some())
+    value["type"] == "image" && value["data"].is_string() && value["mediaType"].is_string()
 }
 
 pub(super) fn keep_to_budget(messages: &mut [Message], limits: &RequestLimits) {
@@ -35,7 +30,7 @@ pub(super) fn keep_to_budget(messages: &mut [Message], limits: &RequestLimits) {
             allowance.admit_block(block);
             continue;
         }
-        for entry in block.get_mut("content").into_iter().flat_map(Value::children_mut) {
+        for entry in block.get_mut("content").into_iter().flat_map(js::children) {
             if is_structured(entry) { allowance.admit_nested(entry) } else { allowance.admit_block(entry) }
         }
     }
@@ -46,46 +41,47 @@ impl Allowance {
         Self { each: limits.image_bytes, left: limits.media_bytes }
     }
 
-    /// Takes room for an image, if it is valid and there is enough.
-    pub(super) fn admit(&mut self, data: &JsString, media_type: &JsString) -> Option<Image> {
-        let media_type = TYPES.into_iter().find(|known| media_type.eq_ignore_ascii_case(known.as_bytes()))?;
-        let trimmed = string::trim(data);
-        let base64 = string::strip_prefix_in_any_case(trimmed, &format!("data:{media_type};base64,"))
-            .unwrap_or(trimmed);
-        (self.has_room(base64.len()) && is_padded_base64(base64)).then(|| {
-            self.left -= base64.len();
-            Image {
-                base64: if base64.len() == data.len() { data.clone() } else { base64.into() },
-                media_type,
-            }
-        })
+    /// Takes room for an image, if it is valid and there is enough. Returns its base64 and its type.
+    pub(super) fn admit(&mut self, data: &Value, media_type: &Value) -> Option<(String, &'static str)> {
+        let media_type = TYPES.into_iter().find(|known| js::text(media_type).eq_ignore_ascii_case(known))?;
+        let data = js::trim(js::text(data));
+        let base64 =
+            js::strip_prefix_in_any_case(data, &format!("data:{media_type};base64,")).unwrap_or(data);
+        (is_padded_base64(base64.as_bytes()) && self.take(base64.len()))
+            .then(|| (base64.to_owned(), media_type))
     }
 
     /// Takes room for an image at a URL, which counts as the largest that is allowed.
     pub(super) fn admit_unseen(&mut self) -> bool {
-        self.has_room(self.each).then(|| self.left -= self.each).is_some()
+        self.take(self.each)
     }
 
-    fn has_room(&self, bytes: usize) -> bool {
-        bytes <= self.each.min(self.left)
+    fn take(&mut self, bytes: usize) -> bool {
+        let has_room = bytes <= self.each.min(self.left);
+        if has_room {
+            self.left -= bytes;
+        }
+        has_room
     }
 
     fn admit_in_place(&mut self, block: &mut Value) -> bool {
-        let Some(image) = self.admit(&block.string("data"), &block.string("mediaType")) else { return false };
-        block.set("data", image.base64);
-        block.set("mediaType", image.media_type);
+        let Some((data, media_type)) = self.admit(&block["data"], &block["mediaType"]) else { return false };
+        block["data"] = data.into();
+        block["mediaType"] = media_type.into();
         true
     }
 
     fn admit_block(&mut self, block: &mut Value) {
-        if block.has_type("image") && !self.admit_in_place(block) {
+        if block["type"] == "image" && !self.admit_in_place(block) {
             *block = text_block(OMITTED);
         }
     }
 
     fn admit_nested(&mut self, value: &mut Value) {
-        if !value.has_type("image") {
-            value.children_mut().for_each(|child| self.admit_nested(child));
+        if value["type"] != "image" {
+            for child in js::children(value) {
+                self.admit_nested(child);
+            }
         } else if !self.admit_in_place(value) {
             *value = OMITTED.into();
         }

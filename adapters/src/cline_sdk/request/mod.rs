@@ -25,13 +25,14 @@ mod tests;
 mod text_budget;
 
 pub use limits::RequestLimits;
+use serde_json::{Value, json};
 use sessum_core::json::RawJson;
 use sessum_core::request;
 
 use self::context::{Context, Message};
 use self::reads::Rewrites;
 pub(super) use self::replay::rebuild;
-use super::js::Value;
+use super::js;
 
 /// Makes requests from stored messages as one Cline process does.
 ///
@@ -89,7 +90,9 @@ impl RequestBuilder {
     /// The request that follows `context`: the messages before a reply, or a compaction's projection of them.
     pub fn build(&mut self, context: &[RawJson]) -> BuiltRequest {
         let mut reshaped = Context::default();
-        context.iter().for_each(|message| reshaped.push(&message.into(), None));
+        for message in context {
+            reshaped.push(&js::read(message), None);
+        }
         self.observe(&reshaped);
         self.prepare(&reshaped)
     }
@@ -126,15 +129,14 @@ impl BuiltRequest {
 }
 
 fn to_json(messages: &[Message]) -> String {
-    let to_value = |message: &Message| {
-        Value::object([
-            ("role", message.role.as_str().into()),
-            ("content", Value::Array(message.blocks.clone())),
-        ])
-    };
-    Value::Array(messages.iter().map(to_value).collect()).stringify()
+    let to_value = |message: &Message| json!({"role": message.role.as_str(), "content": message.blocks});
+    js::plain(&js::stringify(&messages.iter().map(to_value).collect())).into_owned()
 }
 
 fn text_block(text: impl Into<Value>) -> Value {
-    Value::object([("type", "text".into()), ("text", text.into())])
+    Value::from_iter([("type", "text".into()), ("text", text.into())])
+}
+
+fn as_text(block: &Value) -> Option<&str> {
+    if block["type"] == "text" { block["text"].as_str() } else { None }
 }

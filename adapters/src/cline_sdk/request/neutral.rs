@@ -1,12 +1,13 @@
 //! From the AI SDK's messages to the shape that all harnesses share.
 
+use serde_json::Value;
 use sessum_core::Text;
 use sessum_core::json::RawJson;
 use sessum_core::model::{Block, JsonText, Media};
 use sessum_core::request::{self, Role, ToolCall};
 
 use super::context::Message;
-use crate::cline_sdk::js::Value;
+use crate::cline_sdk::js;
 
 pub(super) fn messages(outgoing: Vec<Message>) -> Vec<request::Message> {
     let mut messages = Vec::with_capacity(outgoing.len());
@@ -15,7 +16,7 @@ pub(super) fn messages(outgoing: Vec<Message>) -> Vec<request::Message> {
         match role {
             Role::Tool => messages.extend(parts.iter().map(result)),
             Role::Assistant => {
-                let calls = parts.iter().filter(|part| part.has_type("tool-call")).map(call).collect();
+                let calls = parts.iter().filter(|part| part["type"] == "tool-call").map(call).collect();
                 messages.push(request::Message::assistant(content(), calls));
             }
             _ => {
@@ -29,14 +30,14 @@ pub(super) fn messages(outgoing: Vec<Message>) -> Vec<request::Message> {
 }
 
 fn block(part: &Value) -> Option<Block> {
-    match &*part.string("type") {
-        b"text" => Some(Block::text(text(part.member("text"))?)),
-        b"reasoning" => {
-            let signature = part.member("providerOptions").member("anthropic").member("signature");
-            Some(Block::thinking(text(part.member("text"))?, text(signature)))
+    match js::text(&part["type"]) {
+        "text" => Some(Block::text(text(&part["text"])?)),
+        "reasoning" => {
+            let signature = &part["providerOptions"]["anthropic"]["signature"];
+            Some(Block::thinking(text(&part["text"])?, text(signature)))
         }
-        b"file" => {
-            let data = part.member("data");
+        "file" => {
+            let data = &part["data"];
             let (data, media_type) = (text(data.get("data").unwrap_or(data))?, name(part, "mediaType"));
             let is_picture = media_type.as_ref().is_some_and(|media_type| media_type.starts_with("image/"));
             // Base64 has no colon.
@@ -53,7 +54,7 @@ fn block(part: &Value) -> Option<Block> {
 }
 
 fn call(part: &Value) -> ToolCall {
-    let input = Text::from(part.member("input").stringify()).parse::<RawJson>();
+    let input = Text::from(js::plain(&js::stringify(&part["input"]))).parse::<RawJson>();
     ToolCall::new(
         name(part, "toolCallId"),
         name(part, "toolName").unwrap_or_default(),
@@ -63,23 +64,23 @@ fn call(part: &Value) -> ToolCall {
 
 /// Providers are sent a result that is JSON as its text.
 fn result(part: &Value) -> request::Message {
-    let (kind, value) = (part.member("output").string("type"), part.member("output").member("value"));
-    let content = match &*kind {
-        b"content" => value.elements().iter().filter_map(block).collect(),
-        _ => vec![Block::text(text(value).unwrap_or_else(|| value.stringify().into()))],
+    let (kind, value) = (js::text(&part["output"]["type"]), &part["output"]["value"]);
+    let content = match kind {
+        "content" => js::elements(value).iter().filter_map(block).collect(),
+        _ => vec![Block::text(text(value).unwrap_or_else(|| js::plain(&js::stringify(value)).into()))],
     };
     request::Message::tool(
         name(part, "toolCallId"),
         name(part, "toolName"),
         content,
-        kind.starts_with(b"error"),
+        kind.starts_with("error"),
     )
 }
 
 fn text(value: &Value) -> Option<Text> {
-    value.as_string().map(|text| text.to_str().into())
+    value.as_str().map(|text| js::plain(text).into())
 }
 
 fn name(part: &Value, member: &str) -> Option<String> {
-    part.member(member).as_string().map(|text| text.to_str().into_owned())
+    part[member].as_str().map(|text| js::plain(text).into_owned())
 }

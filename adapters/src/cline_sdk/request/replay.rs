@@ -14,11 +14,9 @@ use super::context::Context;
 use super::limits::Generation;
 use super::{BuiltRequest, RequestBuilder, RequestLimits};
 use crate::cline_sdk::copies::Copied;
-use crate::cline_sdk::find_sessions;
-use crate::cline_sdk::js::Value;
 use crate::cline_sdk::stored::{Envelope, HistoryFile, Manifest, Message};
 use crate::cline_sdk::user_runs::runs_of;
-use crate::shared::members::member;
+use crate::cline_sdk::{find_sessions, js};
 
 pub(in crate::cline_sdk) fn rebuild<'a>(thread: &Thread<'a>) -> Option<Rebuild<'a>> {
     let mut replay = Replay::open(thread)?;
@@ -66,10 +64,10 @@ impl Replay {
         let sidecar =
             lead.as_ref().and_then(|lead| Some(files.document::<RawJson>(lead.sidecar.as_ref()?).value));
         let foreign =
-            lead.map_or(0, |lead| Copied::find(&lead.id, &manifest.unwrap_or_default(), &envelope).length());
+            lead.map_or(0, |lead| Copied::find(&lead.id, &manifest.unwrap_or_default(), &envelope).length);
 
         let client =
-            member::<String>(&envelope.origin, "source").zip(member::<String>(&envelope.origin, "version"));
+            envelope.origin.parse::<String>("source").zip(envelope.origin.parse::<String>("version"));
         let generation = client.and_then(|(source, version)| Generation::of_client(&source, &version));
         let guess = if envelope.origin.is_empty() { Generation::Earlier } else { Generation::Current };
         Some(Self {
@@ -117,16 +115,16 @@ impl Replay {
         self.compacted.arrive_at(self.passed, &self.messages, &self.origins);
         if self.passed >= self.foreign && self.messages[self.passed].is_reply() {
             // Cline prepares the whole history first, so reads that were compacted away count towards a batch.
-            [&self.history]
-                .into_iter()
-                .chain(self.compacted.context())
-                .for_each(|context| self.builder.observe(context));
+            self.builder.observe(&self.history);
+            if let Some(context) = self.compacted.context() {
+                self.builder.observe(context);
+            }
         }
     }
 
     fn pass(&mut self) {
         let stored = &self.messages[self.passed];
-        let (message, origin) = (Value::from(&stored.raw), self.origins.get(&stored.number).copied());
+        let (message, origin) = (js::read(&stored.raw), self.origins.get(&stored.number).copied());
         let begins_run = runs_of(&message) > 0;
         self.may_have_restarted |= begins_run && !self.builder.rewrites.is_empty();
         self.history.push(&message, origin.or(stored.is_compaction().then_some(Origin::Harness)));
@@ -140,35 +138,34 @@ impl Replay {
         let depends_on_version = traits.long_read || traits.long_cached_result || traits.over_text_budget;
         let has_media = (sent.messages.iter().flat_map(|message| &message.content))
             .any(|block| matches!(block, Block::Image(_) | Block::File(_)));
-        let gaps = [
-            (
-                sent.system.is_some(),
+        if sent.system.is_some() {
+            sent.gap(
                 GapCode::SystemPrompt,
                 "only one system prompt is stored; this call's may have differed",
-            ),
-            (
-                depends_on_version && !self.is_generation_known,
-                GapCode::HarnessRules,
-                "how long results are cut depends on the version of the SDK, which is not known",
-            ),
-            (
-                traits.long_cached_result && is_current,
-                GapCode::ToolResult,
-                "a long result was followed by the random address of its cached whole, which is not stored",
-            ),
-            (
-                self.may_have_restarted,
-                GapCode::ToolResult,
-                "if Cline was restarted between prompts, it replaced outdated reads at other times",
-            ),
-            (
-                has_media,
+            );
+        }
+        if depends_on_version && !self.is_generation_known {
+            let message = "how long results are cut depends on the version of the SDK, which is not known";
+            sent.gap(GapCode::HarnessRules, message);
+        }
+        if traits.long_cached_result && is_current {
+            let message =
+                "a long result was followed by the random address of its cached whole, which is not stored";
+            sent.gap(GapCode::ToolResult, message);
+        }
+        if self.may_have_restarted {
+            let message = "if Cline was restarted between prompts, it replaced outdated reads at other times";
+            sent.gap(GapCode::ToolResult, message);
+        }
+        if has_media {
+            sent.gap(
                 GapCode::Media,
                 "a model that does not take these media was sent a notice in their place",
-            ),
-            (context.has_oddities, GapCode::History, "messages or blocks of an unknown kind are left out"),
-        ];
-        gaps.into_iter().filter(|(holds, ..)| *holds).for_each(|(_, code, message)| sent.gap(code, message));
+            );
+        }
+        if context.has_oddities {
+            sent.gap(GapCode::History, "messages or blocks of an unknown kind are left out");
+        }
     }
 }
 
@@ -181,7 +178,7 @@ fn role_prompt(thread: &Thread<'_>, history: &Envelope) -> Option<Text> {
         role_prompt: Text,
     }
 
-    let (run, teammate) = (thread.agent()?, member::<String>(&history.origin, "subagent")?);
+    let (run, teammate) = (thread.agent()?, history.origin.parse::<String>("subagent")?);
     let earlier = thread.session().spans.iter().take_while(|span| span.seq < run.seq);
     let spawns = earlier.filter_map(|span| match &span.kind {
         SpanKind::Tool(tool) if tool.name == "team_spawn_teammate" => tool.input.as_ref()?.parse::<Spawn>(),

@@ -1,6 +1,6 @@
 //! The changes that each block undergoes by itself.
 
-use memchr::memchr;
+use serde_json::{Value, json};
 use sessum_core::request::Role;
 
 use super::context::{Message, is_result};
@@ -9,8 +9,7 @@ use super::limits::Generation;
 use super::media::IMAGE_MOVED;
 use super::reads::{ReadIndex, Rewrites, is_read_tool};
 use super::{RequestLimits, Traits, text_block};
-use crate::cline_sdk::js::string::{is_word, strip_prefix_in_any_case, trim_start};
-use crate::cline_sdk::js::{JsString, Value};
+use crate::cline_sdk::js::{self, is_space, is_word, strip_prefix_in_any_case};
 use crate::cline_sdk::user_input;
 
 /// A reply with this many tags is taken for a model that writes tool calls as text, over and over.
@@ -28,13 +27,16 @@ pub(super) fn apply(
             if is_result(block) {
                 rewrites.apply(block, index);
                 cut_result(block, &index.tool_of(block), limits, &mut traits);
-            } else if let Some(text) = block.string_mut("text") {
-                *text = match message.role {
-                    Role::Assistant => cut_reply(text, limits),
-                    _ => (*user_input::normalized(text)).into(),
-                };
-            } else if let Some(file) = block.string_mut("content") {
-                *file = cut::to_length(file, limits.file_length, Marker::Plain);
+            } else if let Some(Value::String(text)) = block.get_mut("text") {
+                if message.role != Role::Assistant {
+                    *text = user_input::normalize(text);
+                } else if cut::is_longer(text, limits.markup_length) && is_full_of_markup(text) {
+                    cut::shorten(text, limits.markup_length, Marker::ReplyMarkup);
+                } else {
+                    cut::shorten(text, limits.reply_length, Marker::Reply);
+                }
+            } else if let Some(Value::String(file)) = block.get_mut("content") {
+                cut::shorten(file, limits.file_length, Marker::Plain);
             }
         }
     }
@@ -43,21 +45,18 @@ pub(super) fn apply(
 
 fn cut_result(result: &mut Value, tool: &str, limits: &RequestLimits, traits: &mut Traits) {
     if is_cached_tool(tool)
-        && let Some(preview) = preview(result.member("content"), limits.result_length)
+        && let Some(preview) = preview(&result["content"], limits.result_length)
     {
         traits.long_cached_result = true;
         if limits.generation == Generation::Current {
-            return result.set("content", preview);
+            result["content"] = preview;
+            return;
         }
     }
     let is_read = is_read_tool(tool);
     for text in cut::strings_in_result(result) {
         traits.long_read |= is_read && cut::is_longer(text, limits.result_length);
-        *text = cut::to_length(
-            text,
-            if is_read { limits.read_length } else { limits.result_length },
-            Marker::Plain,
-        );
+        cut::shorten(text, if is_read { limits.read_length } else { limits.result_length }, Marker::Plain);
     }
 }
 
@@ -70,63 +69,52 @@ fn is_cached_tool(tool: &str) -> bool {
 /// is random and not stored.
 fn preview(content: &Value, limit: usize) -> Option<Value> {
     fn take_images(value: &mut Value, images: &mut Vec<Value>) {
-        let media_type =
-            ["mediaType", "mimeType"].into_iter().find_map(|name| value.member(name).as_string());
-        match media_type.zip(value.member("data").as_string()).filter(|_| value.has_type("image")) {
-            Some((media_type, data)) => {
-                let (data, media_type) = (data.clone().into(), media_type.clone().into());
-                images.push(Value::object([
-                    ("type", "image".into()),
-                    ("data", data),
-                    ("mediaType", media_type),
-                ]));
-                *value = IMAGE_MOVED.into();
-            }
-            None => value.children_mut().for_each(|child| take_images(child, images)),
+        let media_type = value["mediaType"].as_str().or(value["mimeType"].as_str());
+        if value["type"] == "image" && value["data"].is_string() && media_type.is_some() {
+            images.push(json!({"type": "image", "data": value["data"], "mediaType": media_type}));
+            *value = IMAGE_MOVED.into();
+        }
+        for child in js::children(value) {
+            take_images(child, images);
         }
     }
 
     let (mut rest, mut entries) = (content.clone(), Vec::new());
     take_images(&mut rest, &mut entries);
-    let text = rest.as_string().cloned().unwrap_or_else(|| rest.stringify_indented().as_str().into());
-    cut::is_longer(&text, limit).then(|| {
-        entries.insert(0, text_block(cut::to_length(&text, limit, Marker::Plain)));
-        Value::Array(entries)
-    })
-}
-
-fn cut_reply(text: &JsString, limits: &RequestLimits) -> JsString {
-    if cut::is_longer(text, limits.markup_length) && markup_tags(text).nth(MARKUP_TAGS - 1).is_some() {
-        cut::to_length(text, limits.markup_length, Marker::ReplyMarkup)
-    } else {
-        cut::to_length(text, limits.reply_length, Marker::Reply)
+    let mut text = if let Value::String(text) = rest { text } else { js::stringify_indented(&rest) };
+    if !cut::is_longer(&text, limit) {
+        return None;
     }
+    cut::shorten(&mut text, limit, Marker::Plain);
+    entries.insert(0, text_block(text));
+    Some(entries.into())
 }
 
-/// One item for each tag such as `<tool_call>`, `</invoke>` or `<|DSML|invoke name="x">`.
-fn markup_tags(mut rest: &[u8]) -> impl Iterator<Item = ()> {
-    std::iter::from_fn(move || {
-        loop {
-            rest = &rest[memchr(b'<', rest)? + 1..];
-            if begins_markup(trim_start(rest)) {
-                rest = &rest[memchr(b'>', rest)? + 1..];
-                return Some(());
-            }
+/// Counts tags such as `<tool_call>`, `</invoke>` and `<|DSML|invoke name="x">`.
+fn is_full_of_markup(mut text: &str) -> bool {
+    let mut tags = 0;
+    while let Some((_, tag)) = text.split_once('<') {
+        text = tag;
+        if begins_markup(tag.trim_start_matches(is_space)) {
+            let Some((_, after)) = tag.split_once('>') else { break };
+            text = after;
+            tags += 1;
         }
-    })
+    }
+    tags >= MARKUP_TAGS
 }
 
-fn begins_markup(tag: &[u8]) -> bool {
-    fn past<'t>(text: &'t [u8], optional: &[&str]) -> &'t [u8] {
-        optional.iter().find_map(|mark| text.strip_prefix(mark.as_bytes())).map_or(text, trim_start)
+fn begins_markup(tag: &str) -> bool {
+    fn past<'t>(text: &'t str, optional: &[char]) -> &'t str {
+        text.strip_prefix(optional).unwrap_or(text).trim_start_matches(is_space)
     }
 
-    const BARS: &[&str] = &["|", "\u{ff5c}"];
+    const BARS: &[char] = &['|', '\u{ff5c}'];
     let (rest, names): (_, &[_]) = match strip_prefix_in_any_case(past(tag, BARS), "DSML") {
-        Some(rest) => (past(trim_start(rest), BARS), &["tool_calls", "invoke"]),
+        Some(rest) => (past(rest.trim_start_matches(is_space), BARS), &["tool_calls", "invoke"]),
         None => {
-            (past(tag, &["/"]), &["tool_calls", "tool_call", "function_calls", "function_call", "invoke"])
+            (past(tag, &['/']), &["tool_calls", "tool_call", "function_calls", "function_call", "invoke"])
         }
     };
-    names.iter().any(|name| strip_prefix_in_any_case(rest, name).is_some_and(|after| !is_word(after.first())))
+    names.iter().any(|name| strip_prefix_in_any_case(rest, name).is_some_and(|it| !it.starts_with(is_word)))
 }

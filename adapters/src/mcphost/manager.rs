@@ -1,6 +1,6 @@
 //! A session that threads share, and that is saved after each change.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use sessum_core::request;
@@ -86,7 +86,7 @@ impl Manager {
     /// # Errors
     /// If there is no path, or the session cannot be saved.
     pub fn save(&self) -> Result<(), Error> {
-        self.lock().save(self.path().ok_or(Error::NoPath)?)
+        self.lock().save(self.path.as_ref().ok_or(Error::NoPath)?)
     }
 
     /// The messages, in their neutral form.
@@ -99,20 +99,10 @@ impl Manager {
         self.lock().clone()
     }
 
-    /// How many messages there are.
-    pub fn message_count(&self) -> usize {
-        self.lock().messages.len()
-    }
-
-    /// Where the session is saved.
-    pub fn path(&self) -> Option<&Path> {
-        self.path.as_deref()
-    }
-
     fn change(&self, change: impl FnOnce(&mut Session)) -> Result<(), Error> {
         let mut session = self.lock();
         change(&mut session);
-        self.path().map_or(Ok(()), |path| session.save(path))
+        self.path.as_ref().map_or(Ok(()), |path| session.save(path))
     }
 
     /// No caller's code runs under the lock, and a session is valid after every step of a change.
@@ -122,5 +112,7 @@ impl Manager {
 }
 
 fn append(session: &mut Session, messages: &[request::Message]) {
-    messages.iter().for_each(|message| session.add_message(message.into()));
+    for message in messages {
+        session.add_message(message.into());
+    }
 }
