@@ -2,16 +2,26 @@
 
 use std::path::PathBuf;
 
-use rustc_hash::FxHashSet;
 use sessum_core::discovery::{Candidate, Environment, FileHead, Folder};
 use sessum_core::files::Files;
 use sessum_core::model::Timestamp;
 use sessum_core::request::{Rebuild, Thread};
-use sessum_core::{Adapter, AdapterRegistration, Key, SessionBuilder};
+use sessum_core::{Adapter, AdapterRegistration, Harness, Key, SessionBuilder};
 
 use super::layout::{self, Found, Head, SessionFiles};
 use super::{HARNESS, copies, ids, index, read, request};
 use crate::shared::cline_storage;
+
+static CLINE_SDK: Harness = cline_storage::in_data_folders(Harness::new(
+    HARNESS,
+    "Sessions of the Cline CLI 3, the Cline extension 4 and other hosts of the Cline SDK",
+))
+.session_folders(&["$CLINE_SESSION_DATA_DIR"])
+.sessions(&["sessions/**", "tasks/**/*.messages.json"])
+.names(&["*.messages.json", index::JSON_INDEX, SPAWN_QUEUE])
+.signs(&["\"agent\"", layout::MANIFEST_SIGN]);
+
+const SPAWN_QUEUE: &str = "subagent-spawn-queue.json";
 
 struct ClineSdk;
 
@@ -28,42 +38,41 @@ pub(super) struct Discovered {
 }
 
 impl Adapter for ClineSdk {
-    fn harness(&self) -> &str {
-        HARNESS
+    fn declaration(&self) -> Option<&Harness> {
+        Some(&CLINE_SDK)
     }
 
-    fn description(&self) -> &str {
-        "Sessions of the Cline CLI 3, the Cline extension 4 and other hosts of the Cline SDK"
-    }
-
+    /// The walk may enter `tasks`, but what Cline writes there is for the classic adapter.
     fn default_locations(&self, environment: &Environment) -> Vec<PathBuf> {
-        cline_storage::session_folders(environment)
+        CLINE_SDK.sessions(&["sessions/**"]).locations(environment)
     }
 
     fn scan_folder(&self, folder: &mut Folder<'_>) {
-        cline_storage::protect_data_folder(folder);
-        folder.claim(|entry| matches!(entry.name(), index::JSON_INDEX | "subagent-spawn-queue.json"));
+        folder.claim(|entry| matches!(entry.name(), index::JSON_INDEX | SPAWN_QUEUE));
         let sessions = layout::sessions_in(folder.files(), folder.path(), folder.entries());
-        let taken: FxHashSet<_> = sessions.iter().flat_map(|found| found.files.paths()).collect();
-        let mut others = Vec::new();
         if sessions.iter().any(|found| found.owns_folder) {
-            others.extend(folder.entries().iter().map(|entry| entry.path().to_owned()));
-            others.retain(|path| !taken.contains(path));
             folder.claim(|_| true);
         }
         for found in sessions {
-            let skipped = if found.owns_folder { std::mem::take(&mut others) } else { Vec::new() };
-            let candidate = candidate(found, skipped, moved_database_folder(folder.environment()));
-            candidate.into_iter().for_each(|candidate| folder.found(candidate));
+            if let Some(candidate) = candidate(found, moved_database_folder(folder.environment())) {
+                folder.found(candidate);
+            }
         }
     }
 
-    /// A history that was renamed.
+    /// A history that was renamed, or a manifest that has lost its history.
     fn scan_file(&self, file: &FileHead<'_>) -> Option<Candidate> {
+        let (files, path, folder) = (file.files(), file.path(), file.path().parent()?);
         let is_history = |head: Head| head.names_its_agent() && head.session_id.is_some();
-        (file.contains("\"agent\"") && file.contains("\"messages\"") && is_history(file.parse()?))
-            .then_some(())?;
-        candidate(Found::alone(file.path(), Head::read(file.files(), file.path())), Vec::new(), None)
+        if file.contains("\"agent\"") && file.contains("\"messages\"") && file.parse().is_some_and(is_history)
+        {
+            return candidate(Found::alone(path, Head::read(files, path)), None);
+        }
+        if !folder.ends_with(file.name().strip_suffix(".json")?) {
+            return None;
+        }
+        let sessions = layout::sessions_in(files, folder, &files.list(folder).ok()?);
+        candidate(sessions.into_iter().find(|found| found.files.manifest.as_deref() == Some(path))?, None)
     }
 
     fn revision(&self, candidate: &Candidate, files: &Files) -> Key {
@@ -87,12 +96,14 @@ impl Adapter for ClineSdk {
 }
 
 fn moved_database_folder(environment: &Environment) -> Option<PathBuf> {
-    environment.path("CLINE_DB_DATA_DIR").or_else(|| environment.path("CLINE_SESSION_DATA_DIR"))?;
-    cline_storage::database_folders(environment).into_iter().next()
+    environment.path("CLINE_DB_DATA_DIR").or_else(|| {
+        environment.path("CLINE_SESSION_DATA_DIR")?;
+        Some(cline_storage::data_folders(environment).first()?.join("db"))
+    })
 }
 
-fn candidate(found: Found, skipped: Vec<PathBuf>, database_folder: Option<PathBuf>) -> Option<Candidate> {
-    let Found { files, manifest, head, .. } = found;
+fn candidate(found: Found, database_folder: Option<PathBuf>) -> Option<Candidate> {
+    let Found { files, manifest, head, skipped, .. } = found;
     let (id, root, opening) = (&files.id, head.root(), head.messages().first());
     let began = manifest.started_at.or(opening.and_then(|first| first.ts));
     let identity = match (ids::generated_at(root.as_ref().unwrap_or(id)), began) {

@@ -14,6 +14,7 @@ use super::ids;
 use super::stored::{Envelope, HistoryFile, Manifest};
 
 const HISTORY: &str = ".messages.json";
+pub(super) const MANIFEST_SIGN: &str = "\"enable_spawn\"";
 
 /// The files of one session. It has a manifest, a history or both.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -86,6 +87,8 @@ pub(super) struct Found {
     pub(super) head: Head,
     /// Whether the folder is the session's own, and not merely one that it was put in.
     pub(super) owns_folder: bool,
+    /// What else lies in its own folder.
+    pub(super) skipped: Vec<PathBuf>,
 }
 
 /// A history, as far as its first message.
@@ -128,7 +131,7 @@ impl Found {
             sidecar: None,
             children: Vec::new(),
         };
-        Self { files, manifest: Manifest::default(), head, owns_folder: false }
+        Self { files, manifest: Manifest::default(), head, owns_folder: false, skipped: Vec::new() }
     }
 }
 
@@ -181,6 +184,12 @@ pub(super) fn sessions_in(files: &Files, folder: &Path, entries: &[Entry]) -> Ve
             None if head.is_child() => sessions.push(Found::alone(path, head)),
             None => {}
         }
+    }
+    if let Some(owner) = owner {
+        let taken: BTreeSet<_> =
+            sessions.iter().flat_map(|found| found.files.paths()).map(PathBuf::as_path).collect();
+        let others = entries.iter().map(Entry::path).filter(|path| !taken.contains(path));
+        sessions[owner].skipped = others.map(Path::to_owned).collect();
     }
     sessions
 }
@@ -241,7 +250,7 @@ impl Listing<'_> {
             sidecar: self.file(stem, ".compaction.json"),
             children: Vec::new(),
         };
-        Found { files, manifest, head, owns_folder: stem == self.folder_name }
+        Found { files, manifest, head, owns_folder: stem == self.folder_name, skipped: Vec::new() }
     }
 
     /// Translations are also kept in files such as `de/de.messages.json`, so the name is not enough.
@@ -258,7 +267,7 @@ impl Listing<'_> {
     fn session_without_history(&self, id: &str) -> Option<Found> {
         let manifest = self.file(id, ".json").filter(|_| self.file(id, HISTORY).is_none())?;
         let head = self.files.head(&manifest, 4096).ok()?;
-        let is_cline = ["\"session_id\"", "\"enable_spawn\""].iter().all(|name| head.as_str().contains(name));
+        let is_cline = ["\"session_id\"", MANIFEST_SIGN].iter().all(|name| head.as_str().contains(name));
         is_cline.then(|| self.session(id, None, Head::default()))
     }
 }

@@ -6,7 +6,7 @@
 //!
 //! | To | Use |
 //! |---|---|
-//! | find sessions | [`find_sessions`], [`session_folders`] |
+//! | find sessions | [`find_sessions`] |
 //! | read one, or write it again without loss | [`Session`], then [`Manifest`], [`Envelope`], [`Sidecar`] |
 //! | query `sessions.db` or `sessions.index.json` | [`Index`] |
 //! | make or take apart the id of a sub-agent or a team task | [`SubSessionId`] |
@@ -48,6 +48,5 @@ pub use self::session::{Session, Stored};
 pub use self::source_hash::{Unhashable, boundary_key, source_messages, source_prefix_hash};
 pub use self::stored::{Envelope, Manifest, Message, Sidecar};
 pub use self::user_runs::{display_role, user_runs};
-pub use crate::shared::cline_storage::session_folders;
 
 const HARNESS: &str = "cline-sdk";

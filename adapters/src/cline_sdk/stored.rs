@@ -1,11 +1,10 @@
 //! The shape of a session's files. What does not fit it becomes a finding.
 
-use compact_str::CompactString;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use sessum_core::Text;
-use sessum_core::json::{Members, RawJson, Record, Records, Shape, TextOr};
+use sessum_core::json::{Leftovers, Members, RawJson, Record, Records, Shape, TextOr};
 use sessum_core::model::Timestamp;
+use sessum_core::{Name, Text};
 
 use super::ids::SubSessionId;
 use super::results::Returned;
@@ -73,7 +72,7 @@ pub struct Envelope<M = Message> {
     /// The latest system prompt.
     pub system_prompt: Option<Text>,
     #[serde(default, rename = "*")]
-    pub(super) rest: Members,
+    pub(super) rest: Leftovers,
 }
 
 /// One message of a history or a sidecar.
@@ -81,9 +80,9 @@ pub struct Envelope<M = Message> {
 #[serde(rename_all = "camelCase")]
 pub struct Message {
     /// `user` or `assistant`. A tool's result is the user's.
-    pub role: CompactString,
+    pub role: Name,
     /// Its id, which survives a fork.
-    pub id: Option<CompactString>,
+    pub id: Option<Name>,
     /// When it was complete.
     pub ts: Option<Timestamp>,
     pub(super) content: Option<TextOr<Vec<Record<Part>>>>,
@@ -95,15 +94,15 @@ pub struct Message {
     #[serde(default)]
     pub(super) metadata: Members,
     #[serde(default, rename = "*")]
-    pub(super) rest: Members,
+    pub(super) rest: Leftovers,
 }
 
 #[derive(Deserialize)]
 pub(super) struct ModelInfo {
-    id: Option<CompactString>,
-    provider: Option<CompactString>,
+    id: Option<Name>,
+    provider: Option<Name>,
     #[serde(default, rename = "*")]
-    pub(super) rest: Members,
+    pub(super) rest: Leftovers,
 }
 
 /// The usage of one call, or in a manifest that of many.
@@ -124,13 +123,13 @@ pub(super) struct Metrics {
 #[derive(Deserialize)]
 pub(super) struct Part {
     #[serde(rename = "type")]
-    pub(super) kind: CompactString,
+    pub(super) kind: Name,
     pub(super) text: Option<Text>,
     pub(super) thinking: Option<Text>,
     pub(super) signature: Option<Text>,
     /// Of a `tool_use`; a `tool_result` has the name too.
     pub(super) id: Option<String>,
-    pub(super) name: Option<CompactString>,
+    pub(super) name: Option<Name>,
     pub(super) input: Option<RawJson>,
     /// Of a `tool_result`; a `file` has content too.
     pub(super) tool_use_id: Option<String>,
@@ -144,7 +143,7 @@ pub(super) struct Part {
     pub(super) path: Option<String>,
     pub(super) media: Option<RawJson>,
     #[serde(default, rename = "*")]
-    pub(super) rest: Members,
+    pub(super) rest: Leftovers,
 }
 
 impl Manifest {

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 use serde::Deserialize;
 use sessum_core::builder::{Conventions, SpanRef};
-use sessum_core::json::{Members, RawJson, Shape};
+use sessum_core::json::{Leftovers, Members, RawJson, Shape};
 use sessum_core::model::{Category, Llm, Timestamp, Tool};
 use sessum_core::{SessionBuilder, Text};
 
@@ -39,7 +39,7 @@ pub(super) struct Unlisted {
     #[serde(default)]
     is_error: bool,
     #[serde(default, rename = "*")]
-    rest: Members,
+    rest: Leftovers,
 }
 
 pub(super) fn read_call(reply: SpanRef<Llm>, part: &Part, session: &mut SessionBuilder<'_>) -> SpanRef<Tool> {

@@ -3,9 +3,9 @@
 use std::collections::VecDeque;
 
 use serde::Deserialize;
-use sessum_core::Text;
 use sessum_core::json::{Members, RawJson, Record};
 use sessum_core::model::{Block, Media, Outcome};
+use sessum_core::{Name, Text};
 
 use super::file::Message;
 
@@ -26,7 +26,7 @@ pub(super) struct ToolResult {
 #[derive(Deserialize)]
 struct Stored {
     #[serde(rename = "type")]
-    envelope: Option<String>,
+    envelope: Option<Name>,
     data: Option<Enclosed>,
     content: Option<Vec<Record<Part>>>,
     #[serde(default, rename = "isError")]
@@ -46,7 +46,7 @@ struct Enclosed {
 #[derive(Deserialize)]
 struct Part {
     #[serde(default, rename = "type")]
-    kind: String,
+    kind: Name,
     text: Option<Text>,
     data: Option<Text>,
     #[serde(rename = "mimeType")]

@@ -3,11 +3,52 @@
 
 use std::path::PathBuf;
 
-use sessum_core::Key;
 use sessum_core::discovery::{Environment, Folder, System};
 use sessum_core::files::CredentialStore;
+use sessum_core::{Harness, Key};
 
 inventory::submit!(CredentialStore::named("cline_mcp_settings.json"));
+
+/// `harness` with the data folders as its roots. Keys, tokens and the person's own files lie beside the histories.
+pub(crate) const fn in_data_folders(harness: Harness) -> Harness {
+    harness
+        .roots(&[
+            "$CLINE_DATA_DIR",
+            "$CLINE_DIR/data",
+            "~/.cline/data",
+            "$CLINE_SANDBOX_DATA_DIR",
+            "$TMPDIR/cline-sandbox",
+            "$TMP/cline-sandbox",
+            "$TEMP/cline-sandbox",
+            "linux:/tmp/cline-sandbox",
+            "macos:/tmp/cline-sandbox",
+            "windows:$SYSTEMROOT/temp/cline-sandbox",
+            "windows:$WINDIR/temp/cline-sandbox",
+        ])
+        .root_contents(&[
+            &["sessions", "globalState.json"],
+            &["sessions", "state/taskHistory.json"],
+            &["sessions", "settings/cline_mcp_settings.json"],
+            &["sessions", "settings/providers.json"],
+            &["sessions", "db/sessions.db"],
+            &["tasks", "globalState.json"],
+            &["tasks", "state/taskHistory.json"],
+            &["tasks", "settings/cline_mcp_settings.json"],
+            &["tasks", "settings/providers.json"],
+        ])
+        .private(&[
+            "secrets.json*",
+            "globalState.json",
+            "settings",
+            "state",
+            "connectors",
+            "db",
+            "locks",
+            "logs",
+            "teams",
+            "workspaces",
+        ])
+}
 
 /// The data folders, the one in use first. A variable moves where Cline writes from now on, but what was
 /// written without it stays where it is, so the folders that it overrides are listed too.
@@ -19,19 +60,6 @@ pub(crate) fn data_folders(environment: &Environment) -> Vec<PathBuf> {
         environment.path("CLINE_SANDBOX_DATA_DIR"),
         temporary_folder(environment).map(|temporary| temporary.join("cline-sandbox")),
     ])
-}
-
-/// The folders in which Cline keeps SDK sessions on the given system, whether or not they exist; the one
-/// in use first.
-pub fn session_folders(environment: &Environment) -> Vec<PathBuf> {
-    let usual = data_folders(environment).into_iter().map(|data| Some(data.join("sessions")));
-    distinct([environment.path("CLINE_SESSION_DATA_DIR")].into_iter().chain(usual))
-}
-
-/// The folders that hold `sessions.db`, the one in use first.
-pub(crate) fn database_folders(environment: &Environment) -> Vec<PathBuf> {
-    let usual = data_folders(environment).into_iter().map(|data| Some(data.join("db")));
-    distinct([environment.path("CLINE_DB_DATA_DIR")].into_iter().chain(usual))
 }
 
 /// If `folder` is a Cline data folder, keeps the walk from all of it but the histories: keys, tokens and
@@ -108,8 +136,8 @@ mod tests {
             let environment = Environment::new(system, variables.into_iter().chain(ignored));
             let expected = [PathBuf::from("/u/ann/.cline/data"), Path::new(temporary).join("cline-sandbox")];
             assert_eq!(data_folders(&environment), expected);
-            assert_eq!(session_folders(&environment)[0], expected[0].join("sessions"));
-            assert_eq!(database_folders(&environment)[0], expected[0].join("db"));
+            let declared = in_data_folders(Harness::new("cline", "")).locations(&environment);
+            assert_eq!(declared[..2], expected);
         }
     }
 
@@ -124,13 +152,9 @@ mod tests {
                 ("CLINE_DIR", "/cline"),
                 ("CLINE_DATA_DIR", "/data"),
                 ("CLINE_SANDBOX_DATA_DIR", "/sandbox"),
-                ("CLINE_SESSION_DATA_DIR", "/sessions"),
-                ("CLINE_DB_DATA_DIR", "/data/db"),
             ],
         );
         let data = ["/data", "/cline/data", "/c/ann/.cline/data", "/sandbox"].map(Path::new);
         assert_eq!(data_folders(&environment), data);
-        assert_eq!(session_folders(&environment)[..2], ["/sessions", "/data/sessions"].map(Path::new));
-        assert_eq!(database_folders(&environment), data.map(|data| data.join("db")));
     }
 }
