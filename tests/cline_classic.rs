@@ -62,6 +62,24 @@ fn a_task_in_two_editors_is_read_once_even_if_one_copy_has_lost_its_view() {
 }
 
 #[test]
+fn only_tasks_are_opened_in_a_host_s_folder_and_they_stay_whole_among_other_sessions() {
+    let view = fs::read_to_string(repository(TASK).join("ui_messages.json")).unwrap();
+    for (root, tasks) in [
+        ("globalStorage/rooveterinaryinc.roo-cline", "tasks"),
+        (".kilocode/cli", "global/tasks"),
+        (".cline/data", "tasks.old"),
+        (".cline/data", "sessions/moved"),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.copy(TASK, &format!("a/{root}/{tasks}/1776000000000"));
+        sandbox.write(&format!("a/{root}/beside.json"), view.replace("Time the ferry", "Time the bus"));
+        let sessions = sandbox.convert(&["a"]);
+        assert_eq!(sessions.len(), 1, "{root}/{tasks}");
+        assert!(!sessions[0].to_string().contains("missing-file"), "{root}/{tasks}");
+    }
+}
+
+#[test]
 fn a_subtask_without_its_parent_is_a_session_that_names_it() {
     let sandbox = Sandbox::new();
     sandbox.copy("fixtures/cline-classic/roo", "tasks");

@@ -12,7 +12,7 @@ use sessum_core::files::{Excerpt, Files};
 use sessum_core::json::Records;
 use sessum_core::model::{SessionId, Timestamp};
 
-use super::document::{Agent, Reference, Trajectory};
+use super::document::{Agent, Trajectory};
 
 /// The folders of a Harbor trial that hold a run: its trajectory, and the agent's own logs that this was made from.
 const RUN_FOLDERS: [&str; 2] = ["agent", "user-agent"];
@@ -36,7 +36,6 @@ struct ProbeStep {
 
 /// What a file is, and what it says that it contains.
 struct Outline {
-    harness_id: String,
     identity: Key,
     age: Option<Timestamp>,
     /// The names by which a reference without a path may mean it.
@@ -53,7 +52,7 @@ struct Outline {
 pub(super) struct Layout {
     /// Where it is, in a file of many trajectories.
     pub(super) excerpt: Option<Excerpt>,
-    /// The files beside its own that references without a path mean, by [`name_of`].
+    /// The files beside its own that references without a path mean, by those names.
     pub(super) neighbours: FxHashMap<Key, PathBuf>,
 }
 
@@ -84,7 +83,7 @@ pub(super) fn scan_lines(head: &FileHead<'_>) -> Option<Collection> {
 
     let (files, path) = (head.files(), head.path());
     let (is_named, mut excerpts) = (is_named_as_lines(head), Vec::new());
-    let damage = files.index(path, |_: Whole, excerpt| {
+    let mut damage = files.index(path, |_: Whole, excerpt| {
         if excerpts.is_empty() && !is_named && excerpt.line() > 1 {
             return ControlFlow::Break(());
         }
@@ -95,13 +94,15 @@ pub(super) fn scan_lines(head: &FileHead<'_>) -> Option<Collection> {
         return None;
     }
     let mut lines = Collection::default();
-    damage.into_iter().for_each(|finding| lines.add_finding(finding));
     for excerpt in excerpts {
         let loaded = files.excerpt::<Trajectory>(path, excerpt);
         match &loaded.value {
             Some(trajectory) => lines.found(candidate(trajectory, head, Some(excerpt))),
-            None => loaded.findings().iter().for_each(|finding| lines.add_finding(finding.clone())),
+            None => damage.extend_from_slice(loaded.findings()),
         }
+    }
+    for finding in damage {
+        lines.add_finding(finding);
     }
     Some(lines)
 }
@@ -114,25 +115,13 @@ fn candidate(trajectory: &Trajectory, head: &FileHead<'_>, excerpt: Option<Excer
     let stem = head.name().strip_suffix(".json").unwrap_or(head.name());
     let ids = [("trajectory", &trajectory.trajectory_id), ("session", &trajectory.session_id)];
     let identity = trajectory.identity();
-    let mut outline = Outline {
-        harness_id: trajectory.id().unwrap_or(stem).to_owned(),
-        identity,
-        age: trajectory
-            .steps
-            .iter()
-            .filter(|step| !step.is_copied_context)
-            .find_map(|step| Some(step.time()?.time)),
-        names: ids
-            .iter()
-            .filter_map(|(kind, id)| Some(Key::new(kind).with(id.as_ref()?)))
-            .chain([identity])
-            .collect(),
-        paths: Vec::new(),
-        wanted: Vec::new(),
-        excerpt,
-    };
+    let mut own_steps = trajectory.steps.iter().filter(|step| !step.is_copied_context);
+    let age = own_steps.find_map(|step| Some(step.time()?.time));
+    let mut names = vec![identity];
+    names.extend(ids.iter().filter_map(|(kind, id)| Some(Key::new(kind).with(id.as_ref()?))));
+    let mut outline = Outline { identity, age, names, paths: Vec::new(), wanted: Vec::new(), excerpt };
     outline.add_references(trajectory, head.files(), head.path());
-    Candidate::new(&outline.harness_id, identity, head.path()).with_data(outline)
+    Candidate::new(trajectory.id().unwrap_or(stem), identity, head.path()).with_data(outline)
 }
 
 /// Looks only at the start, so that nothing is kept of a file that is something else.
@@ -148,15 +137,11 @@ pub(super) fn is_trajectory(files: &Files, path: &Path) -> bool {
 /// or the container that wrote it goes by its last component.
 pub(super) fn locate(files: &Files, file: &Path, path: &str) -> Option<PathBuf> {
     let folder = file.parent()?;
-    let is_foreign = path.starts_with(['/', '\\']) || path.contains(':');
-    let name = path.rsplit(['/', '\\']).next().filter(|_| is_foreign);
-    files.find_within(folder, Path::new(path)).or_else(|| files.find_within(folder, Path::new(name?)))
-}
-
-/// What a reference without a path goes by. Before v1.7 that was the `session_id`.
-pub(super) fn name_of(reference: &Reference) -> Option<Key> {
-    let by_trajectory = reference.trajectory_id.as_ref().map(|id| Key::new("trajectory").with(id));
-    by_trajectory.or_else(|| Some(Key::new("session").with(reference.session_id.as_ref()?)))
+    let found = files.find_within(folder, Path::new(path));
+    if found.is_none() && (path.starts_with(['/', '\\']) || path.contains(':')) {
+        return files.find_within(folder, Path::new(path.rsplit(['/', '\\']).next()?));
+    }
+    found
 }
 
 impl Outline {
@@ -166,11 +151,10 @@ impl Outline {
             trajectory.subagent_trajectories.iter().filter_map(Trajectory::id).collect();
         let results = trajectory.steps.iter().flat_map(|step| step.results());
         for reference in results.flat_map(|result| &result.subagent_trajectory_ref) {
-            let id = reference.trajectory_id.as_deref().or(reference.session_id.as_deref());
             match reference.trajectory_path.as_ref().and_then(|path| locate(files, file, path)) {
                 Some(path) => self.paths.push(path),
-                None if id.is_some_and(|id| embedded.contains(id)) => {}
-                None => self.wanted.extend(name_of(reference)),
+                None if reference.id().is_some_and(|id| embedded.contains(id)) => {}
+                None => self.wanted.extend(reference.name()),
             }
         }
         self.paths
@@ -184,55 +168,56 @@ impl Outline {
 
 /// The trajectories that no other one contains, each with the files that it does.
 pub(super) fn roots(candidates: Vec<Candidate>) -> Vec<Candidate> {
-    let found: Vec<_> = candidates.iter().filter_map(|it| Some((it.path(), it.data::<Outline>()?))).collect();
-    let documents = || found.iter().enumerate().filter(|(_, (_, outline))| outline.excerpt.is_none());
-    let by_path: FxHashMap<_, _> = documents().map(|(place, (path, _))| (*path, place)).collect();
-    // `None` for a name that several trajectories of a folder have, other than copies of one.
-    let mut by_name = FxHashMap::default();
-    for (place, (path, outline)) in documents() {
+    let found: Vec<_> = candidates.iter().filter_map(|it| Some((it, it.data::<Outline>()?))).collect();
+    // A name has `None` if several trajectories of a folder have it, other than copies of one.
+    let (mut by_path, mut by_name) = (FxHashMap::default(), FxHashMap::default());
+    for (index, (file, outline)) in found.iter().enumerate().filter(|(_, (_, it))| it.excerpt.is_none()) {
+        by_path.insert(file.path(), index);
         for &name in &outline.names {
-            let holder = by_name.entry((path.parent(), name)).or_insert(Some(place));
+            let holder = by_name.entry((file.path().parent(), name)).or_insert(Some(index));
             *holder = holder.filter(|&holder| found[holder].1.identity == outline.identity);
         }
     }
     // Each with the name that it is meant by, unless that is its path.
-    let children = |place: usize| {
-        let ((path, outline), by_name) = (found[place], &by_name);
-        let named = outline
-            .wanted
-            .iter()
-            .filter_map(move |&name| Some(((*by_name.get(&(path.parent(), name))?)?, Some(name))));
-        let located = outline.paths.iter().filter_map(|path| Some((*by_path.get(path.as_path())?, None)));
-        located.chain(named).filter(move |&(child, _)| child != place)
+    let children = |index: usize| {
+        let (file, outline) = found[index];
+        let located = |path: &PathBuf| Some((*by_path.get(path.as_path())?, None));
+        let named = |&name: &Key| Some(((*by_name.get(&(file.path().parent(), name))?)?, Some(name)));
+        let all = outline.paths.iter().filter_map(located).chain(outline.wanted.iter().filter_map(named));
+        all.filter(|&(child, _)| child != index).collect::<Vec<_>>()
     };
 
-    let contained: FxHashSet<_> = (0..found.len()).flat_map(children).map(|(child, _)| child).collect();
-    let (mut roots, mut reached) = (Vec::new(), FxHashSet::default());
     // Of files that refer to each other in a circle, the first is the session.
-    let (free, bound): (Vec<_>, Vec<_>) = (0..found.len()).partition(|place| !contained.contains(place));
-    for root in free.into_iter().chain(bound) {
-        let (path, outline) = found[root];
+    let contained: FxHashSet<_> = (0..found.len()).flat_map(children).map(|(child, _)| child).collect();
+    let mut order: Vec<_> = (0..found.len()).collect();
+    order.sort_by_key(|index| contained.contains(index));
+    let (mut roots, mut reached) = (Vec::new(), FxHashSet::default());
+    for root in order {
         if reached.contains(&root) {
             continue;
         }
-        let (mut parts, mut seen, mut neighbours) =
-            (vec![root], FxHashSet::from_iter([root]), FxHashMap::default());
-        let mut next = 0;
+        let (file, outline) = found[root];
+        let mut layout = Layout { excerpt: outline.excerpt, neighbours: FxHashMap::default() };
+        let (mut parts, mut seen, mut next) = (vec![root], FxHashSet::from_iter([root]), 0);
         while let Some(&part) = parts.get(next) {
             for (child, name) in children(part) {
-                neighbours.extend(name.map(|name| (name, found[child].0.to_owned())));
-                parts.extend(seen.insert(child).then_some(child));
+                layout.neighbours.extend(name.map(|name| (name, found[child].0.path().to_owned())));
+                if seen.insert(child) {
+                    parts.push(child);
+                }
             }
             next += 1;
         }
         // The id of a trajectory that sessum wrote is that of its session.
-        let candidate = Candidate::new(&outline.harness_id, outline.identity, path)
-            .with_files(parts.iter().skip(1).map(|&part| found[part].0))
+        let mut session = Candidate::new(file.harness_session_id(), outline.identity, file.path())
+            .with_files(parts.iter().skip(1).map(|&part| found[part].0.path()))
             .with_links(parts.iter().map(|&part| found[part].1.identity))
             .with_age(outline.age)
-            .translating(SessionId::parse(&outline.harness_id));
-        let candidate = outline.excerpt.iter().map(Excerpt::bytes).fold(candidate, Candidate::with_bytes);
-        roots.push(candidate.with_data(Layout { excerpt: outline.excerpt, neighbours }));
+            .translating(SessionId::parse(file.harness_session_id()));
+        if let Some(excerpt) = outline.excerpt {
+            session = session.with_bytes(excerpt.bytes());
+        }
+        roots.push(session.with_data(layout));
         reached.extend(parts);
     }
     roots

@@ -1,9 +1,9 @@
 //! The shape of a trajectory, as far as reading needs it. Each version only adds to the one before.
 
 use serde::Deserialize;
-use sessum_core::json::{Members, RawJson, Record, Records, TextOr};
+use sessum_core::json::{Leftovers, Members, RawJson, Record, Records, TextOr};
 use sessum_core::model::{Block, LooseTime, Media, Usd};
-use sessum_core::{Key, Text};
+use sessum_core::{Key, Name, Text};
 
 /// An id this long is a UUID or the like.
 const UNIQUE_ID_BYTES: usize = 32;
@@ -36,7 +36,7 @@ pub(super) struct Agent {
 #[derive(Deserialize)]
 pub(super) struct Step {
     pub(super) step_id: Option<u64>,
-    pub(super) source: String,
+    pub(super) source: Name,
     /// Text, because it may lack an offset.
     pub(super) timestamp: Option<String>,
     pub(super) message: Option<Content>,
@@ -52,19 +52,19 @@ pub(super) struct Step {
     #[serde(default)]
     pub(super) extra: Members,
     #[serde(default, rename = "*")]
-    pub(super) rest: Members,
+    pub(super) rest: Leftovers,
 }
 
 #[derive(Deserialize)]
 pub(super) struct ToolCall {
     pub(super) tool_call_id: Option<String>,
     #[serde(default)]
-    pub(super) function_name: String,
+    pub(super) function_name: Name,
     pub(super) arguments: Option<RawJson>,
     #[serde(default)]
     pub(super) extra: Members,
     #[serde(default, rename = "*")]
-    pub(super) rest: Members,
+    pub(super) rest: Leftovers,
 }
 
 #[derive(Deserialize)]
@@ -83,14 +83,14 @@ pub(super) struct Observed {
     #[serde(default)]
     pub(super) extra: Members,
     #[serde(default, rename = "*")]
-    pub(super) rest: Members,
+    pub(super) rest: Leftovers,
 }
 
-#[derive(Clone, Deserialize)]
+#[derive(Deserialize)]
 pub(super) struct Reference {
-    pub(super) trajectory_id: Option<String>,
+    trajectory_id: Option<String>,
     pub(super) trajectory_path: Option<String>,
-    pub(super) session_id: Option<String>,
+    session_id: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -120,7 +120,7 @@ pub(super) type Content = TextOr<Vec<Record<Part>>>;
 #[derive(Deserialize)]
 pub(super) struct Part {
     #[serde(rename = "type")]
-    kind: String,
+    kind: Name,
     text: Option<Text>,
     source: Option<MediaSource>,
 }
@@ -136,28 +136,75 @@ impl Trajectory {
     pub(super) fn id(&self) -> Option<&str> {
         [&self.trajectory_id, &self.session_id]
             .into_iter()
-            .filter_map(Option::as_deref)
+            .flatten()
+            .map(String::as_str)
             .find(|id| !id.is_empty())
+    }
+
+    pub(super) fn agent_name(&self) -> Option<&str> {
+        Some(&self.agent.as_ref()?.name)
+    }
+
+    pub(super) fn model(&self) -> Option<&str> {
+        self.agent.as_ref()?.model_name.as_deref()
     }
 
     /// What tells it from every other trajectory, whether it is embedded or in a file. Writers choose the
     /// ids, and the trials of one task open alike.
     pub(super) fn identity(&self) -> Key {
-        let agent = self.agent.as_ref().map(|agent| &agent.name);
-        let names = [self.session_id.as_ref(), self.trajectory_id.as_ref(), agent];
-        let key = names.iter().fold(Key::new("atif"), |key, name| key.with(name.map_or("", String::as_str)));
+        let names = [self.session_id.as_deref(), self.trajectory_id.as_deref(), self.agent_name()];
+        let key = names.into_iter().map(Option::unwrap_or_default).fold(Key::new("atif"), Key::with);
         let mut own = self.steps.iter().filter(|step| !step.is_copied_context);
         let Some(first) = own.clone().next() else { return key };
         let is_distinct =
             first.timestamp.is_some() || self.id().is_some_and(|id| id.len() >= UNIQUE_ID_BYTES);
-        let reply = own.find(|step| step.source == "agent").filter(|_| !is_distinct);
-        reply.iter().fold(key.with(first.digest()), |key, reply| key.with(reply.digest()))
+        match own.find(|step| step.source == "agent") {
+            Some(reply) if !is_distinct => key.with(first.digest()).with(reply.digest()),
+            _ => key.with(first.digest()),
+        }
+    }
+}
+
+impl Agent {
+    pub(super) fn extra(&self) -> Members {
+        self.rest.parse("extra").unwrap_or_default()
+    }
+
+    /// A list of several does not tell which step was on which.
+    pub(super) fn only_branch(&self) -> Option<String> {
+        let extra = self.extra();
+        match extra.parse::<Vec<String>>("git_branches").as_deref() {
+            Some([only]) => Some(only.clone()),
+            Some([_, ..]) => None,
+            _ => extra.parse("git_branch"),
+        }
+    }
+}
+
+impl Reference {
+    /// Before v1.7 a reference had only the `session_id`.
+    pub(super) fn id(&self) -> Option<&str> {
+        self.trajectory_id.as_deref().or(self.session_id.as_deref())
+    }
+
+    /// What it goes by if it has no path.
+    pub(super) fn name(&self) -> Option<Key> {
+        Some(Key::new(if self.trajectory_id.is_some() { "trajectory" } else { "session" }).with(self.id()?))
     }
 }
 
 impl Step {
     pub(super) fn results(&self) -> &[Observed] {
         self.observation.as_ref().map_or(&[], |observation| &observation.results)
+    }
+
+    /// The content of all its results.
+    pub(super) fn observed(&self) -> impl Iterator<Item = Block> {
+        self.results().iter().flat_map(|result| blocks(result.content.as_ref()))
+    }
+
+    pub(super) fn is_marked(&self, flag: &str) -> bool {
+        self.extra.parse(flag) == Some(true)
     }
 
     pub(super) fn time(&self) -> Option<LooseTime> {
@@ -169,13 +216,8 @@ impl Step {
         let words = blocks(self.message.as_ref())
             .filter_map(|block| block.as_text().map(|text| Key::new(&*text.head(1024))));
         let calls = self.tool_calls.iter().filter_map(|call| call.tool_call_id.as_ref()).map(Key::new);
-        let counts = self
-            .metrics
-            .iter()
-            .flat_map(|it| [it.prompt_tokens, it.completion_tokens])
-            .flatten()
-            .map(Key::new);
-        words.chain(calls).chain(counts).fold(key, Key::with)
+        let counts = self.metrics.iter().flat_map(|it| [it.prompt_tokens, it.completion_tokens]).flatten();
+        words.chain(calls).chain(counts.map(Key::new)).fold(key, Key::with)
     }
 }
 

@@ -6,7 +6,6 @@ mod read;
 mod steps;
 mod tools;
 mod totals;
-mod user_steps;
 
 use sessum_core::discovery::{Candidate, Collection, FileHead};
 use sessum_core::{Adapter, AdapterRegistration, Harness, SessionBuilder};

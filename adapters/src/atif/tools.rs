@@ -2,14 +2,13 @@
 
 use std::collections::VecDeque;
 
-use rustc_hash::FxHashMap;
-use sessum_core::SessionBuilder;
+use rustc_hash::{FxHashMap, FxHashSet};
 use sessum_core::builder::SpanRef;
 use sessum_core::json::Members;
-use sessum_core::model::{Llm, Origin, Outcome, Tool};
+use sessum_core::model::{Llm, Origin, Outcome, Timestamp, Tool};
+use sessum_core::{Key, SessionBuilder};
 
-use super::document::{Observed, Step, blocks};
-use super::steps::Stamp;
+use super::document::{Step, blocks};
 
 const ERROR_MARKS: &[&str] = &["is_error", "tool_result_is_error", "tool_use_is_error"];
 
@@ -17,12 +16,12 @@ const ERROR_MARKS: &[&str] = &["is_error", "tool_result_is_error", "tool_use_is_
 pub(super) fn read(
     step: &Step,
     reply: SpanRef<Llm>,
-    stamp: Stamp,
+    key: Key,
+    at: Option<Timestamp>,
     session: &mut SessionBuilder<'_>,
 ) -> Vec<Option<SpanRef<Tool>>> {
     let mut calls = Vec::new();
-    let mut by_id = FxHashMap::<&str, VecDeque<_>>::default();
-    for (place, call) in step.tool_calls.iter().enumerate() {
+    for call in &step.tool_calls {
         let tool = session.tool_named(
             reply,
             &call.function_name,
@@ -30,67 +29,64 @@ pub(super) fn read(
             call.arguments.as_ref(),
         );
         calls.push(tool.native(&call.extra).native(&call.rest).handle());
-        by_id.entry(call.tool_call_id.as_deref().unwrap_or_default()).or_default().push_back(place);
     }
-
-    let mut answered = vec![false; calls.len()];
-    let named = |result: &Observed| {
-        let same_id = by_id.get_mut(result.source_call_id.as_deref()?)?;
-        // A call may have several results.
-        let place = if same_id.len() > 1 { same_id.pop_front() } else { same_id.front().copied() }?;
-        answered[place] = true;
-        Some(place)
-    };
-    let mut places: Vec<_> = step.results().iter().map(named).collect();
-    // Results that name no call go by position. Where they are fewer, as when several commands share a
-    // terminal, the last of them answers all the remaining calls.
-    let mut free = (0..calls.len()).filter(|&place| !answered[place]);
-    let mut last = None;
-    for (place, _) in
-        places.iter_mut().zip(step.results()).filter(|(_, result)| result.source_call_id.is_none())
-    {
-        *place = free.next();
-        last = place.or(last);
-    }
-    for place in free.filter(|_| last.is_some()) {
-        session.edit(calls[place]).outcome(Outcome::Ok);
+    let (answers, sharing) = pair(step);
+    for index in sharing {
+        session.edit(calls[index]).outcome(Outcome::Ok);
     }
 
     let mut outcomes = vec![Outcome::Ok; calls.len()];
-    for (number, (result, place)) in step.results().iter().zip(&places).enumerate() {
-        let (content, key) = (blocks(result.content.as_ref()), stamp.key.with(number));
-        match (*place, &result.source_call_id) {
-            (Some(place), _) => {
-                // Converters that give each call a step of its own mark a failure on the step.
-                let marked = [&result.extra, &step.tool_calls[place].extra]
-                    .into_iter()
-                    .chain((calls.len() == 1).then_some(&step.extra));
-                outcomes[place] = marked.filter_map(outcome).next().unwrap_or(outcomes[place]);
-                session
-                    .edit(calls[place])
-                    .outcome(outcomes[place])
-                    .content(content)
-                    .native(&result.extra)
-                    .native(&result.rest);
+    for (number, (result, answered)) in step.results().iter().zip(&answers).enumerate() {
+        let (content, mut stated) = (blocks(result.content.as_ref()), outcome(&result.extra));
+        if let Some(index) = *answered {
+            stated = stated.or_else(|| outcome(&step.tool_calls[index].extra));
+            // Converters that give each call a step of its own mark a failure on the step.
+            if calls.len() == 1 {
+                stated = stated.or_else(|| outcome(&step.extra));
             }
-            (None, Some(id)) => {
-                let tool = session.tool_result(id, outcome(&result.extra).unwrap_or(Outcome::Ok));
-                tool.ended_at(stamp.time).content(content).native(&result.extra).native(&result.rest);
-            }
+            outcomes[index] = stated.unwrap_or(outcomes[index]);
+            let tool = session.edit(calls[index]).outcome(outcomes[index]);
+            tool.content(content).native(&result.extra).native(&result.rest);
+        } else if let Some(id) = &result.source_call_id {
+            let tool = session.tool_result(id, stated.unwrap_or(Outcome::Ok)).ended_at(at);
+            tool.content(content).native(&result.extra).native(&result.rest);
+        } else if result.content.is_some() {
             // What the environment says to a reply without a call, such as that it could not be parsed.
-            (None, None) if result.content.is_some() => {
-                session
-                    .prompt(Origin::Harness)
-                    .key(key)
-                    .at(stamp.time)
-                    .content(content)
-                    .native(&result.extra)
-                    .native(&result.rest);
-            }
-            (None, None) => drop(session.edit(reply).native(&result.extra).native(&result.rest)),
+            let prompt = session.prompt(Origin::Harness).key(key.with(number)).at(at);
+            prompt.content(content).native(&result.extra).native(&result.rest);
+        } else {
+            session.edit(reply).native(&result.extra).native(&result.rest);
         }
     }
-    places.into_iter().map(|place| Some(calls[place?])).collect()
+    answers.into_iter().map(|index| Some(calls[index?])).collect()
+}
+
+/// The index of the call that each result answers, and those of the calls that share another's result.
+///
+/// Results that name no call go by position. Where they are fewer, as when several commands share a terminal, the last
+/// of them answers all the remaining calls.
+fn pair(step: &Step) -> (Vec<Option<usize>>, Vec<usize>) {
+    let mut by_id = FxHashMap::<&str, VecDeque<_>>::default();
+    for (index, call) in step.tool_calls.iter().enumerate() {
+        by_id.entry(call.tool_call_id.as_deref().unwrap_or_default()).or_default().push_back(index);
+    }
+    let mut named = |id: &str| {
+        let same_id = by_id.get_mut(id)?;
+        // A call may have several results.
+        if same_id.len() > 1 { same_id.pop_front() } else { same_id.front().copied() }
+    };
+    let mut answers: Vec<_> = step.results().iter().map(|it| named(it.source_call_id.as_ref()?)).collect();
+
+    let answered: FxHashSet<_> = answers.iter().flatten().copied().collect();
+    let mut free = (0..step.tool_calls.len()).filter(|index| !answered.contains(index));
+    let mut goes_by_position = false;
+    for (answer, result) in answers.iter_mut().zip(step.results()) {
+        if result.source_call_id.is_none() {
+            *answer = free.next();
+            goes_by_position = true;
+        }
+    }
+    (answers, if goes_by_position { free.collect() } else { Vec::new() })
 }
 
 /// ATIF has no place for it. `None` if `extra` marks no failure.

@@ -1,10 +1,9 @@
 //! Token counts, and what a run's totals hold beyond its steps.
 
-use sessum_core::json::Members;
+use sessum_core::SessionBuilder;
 use sessum_core::model::{FindingCode, Timestamp, Usage, Usd};
-use sessum_core::{Key, SessionBuilder};
 
-use super::document::{FinalMetrics, Metrics};
+use super::document::{FinalMetrics, Metrics, Trajectory};
 
 const CACHE_WRITES: &[&str] =
     &["cache_creation_input_tokens", "cache_write_tokens", "cache_write_input_tokens", "cache_write"];
@@ -17,19 +16,20 @@ const ROUNDING_DOLLARS: f64 = 1e-4;
 
 /// What one run has been billed.
 #[derive(Default)]
-pub(super) struct Account {
-    steps: Bill,
-    subagents: Bill,
+pub(super) struct Totals {
+    steps: Sum,
+    subagents: Sum,
     /// The totals of its last document, and the sum of those of all.
-    last_total: Bill,
-    all_totals: Bill,
+    last_total: Sum,
+    all_totals: Sum,
     /// Whether some usage came without a cost, and so is priced from the list.
     lacks_costs: bool,
-    end: Option<Timestamp>,
+    /// The time of its latest step.
+    pub(super) end: Option<Timestamp>,
 }
 
 #[derive(Clone, Copy, Default)]
-struct Bill {
+struct Sum {
     usage: Usage,
     cost: Option<Usd>,
 }
@@ -41,15 +41,13 @@ impl Metrics {
         let mut usage =
             Usage::with_cache_in_input(self.prompt_tokens, cache_read, cache_write, self.completion_tokens);
         usage.reasoning = self.extra.parse_any(REASONING);
-        usage.cache_write_1h = self
-            .extra
-            .parse::<Members>("cache_creation")
-            .and_then(|it| it.parse("ephemeral_1h_input_tokens"));
+        usage.cache_write_1h =
+            self.extra.get("cache_creation").and_then(|it| it.member("ephemeral_1h_input_tokens"));
         usage
     }
 }
 
-impl Bill {
+impl Sum {
     fn add(&mut self, other: Self) {
         self.usage += other.usage;
         self.cost = Usd::sum_known(self.cost, other.cost);
@@ -60,15 +58,10 @@ impl Bill {
     }
 }
 
-impl Account {
-    pub(super) fn add_time(&mut self, time: Option<Timestamp>) {
-        self.end = self.end.max(time);
-    }
-
-    pub(super) fn add_step(&mut self, metrics: &Metrics) {
-        let usage = metrics.usage();
-        self.lacks_costs |= usage.total() > 0 && metrics.cost_usd.is_none_or(|cost| cost == Usd::ZERO);
-        self.steps.add(Bill { usage, cost: metrics.cost_usd });
+impl Totals {
+    pub(super) fn add_step(&mut self, usage: Usage, cost: Option<Usd>) {
+        self.lacks_costs |= usage.total() > 0 && cost.is_none_or(|cost| cost == Usd::ZERO);
+        self.steps.add(Sum { usage, cost });
     }
 
     pub(super) fn add_subagent(&mut self, child: &Self) {
@@ -77,8 +70,7 @@ impl Account {
         self.lacks_costs |= child.lacks_costs;
     }
 
-    pub(super) fn add_totals(&mut self, totals: Option<&FinalMetrics>) {
-        let Some(totals) = totals else { return };
+    pub(super) fn add_stated(&mut self, totals: &FinalMetrics) {
         let cache_write = totals.extra.parse_any(TOTAL_CACHE_WRITES);
         let usage = Usage::with_cache_in_input(
             totals.total_prompt_tokens,
@@ -86,7 +78,7 @@ impl Account {
             cache_write,
             totals.total_completion_tokens,
         );
-        self.last_total = Bill { usage, cost: totals.total_cost_usd };
+        self.last_total = Sum { usage, cost: totals.total_cost_usd };
         self.all_totals.add(self.last_total);
     }
 
@@ -94,12 +86,7 @@ impl Account {
     ///
     /// Writers differ in whether a total includes the sub-agents and the documents before. It is taken to
     /// include them wherever it can, so that nothing is counted twice.
-    pub(super) fn report_excess(
-        &mut self,
-        identity: Key,
-        model: Option<&str>,
-        session: &mut SessionBuilder<'_>,
-    ) {
+    pub(super) fn report_excess(&mut self, first: &Trajectory, session: &mut SessionBuilder<'_>) {
         let total = if self.last_total.covers(&self.steps) { self.last_total } else { self.all_totals };
         let mut counted = self.steps;
         counted.add(self.subagents);
@@ -107,27 +94,21 @@ impl Account {
             counted.usage = Usage::default();
         }
         let usage = total.usage.beyond(&counted.usage);
-        // With costs for only some calls, the rest of the total is for calls that have a computed one.
-        let dollars = total
-            .cost
-            .filter(|_| !self.lacks_costs)
-            .map(|cost| cost.as_dollars() - counted.cost.map_or(0.0, Usd::as_dollars));
-        let cost = dollars.filter(|&dollars| dollars >= ROUNDING_DOLLARS).and_then(Usd::from_dollars);
+        let counted_dollars = counted.cost.map_or(0.0, Usd::as_dollars);
+        let cost = match total.cost.map(|cost| cost.as_dollars() - counted_dollars) {
+            // With costs for only some calls, the rest of the total is for calls that have a computed one.
+            Some(dollars) if dollars >= ROUNDING_DOLLARS && !self.lacks_costs => Usd::from_dollars(dollars),
+            _ => None,
+        };
         if usage.total() > 0 || cost.is_some() {
             session.note(
                 FindingCode::Inferred,
                 "the totals exceed the steps, and the difference is an aggregate",
             );
-            session
-                .llm()
-                .key(identity.with("totals"))
-                .aggregate()
-                .at(self.end)
-                .model(model)
-                .usage(usage)
-                .recorded_cost(cost);
+            let call = session.llm().key(first.identity().with("totals")).aggregate().at(self.end);
+            call.model(first.model()).usage(usage).recorded_cost(cost);
             self.lacks_costs |= cost.is_none();
-            self.steps.add(Bill { usage, cost });
+            self.steps.add(Sum { usage, cost });
         }
     }
 }

@@ -2,9 +2,9 @@
 
 use sessum_core::json::Record;
 
-use super::file::{Message, Shown};
+use super::file::{Message, Row};
 use super::reply::Reply;
-use super::usage::Bill;
+use super::usage::RequestInfo;
 
 const PREAMBLE: &[&str] = &[
     "error_retry",
@@ -20,41 +20,54 @@ const PREAMBLE: &[&str] = &[
     "sliding_window_truncation",
 ];
 
-/// One `api_req_started`. Places in the history are those among the messages that could be read.
+/// One `api_req_started`. Indices into the history are those among the messages that could be read.
 pub(super) struct Request<'t> {
-    pub(super) started: &'t Record<Shown>,
-    /// The records from there to the next request.
-    pub(super) following: &'t [Record<Shown>],
-    pub(super) next: Option<&'t Record<Shown>>,
-    /// `None` if its text is damaged.
-    pub(super) bill: Option<Bill>,
+    pub(super) started: &'t Record<Row>,
+    /// The rows from there to the next request.
+    pub(super) following: &'t [Record<Row>],
+    pub(super) next: Option<&'t Record<Row>>,
+    /// Empty if its text is damaged.
+    pub(super) info: RequestInfo,
+    pub(super) is_damaged: bool,
     /// How many messages the history had when it was sent; 0 if its own are not there.
     pub(super) sent: usize,
     /// Whether it was left unanswered, and a resume added to its message and sent that again.
     pub(super) is_merged: bool,
-    /// The place of its answer.
+    /// The index of its answer.
     pub(super) answer: Option<usize>,
 }
 
-/// The records before the first request, and the requests.
-pub(super) fn split(view: &[Record<Shown>]) -> (&[Record<Shown>], Vec<Request<'_>>) {
-    let (opening, rest) =
-        view.split_at(view.iter().position(|shown| shown.is_request()).unwrap_or(view.len()));
-    let groups = rest.chunk_by(|_, next| !next.is_request()).filter_map(<[_]>::split_first);
-    let mut nexts = rest.iter().filter(|shown| shown.is_request()).skip(1);
-    let requests = groups.map(|(started, following)| {
-        // Before 2.0 the counts are in a record of their own.
-        let finished = following.iter().filter(|shown| shown.kind() == "api_req_finished");
-        let counted = finished.filter_map(|shown| Bill::parse(&shown.text)).find(Bill::is_billed);
-        let bill = counted.or_else(|| {
-            if started.text.is_empty() { Some(Bill::default()) } else { Bill::parse(&started.text) }
+/// The rows before the first request, and the requests with their messages.
+pub(super) fn requests<'t>(
+    view: &'t [Record<Row>],
+    history: &[Record<Message>],
+) -> (&'t [Record<Row>], Vec<Request<'t>>) {
+    let (opening, rest) = view.split_at(view.iter().position(|row| row.is_request()).unwrap_or(view.len()));
+    let mut groups = rest.chunk_by(|_, next| !next.is_request()).filter_map(<[_]>::split_first).peekable();
+    let mut requests = Vec::new();
+    while let Some((started, following)) = groups.next() {
+        // Before 2.0 the counts are in a row of their own.
+        let finished = following.iter().filter(|row| row.kind() == "api_req_finished");
+        let counted = finished.filter_map(|row| RequestInfo::parse(&row.text)).find(RequestInfo::is_billed);
+        let info = counted.or_else(|| RequestInfo::parse(&started.text));
+        let is_damaged = info.is_none() && !started.text.is_empty();
+        let (info, next) = (info.unwrap_or_default(), groups.peek().map(|&(next, _)| next));
+        requests.push(Request {
+            started,
+            following,
+            next,
+            info,
+            is_damaged,
+            sent: 0,
+            is_merged: false,
+            answer: None,
         });
-        Request { started, following, next: nexts.next(), bill, sent: 0, is_merged: false, answer: None }
-    });
-    (opening, requests.collect())
+    }
+    pair(&mut requests, history);
+    (opening, requests)
 }
 
-pub(super) fn pair(requests: &mut [Request<'_>], history: &[Record<Message>]) {
+fn pair(requests: &mut [Request<'_>], history: &[Record<Message>]) {
     // A task that an older release began has requests without an index, and then ones with it.
     let indexed = requests.iter().position(|request| request.started.history_index.is_some());
     let (older, indexed) = requests.split_at_mut(indexed.unwrap_or(requests.len()));
@@ -67,14 +80,16 @@ pub(super) fn pair(requests: &mut [Request<'_>], history: &[Record<Message>]) {
     let mut sent_later = 0;
     for request in requests.iter_mut().rev() {
         if request.sent == 0 && request.answer.is_none() && sent_later > 0 && request.was_left() {
-            (request.sent, request.is_merged) = (sent_later, true);
+            request.sent = sent_later;
+            request.is_merged = true;
         }
         sent_later = request.sent;
     }
 }
 
 /// A request with the index `i` sent message `i + 1` and got `i + 2`. A resume sends an unanswered message
-/// again, so of two requests with one index the later owns it. Returns the place of the first that is owned.
+/// again, so of two requests with one index the later owns it. Returns how many messages come before
+/// the first that is owned.
 fn by_index(requests: &mut [Request<'_>], history: &[Record<Message>]) -> usize {
     let mut owned_from = u64::MAX;
     for request in requests.iter_mut().rev() {
@@ -92,32 +107,32 @@ fn by_index(requests: &mut [Request<'_>], history: &[Record<Message>]) -> usize 
 
 /// Roo Code has no index, but stamps every message.
 fn by_time(requests: &mut [Request<'_>], history: &[Record<Message>]) {
-    let mut place = 0;
+    let mut index = 0;
     for request in requests {
         let (start, end) = (request.started.ts, request.next.and_then(|next| next.ts));
-        while let Some(message) = history.get(place).filter(|message| end.is_none() || message.ts <= end) {
-            place += 1;
+        while let Some(message) = history.get(index).filter(|message| end.is_none() || message.ts <= end) {
+            index += 1;
             if message.is_answer() && message.ts >= start {
-                (request.sent, request.answer) = (place - 1, Some(place - 1));
+                request.set_answer(index - 1);
                 break;
             }
-            request.sent = place;
+            request.sent = index;
         }
     }
 }
 
 /// Before 3.1 there is neither, and truncation took the oldest messages but the first out of the file.
 fn by_count(requests: &mut [Request<'_>], history: &[Record<Message>]) {
-    let answers: Vec<_> = (0..history.len()).filter(|&place| history[place].is_answer()).collect();
+    let answers: Vec<_> = (0..history.len()).filter(|&index| history[index].is_answer()).collect();
     // A reply that is cancelled is stored, but not one that was streaming when the editor closed.
-    let is_stored = |request: &Request<'_>| match &request.bill {
-        Some(bill) if bill.cancel_reason.is_some() || bill.is_billed() => true,
-        _ => request.was_answered() && !request.was_left(),
+    let is_stored = |request: &Request<'_>| {
+        let is_finished = request.info.cancel_reason.is_some() || request.info.is_billed();
+        is_finished || (request.was_answered() && !request.was_left())
     };
     let mut answered: Vec<_> = (0..requests.len()).filter(|&at| is_stored(&requests[at])).collect();
     let first_agree = answered.first().zip(answers.first()).is_some_and(|(&request, &answer)| {
         let prose =
-            requests[request].following.iter().find(|shown| shown.kind() == "text" && !shown.text.is_empty());
+            requests[request].following.iter().find(|row| row.kind() == "text" && !row.text.is_empty());
         prose.is_some_and(|prose| {
             history[answer].texts().any(|text| text.trim().starts_with(prose.text.as_str().trim()))
         })
@@ -134,34 +149,41 @@ fn by_count(requests: &mut [Request<'_>], history: &[Record<Message>]) {
         first.sent = history.len().min(1);
     }
     for (&request, &answer) in answered.iter().zip(&answers) {
-        (requests[request].sent, requests[request].answer) = (answer, Some(answer));
+        requests[request].set_answer(answer);
     }
     let unpaired = answered[..answered.len().min(answers.len())].last().map_or(0, |last| last + 1);
-    if let Some(next) = requests.get_mut(unpaired).filter(|_| answers.len() <= answered.len()) {
+    if let Some(next) = requests.get_mut(unpaired)
+        && answers.len() <= answered.len()
+    {
         next.sent = history.len();
     }
 }
 
 impl<'t> Request<'t> {
-    /// The records of what happened between its start and its reply: failed attempts and Roo Code's compactions.
-    pub(super) fn preamble(&self) -> &'t [Record<Shown>] {
-        &self.following[..self.following.iter().take_while(|shown| PREAMBLE.contains(&shown.kind())).count()]
+    fn set_answer(&mut self, index: usize) {
+        self.sent = index;
+        self.answer = Some(index);
     }
 
-    /// The records whose deleted ranges took effect for it, in order. Truncation comes after a request's own
-    /// record, and so shows on later ones; but after a summary, those show what that did to the next request.
-    pub(super) fn ranged(&self, is_summary: bool) -> impl Iterator<Item = &'t Record<Shown>> + use<'t> {
-        let later = self.following.iter().chain(self.next).filter(move |_| !is_summary);
-        [self.started].into_iter().chain(later)
+    /// The rows of what happened between its start and its reply: failed attempts and Roo Code's compactions.
+    pub(super) fn preamble(&self) -> &'t [Record<Row>] {
+        &self.following[..self.following.iter().take_while(|row| PREAMBLE.contains(&row.kind())).count()]
+    }
+
+    /// The rows whose deleted ranges took effect for it, in order. Truncation comes after a request's own
+    /// row, and so shows on later ones; but after a summary, those show what that did to the next request.
+    pub(super) fn ranged(&self, is_summary: bool) -> impl Iterator<Item = &'t Record<Row>> + use<'t> {
+        let rows = [self.started].into_iter().chain(self.following).chain(self.next);
+        rows.take(if is_summary { 1 } else { usize::MAX })
     }
 
     /// Whether the task was closed or cancelled before the next request.
     pub(super) fn was_left(&self) -> bool {
-        self.following.iter().any(|shown| shown.kind().starts_with("resume_"))
+        self.following.iter().any(|row| row.kind().starts_with("resume_"))
     }
 
     /// Whether the view shows that the model answered.
     pub(super) fn was_answered(&self) -> bool {
-        self.bill.as_ref().is_some_and(Bill::is_billed) || !Reply::of_view(self.following).is_empty()
+        self.info.is_billed() || !Reply::of_view(self.following).is_empty()
     }
 }

@@ -10,8 +10,8 @@ use sessum_core::model::{Block, Event, Purpose, Timestamp};
 use sessum_core::{Key, Text};
 
 use super::align::Request;
-use super::file::{Message, Shown};
-use super::read::Reading;
+use super::file::{Message, Row};
+use super::read::Reader;
 
 pub(super) struct Compactions {
     /// The last message that requests now leave out.
@@ -35,18 +35,16 @@ struct Summary {
 }
 
 impl Compactions {
-    pub(super) fn new(view: &[Record<Shown>]) -> Self {
+    pub(super) fn new(view: &[Record<Row>]) -> Self {
         let are_shown =
-            view.iter().any(|shown| shown.condensed.is_some() || shown.kind() == "sliding_window_truncation");
+            view.iter().any(|row| row.condensed.is_some() || row.kind() == "sliding_window_truncation");
         Self { last_deleted: None, summary: None, are_shown, answers: Vec::new(), hidden: HashMap::new() }
     }
 
     /// Notes where the spans of an answer and its tool calls are.
-    pub(super) fn place(&mut self, answer: &Record<Message>, spans: Range<Mark>) {
+    pub(super) fn add_answer(&mut self, answer: &Record<Message>, spans: Range<Mark>) {
         self.answers.push((answer.number, spans.end));
-        for id in
-            ["condenseParent", "truncationParent"].iter().filter_map(|name| answer.rest.get(name)?.parse())
-        {
+        for id in ["condenseParent", "truncationParent"].iter().filter_map(|name| answer.rest.parse(name)) {
             self.hidden.entry(id).or_insert(spans.clone()).end = spans.end;
         }
     }
@@ -67,21 +65,20 @@ impl Compactions {
     }
 
     pub(super) fn accept(&mut self) {
-        self.summary.iter_mut().for_each(|summary| summary.is_accepted = true);
+        if let Some(summary) = &mut self.summary {
+            summary.is_accepted = true;
+        }
     }
 }
 
-impl<'a> Reading<'_, 'a> {
+impl<'a> Reader<'_, 'a> {
     /// Reports what was compacted for a request.
     pub(super) fn read_compactions(&mut self, request: &Request<'_>, is_summary: bool) {
         // A restored checkpoint takes the range back.
         self.compactions.last_deleted = self.compactions.last_deleted.min(request.started.last_deleted());
-        request.ranged(is_summary).for_each(|shown| self.read_range(shown));
-    }
-
-    pub(super) fn finish_compactions(&mut self, last: Option<&Record<Shown>>) {
-        last.into_iter().for_each(|shown| self.read_range(shown));
-        self.finish_summary();
+        for row in request.ranged(is_summary) {
+            self.read_deleted_range(row);
+        }
     }
 
     /// Reports a summary whose effect the view does not show.
@@ -91,36 +88,35 @@ impl<'a> Reading<'_, 'a> {
         }
     }
 
-    fn read_range(&mut self, shown: &Record<Shown>) {
-        let Some(last) = shown.last_deleted().filter(|&last| Some(last) > self.compactions.last_deleted)
-        else {
+    /// Reports a compaction if `row` leaves out more than the rows before it.
+    pub(super) fn read_deleted_range(&mut self, row: &Record<Row>) {
+        let Some(last) = row.last_deleted().filter(|&last| Some(last) > self.compactions.last_deleted) else {
             return;
         };
         self.compactions.last_deleted = Some(last);
-        self.enter_view(shown);
+        self.enter_view(row);
         let (key, at, text) = match self.compactions.summary.take() {
             Some(summary) => (summary.key, summary.at, summary.text),
-            None => (self.key_of(shown).with("truncation"), shown.ts, Text::default()),
+            None => (self.key_of(row).with("truncation"), row.ts, Text::default()),
         };
         self.report_compaction(key, at, self.compactions.deleted(last))
             .block(Block::text(text))
-            .member("conversationHistoryDeletedRange", &RawJson::of(&shown.deleted_range));
+            .member("conversationHistoryDeletedRange", &RawJson::of(&row.deleted_range));
     }
 
-    /// Reads Roo Code's `condense_context` or `sliding_window_truncation`. Returns whether it had ended.
-    pub(super) fn read_fork_compaction(&mut self, shown: &Record<Shown>, key: Key) -> bool {
-        let hidden = self.compactions.hidden_by(shown.compaction_id());
-        if let Some(condensed) = &shown.condensed {
-            let call = self.session.llm().key(key).at(shown.ts).purpose(Purpose::Compaction);
+    /// Reads Roo Code's `condense_context` or `sliding_window_truncation`. One that had not ended is only kept.
+    pub(super) fn read_fork_compaction(&mut self, row: &Record<Row>, key: Key) {
+        let hidden = self.compactions.hidden_by(row.compaction_id());
+        if let Some(condensed) = &row.condensed {
+            let call = self.session.llm().key(key).at(row.ts).purpose(Purpose::Compaction);
             call.model(self.model.model_id.as_deref()).recorded_cost(condensed.cost);
-            let event = self.report_compaction(key, shown.ts, hidden);
+            let event = self.report_compaction(key, row.ts, hidden);
             event.block(Block::text(condensed.summary.clone())).native(&condensed.rest);
-        } else if shown.kind() == "sliding_window_truncation" {
-            self.report_compaction(key, shown.ts, hidden).native(&shown.rest);
+        } else if row.kind() == "sliding_window_truncation" {
+            self.report_compaction(key, row.ts, hidden).native(&row.rest);
         } else {
-            return false;
+            self.keep_row(row);
         }
-        true
     }
 
     pub(super) fn read_marker(&mut self, message: &Message, key: Key) {
@@ -138,6 +134,7 @@ impl<'a> Reading<'_, 'a> {
         at: Option<Timestamp>,
         replaced: Option<Range<Mark>>,
     ) -> SpanMut<'_, 'a, Event> {
-        replaced.into_iter().fold(self.session.event(Event::COMPACTION).key(key).at(at), SpanMut::replaces)
+        let event = self.session.event(Event::COMPACTION).key(key).at(at);
+        if let Some(spans) = replaced { event.replaces(spans) } else { event }
     }
 }

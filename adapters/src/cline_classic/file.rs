@@ -1,23 +1,23 @@
 //! The shapes of a task's files, as far as reading needs them.
 
-use compact_str::CompactString;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use sessum_core::Text;
 use sessum_core::dialect::anthropic::{Content, Part};
-use sessum_core::json::{Members, RawJson, Record, TextOr};
+use sessum_core::json::{Leftovers, Lookups, Members, RawJson, Record, TextOr};
 use sessum_core::model::{Timestamp, Usd};
+use sessum_core::{Name, Text};
 
+use super::wrappers;
 use crate::shared::input_count::Version;
 
-/// An element of `ui_messages.json`.
+/// An element of `ui_messages.json`: one row of the chat panel.
 #[derive(Deserialize)]
-pub(super) struct Shown {
+pub(super) struct Row {
     #[serde(rename = "type")]
     _side: IgnoredAny,
     pub(super) ts: Option<Timestamp>,
-    pub(super) say: Option<CompactString>,
-    pub(super) ask: Option<CompactString>,
+    pub(super) say: Option<Name>,
+    pub(super) ask: Option<Name>,
     /// Often JSON.
     #[serde(default)]
     pub(super) text: Text,
@@ -31,7 +31,7 @@ pub(super) struct Shown {
     pub(super) partial: bool,
     #[serde(rename = "modelInfo")]
     pub(super) model: Option<Model>,
-    /// The place of the history's last message when the record was made, from -1.
+    /// The index of the history's last message when the row was made, from -1.
     #[serde(rename = "conversationHistoryIndex")]
     pub(super) history_index: Option<i64>,
     #[serde(rename = "conversationHistoryDeletedRange")]
@@ -39,14 +39,18 @@ pub(super) struct Shown {
     #[serde(rename = "contextCondense")]
     pub(super) condensed: Option<Condensed>,
     #[serde(default, rename = "*")]
-    pub(super) rest: Members,
+    pub(super) rest: Leftovers<Self>,
+}
+
+impl Lookups for Row {
+    const NAMES: &[&str] = &["contextTruncation"];
 }
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Model {
-    pub(super) provider_id: Option<CompactString>,
-    pub(super) model_id: Option<CompactString>,
+    pub(super) provider_id: Option<Name>,
+    pub(super) model_id: Option<Name>,
     pub(super) mode: Option<RawJson>,
 }
 
@@ -68,7 +72,7 @@ pub(super) struct Message(Fields);
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Fields {
-    pub(super) role: Option<CompactString>,
+    pub(super) role: Option<Name>,
     pub(super) content: Option<Content>,
     pub(super) ts: Option<Timestamp>,
     pub(super) id: Option<String>,
@@ -94,8 +98,8 @@ pub(super) struct Metadata {
 #[derive(Deserialize)]
 pub(super) struct ModelChange {
     ts: Option<Timestamp>,
-    model_id: Option<CompactString>,
-    model_provider_id: Option<CompactString>,
+    model_id: Option<Name>,
+    model_provider_id: Option<Name>,
     mode: Option<RawJson>,
 }
 
@@ -105,7 +109,7 @@ struct Host {
     cline_version: Option<String>,
 }
 
-impl Shown {
+impl Row {
     pub(super) fn kind(&self) -> &str {
         self.say.as_deref().or(self.ask.as_deref()).unwrap_or_default()
     }
@@ -130,14 +134,14 @@ impl Shown {
     /// The id of the compaction of Roo Code's that it shows.
     pub(super) fn compaction_id(&self) -> Option<String> {
         match &self.condensed {
-            Some(condensed) => condensed.rest.get("condenseId")?.parse(),
-            None => self.rest.get("contextTruncation")?.parse::<Members>()?.get("truncationId")?.parse(),
+            Some(condensed) => condensed.rest.parse("condenseId"),
+            None => self.rest.get("contextTruncation")?.member("truncationId"),
         }
     }
 
     /// The member `name` of the JSON object in its text.
     pub(super) fn member<T: serde::de::DeserializeOwned>(&self, name: &str) -> Option<T> {
-        self.text.parse::<Members>()?.get(name)?.parse()
+        self.text.parse::<Members>()?.parse(name)
     }
 }
 
@@ -187,6 +191,11 @@ impl Message {
     pub(super) fn texts(&self) -> impl DoubleEndedIterator<Item = &Text> {
         self.plain().into_iter().chain(self.parts().iter().filter_map(|part| part.text.as_ref()))
     }
+
+    /// Its latest `<environment_details>`.
+    pub(super) fn environment(&self) -> Option<&Text> {
+        self.texts().rfind(|text| wrappers::is_environment(text))
+    }
 }
 
 impl Metadata {
@@ -213,6 +222,6 @@ impl Metadata {
     }
 
     fn hosts(&self) -> Vec<Host> {
-        self.rest.get("environment_history").and_then(RawJson::parse).unwrap_or_default()
+        self.rest.parse("environment_history").unwrap_or_default()
     }
 }

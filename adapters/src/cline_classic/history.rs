@@ -7,11 +7,11 @@ use sessum_core::json::{Members, Record};
 use sessum_core::model::{Block, Category, FindingCode, Origin, Outcome, Timestamp, Tool};
 use sessum_core::{Key, Text};
 
-use super::file::{Message, Shown};
-use super::read::Reading;
+use super::file::{Message, Row};
+use super::read::Reader;
 use super::reply::Reply;
 use super::results::{self, Form, Segment};
-use super::usage::Bill;
+use super::usage::RequestInfo;
 use super::variant::Variant;
 use super::wrappers;
 
@@ -29,7 +29,6 @@ pub(super) struct OpenCalls {
 
 struct OpenCall {
     tool: String,
-    category: Category,
     /// `None` for a call that speaks or summarises.
     span: Option<SpanRef<Tool>>,
     /// `None` until it is answered.
@@ -37,18 +36,12 @@ struct OpenCall {
 }
 
 impl OpenCalls {
-    pub(super) fn push(
-        &mut self,
-        tool: String,
-        id: Option<String>,
-        category: Category,
-        span: Option<SpanRef<Tool>>,
-    ) {
+    pub(super) fn push(&mut self, tool: String, id: Option<String>, span: Option<SpanRef<Tool>>) {
         if let Some(id) = id {
             self.by_id.entry(id).or_insert(self.calls.len());
         }
         self.by_tool.entry(tool.clone()).or_default().push_back(self.calls.len());
-        self.calls.push(OpenCall { tool, category, span, outcome: None });
+        self.calls.push(OpenCall { tool, span, outcome: None });
     }
 
     pub(super) fn has(&self, tool: &str) -> bool {
@@ -57,29 +50,30 @@ impl OpenCalls {
 
     /// The next call for sub-agents that none have been hung under.
     pub(super) fn next_delegation(&mut self) -> Option<SpanRef<Tool>> {
-        let place = *self.by_tool.get("use_subagents")?.get(self.delegations)?;
+        let index = *self.by_tool.get("use_subagents")?.get(self.delegations)?;
         self.delegations += 1;
-        self.calls[place].span
+        self.calls[index].span
     }
 
-    /// The place of the call that a segment answers.
+    /// The index of the call that a segment answers.
     fn find(&mut self, segment: &Segment<'_>) -> Option<usize> {
-        let is_answered = |place: usize| self.calls.get(place).is_some_and(|call| call.outcome.is_some());
+        let is_answered = |index: usize| self.calls.get(index).is_some_and(|call| call.outcome.is_some());
         while is_answered(self.first_unanswered) {
             self.first_unanswered += 1;
         }
         let next = (self.first_unanswered < self.calls.len()).then_some(self.first_unanswered);
-        let by_tool = segment.tool.as_ref().and_then(|tool| self.by_tool.get_mut(tool)).and_then(|places| {
-            while places.len() > 1 && is_answered(places[0]) {
-                places.pop_front();
+        let mut by_tool = None;
+        if let Some(indices) = segment.tool.as_ref().and_then(|tool| self.by_tool.get_mut(tool)) {
+            while indices.len() > 1 && is_answered(indices[0]) {
+                indices.pop_front();
             }
-            places.front().copied()
-        });
+            by_tool = indices.front().copied();
+        }
         match segment.form {
             Form::Native(part) => {
                 let by_id = part.tool_use_id.as_ref().and_then(|id| self.by_id.get(id)).copied();
                 // Some providers give every call the same id.
-                by_id.filter(|&place| !is_answered(place)).or(by_tool).or(next).or(by_id)
+                by_id.filter(|&index| !is_answered(index)).or(by_tool).or(next).or(by_id)
             }
             Form::Headed => by_tool.or(next),
             Form::NotRun | Form::Bare => next,
@@ -88,17 +82,17 @@ impl OpenCalls {
     }
 }
 
-impl Reading<'_, '_> {
+impl Reader<'_, '_> {
     /// Reads on until the history's first `count` messages are read. `at` is when they were sent.
     pub(super) fn read_messages(&mut self, count: usize, at: Option<Timestamp>) {
         let history = self.history;
         for message in history.get(self.messages_read..count).unwrap_or_default() {
             self.messages_read += 1;
             self.enter_history(message);
-            // Roo Code inserts messages, so there a place does not last.
-            let key = match message.ts.filter(|_| self.variant != Variant::Cline) {
-                Some(at) => self.task.identity.with("message").with(at),
-                None => self.task.identity.with("message").with(message.number),
+            // Roo Code inserts messages, so there a number does not last.
+            let key = match message.ts {
+                Some(at) if self.variant != Variant::Cline => self.task.identity.with("message").with(at),
+                _ => self.task.identity.with("message").with(message.number),
             };
             match message.role.as_deref() {
                 _ if message.is_marker() => self.read_marker(message, key),
@@ -111,22 +105,22 @@ impl Reading<'_, '_> {
     }
 
     /// Reads a message that the history has lost from the view's rendering of it.
-    pub(super) fn read_rendering(&mut self, started: &Record<Shown>) {
+    pub(super) fn read_rendering(&mut self, started: &Record<Row>) {
         let Some(rendering) = started.member::<Text>("request") else { return };
         self.enter_view(started);
-        self.session.note(
-            FindingCode::NotRecorded,
-            "the history lacks a request, which was read as the chat showed it",
-        );
+        let message = "the history lacks a request, which was read as the chat showed it";
+        self.session.note(FindingCode::NotRecorded, message);
         let segments =
             results::of_rendering(&rendering, self.calls.calls.iter().map(|call| call.tool.as_str()));
         self.read_segments(segments, self.key_of(started).with("request"), started.ts, &Members::default());
     }
 
     fn read_user_message(&mut self, message: &Message, key: Key, at: Option<Timestamp>) {
-        if let Some(details) = wrappers::environment(message).filter(|_| self.variant != Variant::Cline) {
-            let named = tagged::inside(&details.as_str(), "model").map(str::to_owned);
-            self.model.model_id = named.map(Into::into).or(self.model.model_id.take());
+        if self.variant != Variant::Cline
+            && let Some(details) = message.environment()
+            && let Some(model) = tagged::inside(&details.as_str(), "model")
+        {
+            self.model.model_id = Some(model.into());
         }
         if at.is_none() {
             self.calls.ended_at = message.ts;
@@ -137,47 +131,35 @@ impl Reading<'_, '_> {
     /// An answer whose request the view has lost.
     fn read_unrequested_answer(&mut self, message: &Record<Message>, key: Key) {
         let reply = Reply::of_message(message, self.variant, self.session.keeps_content());
-        let bill = message.metrics.as_ref().and_then(Bill::of_metrics);
-        if bill.is_some() {
-            self.session.note(
-                FindingCode::Inferred,
-                "only the history has a call's usage, so its cache writes count as reads",
-            );
+        let info = message.metrics.as_ref().and_then(RequestInfo::of_metrics);
+        if info.is_some() {
+            let note = "only the history has a call's usage, so its cache writes count as reads";
+            self.session.note(FindingCode::Inferred, note);
         }
         self.choose_model(message.model_info.as_ref(), message.ts);
         let call = self.report_call(key, reply, Some(message), None);
-        self.charge(call, &bill.unwrap_or_default(), message.ts);
+        self.report_usage(call, &info.unwrap_or_default(), message.ts);
     }
 
     fn read_segments(
         &mut self,
-        segments: Vec<Segment<'_>>,
+        mut segments: Vec<Segment<'_>>,
         key: Key,
         at: Option<Timestamp>,
         native: &Members,
     ) {
         // Bare text answers only a call that nothing else does.
-        let mut unpaired: Vec<_> = segments
-            .into_iter()
-            .filter_map(
-                |segment| if matches!(segment.form, Form::Bare) { Some(segment) } else { self.pair(segment) },
-            )
-            .collect();
-        unpaired = unpaired
-            .into_iter()
-            .filter_map(
-                |segment| if matches!(segment.form, Form::Bare) { self.pair(segment) } else { Some(segment) },
-            )
-            .collect();
+        segments.retain_mut(|segment| matches!(segment.form, Form::Bare) || !self.pair(segment));
+        segments.retain_mut(|segment| !matches!(segment.form, Form::Bare) || !self.pair(segment));
 
         let is_shown = self.prompt.is_some() || self.has_read_ahead;
         let (mut context, mut after_words) = (Vec::new(), false);
-        for block in unpaired.into_iter().flat_map(|segment| segment.blocks) {
+        for block in segments.into_iter().flat_map(|segment| segment.blocks) {
             let Some(text) = block.as_text() else {
                 // The view has the pictures of its prompts.
-                context.extend(
-                    (!(is_shown && after_words && matches!(block, Block::Image(_)))).then_some(block),
-                );
+                if !(is_shown && after_words && matches!(block, Block::Image(_))) {
+                    context.push(block);
+                }
                 continue;
             };
             let Some(typed) = wrappers::typed(text) else {
@@ -185,44 +167,39 @@ impl Reading<'_, '_> {
                 continue;
             };
             if !is_shown {
-                self.report_prompt(key, at, [Block::text(typed.words)]);
+                self.report_prompt(key, at, typed.words);
             }
             context.extend([typed.before, typed.after].map(Block::context));
             after_words = true;
         }
         context.retain(|block| !matches!(block, Block::Context(passage) if passage.text.is_empty()));
-        let last_tool = self.calls.calls.iter().rev().find_map(|call| call.span);
-        match (self.prompt, last_tool) {
-            (Some(prompt), _) => {
-                self.session.edit(prompt).content(context).native(native);
-            }
-            (None, Some(tool)) if context.is_empty() => {
-                self.session.edit(tool).native(native);
-            }
-            (None, None) if context.is_empty() && native.is_empty() => {}
-            (None, _) => {
-                self.session.prompt(Origin::Harness).key(key).at(at).content(context).native(native);
-            }
+        if let Some(prompt) = self.prompt {
+            self.session.edit(prompt).content(context).native(native);
+        } else if context.is_empty()
+            && let Some(tool) = self.calls.calls.iter().rev().find_map(|call| call.span)
+        {
+            self.session.edit(tool).native(native);
+        } else if !(context.is_empty() && native.is_empty()) {
+            self.session.prompt(Origin::Harness).key(key).at(at).content(context).native(native);
         }
     }
 
-    /// Gives a result to its call. Returns a segment that is not the result of a tool that acts.
-    fn pair<'m>(&mut self, segment: Segment<'m>) -> Option<Segment<'m>> {
-        let Some(place) = self.calls.find(&segment) else {
+    /// Moves a result to its call. Returns false for a segment that is not the result of a tool that acts.
+    fn pair(&mut self, segment: &mut Segment<'_>) -> bool {
+        let Some(index) = self.calls.find(segment) else {
+            let is_orphan =
+                self.calls.calls.is_empty() && !segment.blocks.is_empty() && self.prompt.is_none();
             let id = match segment.form {
                 Form::Native(part) => part.tool_use_id.as_deref().unwrap_or_default(),
-                Form::Headed
-                    if self.calls.calls.is_empty() && !segment.blocks.is_empty() && self.prompt.is_none() =>
-                {
-                    ""
-                }
-                _ => return Some(segment),
+                Form::Headed if is_orphan => "",
+                _ => return false,
             };
-            self.session.tool_result(id, segment.outcome(Category::Other)).content(segment.blocks);
-            return None;
+            self.session.tool_result(id, segment.outcome(Category::Other)).content(segment.blocks.drain(..));
+            return true;
         };
-        let call = &mut self.calls.calls[place];
-        let outcome = segment.outcome(call.category);
+        let call = &mut self.calls.calls[index];
+        let reported = call.span.and_then(|span| self.session.reported_tool(span));
+        let outcome = segment.outcome(reported.map_or(Category::Other, |tool| tool.category));
         // A remark that came with the approval is a first result, and the tool's own follows.
         let is_news = call.outcome.is_none_or(|earlier| earlier == Outcome::Ok && outcome == Outcome::Error);
         if is_news {
@@ -235,19 +212,16 @@ impl Reading<'_, '_> {
             {
                 self.compactions.accept();
             }
-            return Some(Segment { form: Form::Other, ..segment });
+            return false;
         };
-        let mut tool = self.session.edit(span);
-        if is_news {
-            tool = tool
-                .outcome(outcome)
-                .ended_at(self.calls.ended_at.filter(|_| outcome != Outcome::Unanswered));
+        let mut tool = self.session.edit(span).content(segment.blocks.drain(..));
+        if let Form::Native(part) = segment.form {
+            tool = tool.native(&part.rest);
         }
-        segment
-            .native_members()
-            .into_iter()
-            .fold(tool, |tool, members| tool.native(members))
-            .content(segment.blocks);
-        None
+        if is_news {
+            let ended_at = if outcome == Outcome::Unanswered { None } else { self.calls.ended_at };
+            tool.outcome(outcome).ended_at(ended_at);
+        }
+        true
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -13,7 +14,7 @@ use sessum_core::model::{Finding, FindingCode};
 use super::task::Task;
 
 /// An entry of the list, or Roo Code's `history_item.json`.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Item {
     pub(super) id: String,
@@ -41,48 +42,37 @@ struct Index {
     is_damaged: bool,
 }
 
-#[derive(Default)]
-pub(super) struct Listing {
-    pub(super) item: Option<Item>,
-    path: Option<PathBuf>,
-    is_damaged: bool,
-}
-
 /// What the task's own entry or the list says about it.
 pub(super) fn read_item(task: &Task, session: &mut SessionBuilder<'_>) -> Option<Item> {
     if let Some(item) = task.item.as_ref().and_then(|path| session.document(path)) {
         return Some(item);
     }
-    let Listing { item, path, is_damaged } = listed(session.files(), task);
-    let path = path?;
+    let index = Index::beside(task, session.files());
+    let (path, item) = (index.path.as_ref()?, index.items.get(&task.id));
     if item.is_some() {
-        session.set_source(&path, 0);
-    } else if is_damaged {
+        session.set_source(path, 0);
+    } else if index.is_damaged {
         let message = "the list of tasks is damaged, and this task's entry may be lost";
-        session.add_finding(Finding::new(FindingCode::UnreadableIndex, message).in_file(&path));
+        session.add_finding(Finding::new(FindingCode::UnreadableIndex, message).in_file(path));
     }
-    item
+    item.cloned()
 }
 
 /// What the list says about the task.
-pub(super) fn revision(files: &Files, task: &Task) -> String {
-    match listed(files, task) {
-        Listing { item: Some(item), .. } => format!("{item:?}"),
-        Listing { is_damaged, .. } => is_damaged.to_string(),
-    }
+pub(super) fn listed(task: &Task, files: &Files) -> Option<Item> {
+    Index::beside(task, files).items.get(&task.id).cloned()
 }
 
-pub(super) fn listed(files: &Files, task: &Task) -> Listing {
-    let Some(store) = task.store() else { return Listing::default() };
-    let index = files.shared(store, || Index::load(files, store));
-    Listing {
-        item: index.items.get(&task.id).cloned(),
-        path: index.path.clone(),
-        is_damaged: index.is_damaged,
-    }
+pub(super) fn revision(task: &Task, files: &Files) -> String {
+    let index = Index::beside(task, files);
+    index.items.get(&task.id).map_or_else(|| index.is_damaged.to_string(), |item| format!("{item:?}"))
 }
 
 impl Index {
+    fn beside(task: &Task, files: &Files) -> Arc<Self> {
+        task.store().map(|store| files.shared(store, || Self::load(files, store))).unwrap_or_default()
+    }
+
     fn load(files: &Files, store: &Path) -> Self {
         let lists = [store.with_file_name("state").join("taskHistory.json"), store.join("taskHistory.json")];
         if let Some(path) = lists.iter().find_map(|path| files.find(path)) {

@@ -2,55 +2,44 @@
 
 use std::path::PathBuf;
 
-use sessum_core::discovery::{Environment, Folder, System};
+use sessum_core::Harness;
+use sessum_core::discovery::Environment;
 
-use super::variant::Variant;
-use crate::shared::cline_storage;
+use crate::shared::cline_storage::in_data_folders;
 
-const CLINE_EXTENSION: &str = "saoudrizwan.claude-dev";
+/// The folders of VS Code and its forks that hold `User`.
+const EDITORS: &[&str] = &[
+    "<config>/*",
+    "$VSCODE_APPDATA/*",
+    "$VSCODE_PORTABLE/user-data",
+    "~/.*-server*/data",
+    "<xdg-data>/code-server",
+    "linux:~/.var/app/*/config/*",
+];
 
 /// The stars take in the nightly builds.
 const EXTENSIONS: [&str; 4] =
-    [CLINE_EXTENSION, "saoudrizwan.cline-nightly", "rooveterinaryinc.roo-*", "kilocode.kilo-code*"];
+    ["saoudrizwan.claude-dev", "saoudrizwan.cline-nightly", "rooveterinaryinc.roo-*", "kilocode.kilo-code*"];
+
+const OTHER_HOSTS: &[&str] =
+    &["<config>/JetBrains/*/globalStorage/saoudrizwan.claude-dev", "~/.kilocode/cli/global"];
 
 pub(super) fn task_folders(environment: &Environment) -> Vec<PathBuf> {
-    let (home, config) = (environment.home(), environment.config_dir());
-    let under = |base: &Option<PathBuf>, path: &str| {
-        base.clone().map(|base| path.split('/').fold(base, |base, component| base.join(component)))
-    };
-    let editors = [
-        under(&config, "*"),
-        under(&environment.path("VSCODE_APPDATA"), "*"),
-        under(&environment.path("VSCODE_PORTABLE"), "user-data"),
-        under(&home, ".*-server*/data"),
-        under(&environment.xdg_data_dir(), "code-server"),
-        under(&home, ".var/app/*/config/*").filter(|_| environment.system() == System::Linux),
-    ];
-    let storages = editors.into_iter().flatten().map(|editor| editor.join("User").join("globalStorage"));
-    let mut roots = cline_storage::data_folders(environment);
-    roots.extend(storages.flat_map(|storage| EXTENSIONS.map(|extension| storage.join(extension))));
-    roots.extend(under(&config, "JetBrains/*/globalStorage").map(|storage| storage.join(CLINE_EXTENSION)));
-    roots.extend(under(&home, ".kilocode/cli/global"));
-    roots.into_iter().map(|root| root.join("tasks")).collect()
-}
-
-/// Keeps the walk from the settings and keys that lie beside `tasks`.
-pub(super) fn protect_storage(folder: &mut Folder<'_>) {
-    cline_storage::protect_data_folder(folder);
-    let kept = if folder.path().ends_with(".kilocode/cli") {
-        "global"
-    } else if folder.path().ends_with(".kilocode/cli/global")
-        || (Variant::of_extension(folder.name()).is_some() && folder.folder("tasks").is_some())
-    {
-        "tasks"
-    } else {
-        return;
-    };
-    folder.claim(|entry| !(entry.is_folder() && entry.name().starts_with(kept)));
+    let blank = Harness::new(super::HARNESS, "");
+    let in_tasks = |harness: Harness| harness.sessions(&["tasks/**"]).locations(environment);
+    let mut folders = in_tasks(in_data_folders(blank));
+    for editor in blank.roots(EDITORS).locations(environment) {
+        let storage = editor.join("User").join("globalStorage");
+        folders.extend(EXTENSIONS.map(|extension| storage.join(extension).join("tasks")));
+    }
+    folders.extend(in_tasks(blank.roots(OTHER_HOSTS)));
+    folders
 }
 
 #[cfg(test)]
 mod tests {
+    use sessum_core::discovery::System;
+
     use super::*;
 
     #[test]

@@ -1,13 +1,12 @@
 //! Classic Cline, and its forks Roo Code and Kilo Code: one folder a task.
 //!
-//! A task is told twice. The *history* is what the model was sent and what it answered; the *view* is what
-//! the chat panel showed, and alone has the typed words, the times and the usage. Reading lines the two up,
+//! A task is told twice. The *history* is what the model was sent and what it answered; the *view* is the rows
+//! that the chat panel showed, and alone has the typed words, the times and the usage. Reading lines the two up,
 //! and takes from either what the other lacks.
 
 mod align;
 mod compaction;
 mod file;
-mod handovers;
 mod history;
 mod index;
 mod locations;
@@ -15,7 +14,6 @@ mod read;
 mod reply;
 mod requests;
 mod results;
-mod subagents;
 mod subtasks;
 mod task;
 mod tools;
@@ -27,27 +25,36 @@ mod xml;
 
 use std::path::PathBuf;
 
-use sessum_core::discovery::{Candidate, Environment, FileHead, Folder};
+use sessum_core::discovery::{Candidate, Environment, FileHead, Folder, Tree};
 use sessum_core::files::Files;
 use sessum_core::request::{Rebuild, Thread};
-use sessum_core::{Adapter, AdapterRegistration, Key, SessionBuilder};
+use sessum_core::{Adapter, AdapterRegistration, Harness, Key, SessionBuilder};
 
-use self::subtasks::Tree;
 use self::task::Task;
+use crate::shared::cline_storage::{data_folders_and, in_data_folders};
 
 const HARNESS: &str = "cline-classic";
+
+static CLINE_CLASSIC: Harness =
+    in_data_folders(Harness::new(HARNESS, "The task folders of Cline before 4.0, Roo Code and Kilo Code"))
+        .roots(data_folders_and![
+            "**/saoudrizwan.*",
+            "**/rooveterinaryinc.*",
+            "**/kilocode.*",
+            "**/.kilocode/cli"
+        ])
+        // The second is Kilo Code's CLI.
+        .sessions(&["tasks/**", "global/tasks/**"])
+        .names(&[task::VIEW, task::OLD_VIEW, task::HISTORY])
+        .signs(&["\"say\"", "\"<task>\\n", "\"<user_message>\\n"]);
 
 struct ClineClassic;
 
 inventory::submit!(AdapterRegistration::new(&ClineClassic));
 
 impl Adapter for ClineClassic {
-    fn harness(&self) -> &str {
-        HARNESS
-    }
-
-    fn description(&self) -> &str {
-        "The task folders of Cline before 4.0, Roo Code and Kilo Code"
+    fn declaration(&self) -> Option<&Harness> {
+        Some(&CLINE_CLASSIC)
     }
 
     fn default_locations(&self, environment: &Environment) -> Vec<PathBuf> {
@@ -55,36 +62,36 @@ impl Adapter for ClineClassic {
     }
 
     fn scan_folder(&self, folder: &mut Folder<'_>) {
-        locations::protect_storage(folder);
         if let Some(task) = Task::in_folder(folder) {
-            folder.found(Tree::of(task).into_candidate());
+            folder.found(task.into_candidate());
         }
     }
 
     fn scan_file(&self, head: &FileHead<'_>) -> Option<Candidate> {
-        Some(Tree::of(Task::in_file(head)?).into_candidate())
+        Task::in_file(head).map(Task::into_candidate)
     }
 
     fn assemble(&self, candidates: Vec<Candidate>) -> Vec<Candidate> {
-        let trees = candidates.iter().filter_map(Candidate::data::<Tree>);
-        let mut tasks: Vec<_> = trees.flat_map(Tree::tasks).cloned().collect();
-        drop(candidates);
+        let mut tasks: Vec<Task> = candidates.into_iter().filter_map(|it| it.data().cloned()).collect();
         task::identify_partial_copies(&mut tasks);
-        subtasks::grow(tasks).into_iter().map(Tree::into_candidate).collect()
+        subtasks::sessions(tasks)
     }
 
+    /// The list of tasks changes with every task, so only this one's entry counts.
     fn revision(&self, candidate: &Candidate, files: &Files) -> Key {
-        let tasks = candidate.data::<Tree>().into_iter().flat_map(Tree::tasks);
-        tasks.fold(files.revision(candidate.files()), |key, task| {
-            key.with(files.revision(&task.skipped))
-                .with(index::revision(files, task))
-                .with(task.parent.as_deref().unwrap_or_default())
-        })
+        let mut revision = files.revision(candidate.files());
+        for (task, _) in candidate.data::<Tree<Task>>().into_iter().flatten() {
+            revision = revision
+                .with(files.revision(&task.skipped))
+                .with(index::revision(task, files))
+                .with(task.parent.as_deref().unwrap_or_default());
+        }
+        revision
     }
 
     fn read(&self, candidate: &Candidate, session: &mut SessionBuilder<'_>) {
-        if let Some(tree) = candidate.data::<Tree>() {
-            tree.read(session);
+        if let Some(tree) = candidate.data() {
+            subtasks::read(tree, session);
         }
     }
 

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use serde::de::DeserializeOwned;
 use sessum_core::builder::SpanRef;
 use sessum_core::json::{RawJson, Record, Records};
 use sessum_core::model::{
@@ -11,14 +12,14 @@ use sessum_core::{Key, SessionBuilder};
 
 use super::align::{self, Request};
 use super::compaction::Compactions;
-use super::file::{Message, Metadata, Model, Shown};
+use super::file::{Message, Metadata, Model, Row};
 use super::history::OpenCalls;
 use super::index::{self, Item};
 use super::reply::Reply;
-use super::task::Task;
-use super::usage::Bill;
+use super::task::{HISTORY, Task, VIEW};
+use super::usage::RequestInfo;
 use super::variant::Variant;
-use super::{handovers, tools, wrappers};
+use super::{tools, wrappers};
 use crate::shared::input_count::Version;
 
 /// A call by which Roo Code started a sub-task.
@@ -29,12 +30,11 @@ pub(super) struct Delegation {
 }
 
 /// One task that is being read.
-pub(super) struct Reading<'t, 'a> {
+pub(super) struct Reader<'t, 'a> {
     pub(super) session: &'t mut SessionBuilder<'a>,
     pub(super) task: &'t Task,
     pub(super) variant: Variant,
     pub(super) history: &'t [Record<Message>],
-    pub(super) metadata: &'t Metadata,
     /// How many of the history's messages have been read.
     pub(super) messages_read: usize,
     /// Whether the last of those has words that the view shows later.
@@ -46,145 +46,157 @@ pub(super) struct Reading<'t, 'a> {
     pub(super) calls: OpenCalls,
     pub(super) model: Model,
     pub(super) compactions: Compactions,
+    metadata: &'t Metadata,
     versions: Vec<(Timestamp, Version)>,
     delegations: Vec<Delegation>,
     has_usage: bool,
 }
 
-/// Reads a task into the current thread. Only the root of a session fills its header.
-pub(super) fn read(task: &Task, is_root: bool, session: &mut SessionBuilder<'_>) -> Vec<Delegation> {
-    let view: Records<Shown> = task.view.as_ref().and_then(|path| session.document(path)).unwrap_or_default();
-    let history: Records<Message> =
-        task.history.as_ref().and_then(|path| session.document(path)).unwrap_or_default();
-    let metadata: Metadata =
-        task.metadata.as_ref().and_then(|path| session.document(path)).unwrap_or_default();
-    let item = index::read_item(task, session);
-    keep_other_files(task, &metadata, item.as_ref(), session);
-
-    let (opening, mut requests) = align::split(&view);
-    align::pair(&mut requests, &history);
-    let bills = requests.iter().filter_map(|request| request.bill.as_ref());
-    let variant = Variant::detect(task.path(), task.has_uuid(), &view, &history, bills);
-    if is_root {
-        let header = session.header();
-        let listed_cwd =
-            item.as_ref().and_then(|item| item.cwd_on_task_initialization.clone().or(item.workspace.clone()));
-        header.cwd = listed_cwd.filter(|cwd| !cwd.is_empty()).or_else(|| match history.first() {
-            Some(first) => first.texts().rev().find_map(wrappers::cwd),
-            None => wrappers::cwd(&requests.first()?.started.member("request")?),
-        });
-        (header.harness_variant, header.harness_version) =
-            (Some(variant.name().to_owned()), metadata.version());
-        header.harness_status = item.as_ref().and_then(|item| item.status.clone());
-        (header.started_at, header.ended_at) = (task.started_at, view.last().and_then(|last| last.ts));
+/// Reads a task into the current thread.
+pub(super) fn read(task: &Task, session: &mut SessionBuilder<'_>) -> Vec<Delegation> {
+    fn load<T: DeserializeOwned + Default>(path: Option<&Path>, session: &mut SessionBuilder<'_>) -> T {
+        path.and_then(|path| session.document(path)).unwrap_or_default()
     }
+    let view: Records<Row> = load(task.view.as_deref(), session);
+    let history: Records<Message> = load(task.history.as_deref(), session);
+    let metadata: Metadata = load(task.metadata.as_deref(), session);
+    let item = index::read_item(task, session).unwrap_or_default();
+    session.keep_members("task_metadata", &metadata.rest);
+    session.keep_members("history_item", &item.rest);
+    report_other_files(task, session);
 
-    let reports_back = |shown: &Record<Shown>| shown.text.starts_with(r#"{"tool":"finishTask""#);
-    let is_subtask = task.parent.is_some() || (variant != Variant::Cline && view.iter().any(reports_back));
-    let is_carried_on =
-        variant == Variant::Cline && view.first().is_some_and(|first| handovers::is_summary(&first.text));
-    let mut reading = Reading {
+    let (opening, requests) = align::requests(&view, &history);
+    let variant = Variant::detect(task, &view, &history, &requests);
+    session.set_conventions(if variant == Variant::Cline { &tools::CLINE } else { &tools::FORKS });
+
+    let header = session.header();
+    let listed_cwd = item.cwd_on_task_initialization.clone().or(item.workspace.clone());
+    header.cwd = listed_cwd.filter(|cwd| !cwd.is_empty()).or_else(|| match history.first() {
+        Some(first) => first.texts().rev().find_map(wrappers::cwd),
+        None => wrappers::cwd(&requests.first()?.started.member("request")?),
+    });
+    header.harness_variant = Some(variant.name().to_owned());
+    header.harness_version = metadata.version();
+    header.harness_status = item.status.clone();
+    header.started_at = task.started_at;
+    header.ended_at = view.last().and_then(|last| last.ts);
+
+    let is_begun_by_agent = task.parent.is_some()
+        || match variant {
+            Variant::Cline => view.first().is_some_and(|first| wrappers::is_task_summary(&first.text)),
+            _ => view.iter().any(|row| row.text.starts_with(r#"{"tool":"finishTask""#)),
+        };
+    let mut reader = Reader {
         session,
         task,
         variant,
         history: &history,
-        metadata: &metadata,
         messages_read: 0,
         has_read_ahead: false,
-        origin: if is_subtask || is_carried_on { Origin::Agent } else { Origin::Person },
+        origin: if is_begun_by_agent { Origin::Agent } else { Origin::Person },
         prompt: None,
         calls: OpenCalls::default(),
         model: Model::default(),
         compactions: Compactions::new(&view),
+        metadata: &metadata,
         versions: metadata.versions(),
         delegations: Vec::new(),
         has_usage: false,
     };
-    reading.read_opening(opening);
-    requests.iter().for_each(|request| reading.read_request(request));
-    reading.read_messages(history.len(), None);
-    reading.finish_compactions(view.last());
-    item.iter().for_each(|item| reading.read_listed_totals(item));
-    reading.delegations
+    reader.read_opening(opening);
+    for request in &requests {
+        reader.read_request(request);
+    }
+    reader.read_messages(history.len(), None);
+    if let Some(last) = view.last() {
+        reader.read_deleted_range(last);
+    }
+    reader.finish_summary();
+    // The list's totals repeat the view's, so they count only when that is lost.
+    if !reader.has_usage {
+        reader.read_listed_totals(&item);
+    }
+    reader.delegations
 }
 
-fn keep_other_files(task: &Task, metadata: &Metadata, item: Option<&Item>, session: &mut SessionBuilder<'_>) {
-    session.keep_members("task_metadata", &metadata.rest);
-    item.iter().for_each(|item| session.keep_members("history_item", &item.rest));
-    if let Some(replacements) = task.replacements.as_ref().and_then(|path| session.document::<RawJson>(path))
-    {
+fn report_other_files(task: &Task, session: &mut SessionBuilder<'_>) {
+    if let Some(replacements) = task.replacements.as_ref().and_then(|path| session.document(path)) {
         session.keep_member("context_history", &replacements);
     }
-    if let Some(path) = task.missing_file() {
+    if task.view.is_none() || task.history.is_none() {
+        let path = task.path().with_file_name(if task.view.is_none() { VIEW } else { HISTORY });
         let message = "one of the task's two files is absent, so it was read from the other";
         session.add_finding(Finding::new(FindingCode::MissingFile, message).in_file(&path));
     }
     for path in &task.skipped {
-        session.add_finding(
-            Finding::new(FindingCode::SkippedFile, "it is no part of the history").in_file(path),
-        );
+        let finding = Finding::new(FindingCode::SkippedFile, "it is no part of the history");
+        session.add_finding(finding.in_file(path));
     }
 }
 
-impl Reading<'_, '_> {
+impl Reader<'_, '_> {
     fn read_request(&mut self, request: &Request<'_>) {
-        let (started, unread) = (request.started, self.messages_read);
-        // A merged message waits for the prompt that resumed the task, unless a reply comes between.
-        self.has_read_ahead |= request.is_merged && request.was_answered();
-        if !request.is_merged || self.has_read_ahead {
-            self.read_messages(request.sent, started.ts);
-        }
-        let answer = request.answer.and_then(|place| self.history.get(place));
+        let started = request.started;
+        self.read_sent(request);
+        let answer = request.answer.and_then(|index| self.history.get(index));
         let reply = match answer {
             Some(answer) => Reply::of_message(answer, self.variant, self.session.keeps_content()),
             None => Reply::of_view(request.following),
         };
-        if self.messages_read == unread && !self.has_read_ahead && request.was_answered() {
-            self.read_rendering(started);
-        }
-        self.has_read_ahead &= request.is_merged;
-        self.messages_read = self.messages_read.max(request.answer.map_or(0, |place| place + 1));
-        self.choose_model(
-            started.model.as_ref().or(answer.and_then(|answer| answer.model_info.as_ref())),
-            started.ts,
-        );
+        let model = started.model.as_ref().or(answer.and_then(|answer| answer.model_info.as_ref()));
+        self.choose_model(model, started.ts);
         self.read_compactions(request, reply.summary.is_some());
+        // Retries share one request, so their errors are reported before the call that they led to.
+        for row in request.preamble() {
+            self.read_row(row, false);
+        }
 
-        let unknown = Bill::default();
-        let bill = request.bill.as_ref().unwrap_or(&unknown);
-        let gave_up = request.following.iter().any(|shown| shown.kind() == "api_req_failed");
-        let is_call = bill.is_billed() || !reply.is_empty() || !(gave_up || bill.cancel_reason.is_some());
-        self.read_preamble(request);
         self.enter_view(started);
-        if request.bill.is_none() {
+        if request.is_damaged {
             self.session.note(FindingCode::MalformedRecord, "the usage of a request is not valid JSON");
             self.session.keep_record(&started.raw);
         }
-        let key = self.key_of(started);
-        let is_aborted = bill.cancel_reason.as_deref() == Some("user_cancelled")
+        let (key, info) = (self.key_of(started), &request.info);
+        let is_cancelled = info.cancel_reason.is_some();
+        let is_aborted = info.cancel_reason.as_deref() == Some("user_cancelled")
             || reply.broken_off == Some(StopReason::Aborted);
+        let gave_up = request.following.iter().any(|row| row.kind() == "api_req_failed");
+        let is_call = info.is_billed() || !reply.is_empty() || !(gave_up || is_cancelled);
         if is_call {
-            let cancelled = bill
-                .cancel_reason
-                .as_ref()
-                .map(|_| if is_aborted { StopReason::Aborted } else { StopReason::Error });
             let call = self.report_call(key, reply, answer, started.ts);
-            self.charge(call, bill, started.ts);
-            self.session.edit(call).stop_reason(cancelled).native(&started.rest);
+            self.report_usage(call, info, started.ts);
+            let reason = if is_aborted { StopReason::Aborted } else { StopReason::Error };
+            self.session.edit(call).stop_reason(is_cancelled.then_some(reason)).native(&started.rest);
             // After a resume, the next request says nothing about when the tools ended.
-
-            self.calls.ended_at = request.next.and_then(|next| next.ts).filter(|_| !request.was_left());
+            if !request.was_left() {
+                self.calls.ended_at = request.next.and_then(|next| next.ts);
+            }
         }
-        if is_aborted || (bill.cancel_reason.is_some() && (is_call || !gave_up)) {
+        if is_aborted || (is_cancelled && (is_call || !gave_up)) {
             self.enter_view(started);
             self.session
                 .event(if is_aborted { Event::INTERRUPT } else { Event::API_ERROR })
                 .key(key)
                 .at(answer.and_then(|answer| answer.ts).or(started.ts))
-                .content(bill.streaming_failed_message.clone().map(Block::text))
-                .member("cancelReason", &RawJson::of(&bill.cancel_reason));
+                .content(info.streaming_failed_message.clone().map(Block::text))
+                .member("cancelReason", &RawJson::of(&info.cancel_reason));
         }
         self.read_following(request);
+    }
+
+    /// Reads the messages that a request sent, and passes over its answer.
+    fn read_sent(&mut self, request: &Request<'_>) {
+        let unread = self.messages_read;
+        // A merged message waits for the prompt that resumed the task, unless a reply comes between.
+        self.has_read_ahead |= request.is_merged && request.was_answered();
+        if !request.is_merged || self.has_read_ahead {
+            self.read_messages(request.sent, request.started.ts);
+        }
+        if self.messages_read == unread && !self.has_read_ahead && request.was_answered() {
+            self.read_rendering(request.started);
+        }
+        self.has_read_ahead &= request.is_merged;
+        self.messages_read = self.messages_read.max(request.answer.map_or(0, |index| index + 1));
     }
 
     /// Reports a model call and its tool calls.
@@ -195,73 +207,63 @@ impl Reading<'_, '_> {
         answer: Option<&Record<Message>>,
         at: Option<Timestamp>,
     ) -> SpanRef<Llm> {
-        answer.iter().for_each(|answer| self.enter_history(answer));
+        if let Some(answer) = answer {
+            self.enter_history(answer);
+        }
         self.finish_summary();
-        let before = self.session.mark();
-        let mut call = self
-            .session
-            .llm()
-            .key(key)
-            .started_at(at)
+        let (before, answered_at) = (self.session.mark(), answer.and_then(|answer| answer.ts));
+        let call = self.session.llm().key(key).started_at(at).ended_at(answered_at);
+        let call = call
             .purpose(if reply.summary.is_some() { Purpose::Compaction } else { Purpose::Conversation })
             .stop_reason(reply.stop_reason())
             .content(reply.content)
-            .native(&reply.native);
-        if let Some(answer) = answer {
-            call = call.ended_at(answer.ts).response_id(answer.id.as_deref()).native(&answer.rest);
-        }
-        let call = call.handle();
+            .native(&reply.native)
+            .handle();
 
-        (self.calls, self.prompt) = (OpenCalls::default(), None);
+        self.calls = OpenCalls::default();
+        self.prompt = None;
         for asked in reply.calls {
-            let category = tools::category(&asked.tool, self.variant);
-            let span = asked.acts().then(|| {
-                let tool = self.session.tool_call(call, &asked.tool, category, asked.id.clone());
-                tool.input(asked.input.as_ref()).command(asked.command).native(&asked.native).handle()
+            let span = tools::acts(&asked.tool).then(|| {
+                let tool = self.session.tool_named(call, &asked.tool, asked.id.clone(), asked.input.as_ref());
+                tool.native(&asked.native).handle()
             });
-            if let Some(span) = span.filter(|_| asked.tool == "new_task") {
-                self.delegations.push(Delegation {
-                    at: at.or(answer.and_then(|answer| answer.ts)),
-                    span,
-                    mode: asked.mode,
-                });
+            if let (Some(span), "new_task") = (span, asked.tool.as_str()) {
+                let mode =
+                    asked.input.and_then(|input| tools::argument(&input, "mode")).map(|it| it.to_string());
+                self.delegations.push(Delegation { at: at.or(answered_at), span, mode });
             }
-            self.calls.push(asked.tool, asked.id, category, span);
+            self.calls.push(asked.tool, asked.id, span);
         }
         if let Some(answer) = answer {
-            self.compactions.place(answer, before..self.session.mark());
+            self.session.edit(call).response_id(answer.id.as_deref()).native(&answer.rest);
+            self.compactions.add_answer(answer, before..self.session.mark());
         }
         if let Some(summary) = reply.summary {
-            self.compactions.propose(
-                key,
-                summary,
-                answer.and_then(|answer| answer.ts).or(at),
-                self.calls.has("summarize_task"),
-            );
+            self.compactions.propose(key, summary, answered_at.or(at), self.calls.has("summarize_task"));
         }
         call
     }
 
-    /// Gives a call the current model, and what `bill` says.
-    pub(super) fn charge(&mut self, call: SpanRef<Llm>, bill: &Bill, at: Option<Timestamp>) {
-        self.has_usage |= bill.is_billed();
+    /// Gives a call the current model, and what `info` says.
+    pub(super) fn report_usage(&mut self, call: SpanRef<Llm>, info: &RequestInfo, at: Option<Timestamp>) {
+        self.has_usage |= info.is_billed();
         let earlier = &self.versions[..self.versions.partition_point(|&(since, _)| Some(since) <= at)];
-        let usage = bill.usage(self.variant, &self.model, earlier.last().map(|&(_, version)| version), at);
-        self.session.note_unknown_usage(Some(usage), &bill.rest);
-        let call = self
+        let usage = info.usage(self.variant, &self.model, earlier.last().map(|&(_, version)| version), at);
+        self.session.note_unknown_usage(Some(usage), &info.rest);
+        let mut call = self
             .session
             .edit(call)
             .model(self.model.model_id.as_deref())
             .provider(self.model.provider_id.as_deref())
             .usage(usage)
-            .recorded_cost(bill.cost.filter(|cost| bill.is_billed() || cost.as_dollars() > 0.0))
-            .native(&bill.rest);
-        let protocol = bill.api_protocol.as_ref().map(RawJson::of);
-        let members = [("mode", self.model.mode.as_ref()), ("apiProtocol", protocol.as_ref())];
-        members
-            .into_iter()
-            .filter_map(|(name, value)| Some((name, value?)))
-            .fold(call, |call, (name, value)| call.member(name, value));
+            .recorded_cost(info.cost.filter(|cost| info.is_billed() || cost.as_dollars() > 0.0))
+            .native(&info.rest);
+        if let Some(mode) = &self.model.mode {
+            call = call.member("mode", mode);
+        }
+        if let Some(protocol) = &info.api_protocol {
+            call.member("apiProtocol", &RawJson::of(protocol));
+        }
     }
 
     pub(super) fn choose_model(&mut self, stated: Option<&Model>, at: Option<Timestamp>) {
@@ -270,35 +272,28 @@ impl Reading<'_, '_> {
         }
     }
 
-    /// The list's totals repeat the view's, so they count only when that is lost.
     fn read_listed_totals(&mut self, item: &Item) {
-        if self.has_usage {
-            return;
-        }
-        let totals = RawJson::of(&item.rest).parse::<Bill>().filter(Bill::is_billed);
-        let Some(mut totals) = totals else { return };
+        let Some(mut totals) = RawJson::of(&item.rest).parse().filter(RequestInfo::is_billed) else { return };
         totals.rest = Default::default();
         self.session.set_source(self.task.path(), 0);
-        self.session.note(
-            FindingCode::Inferred,
-            "no request has usage, so the totals are those of the list of tasks",
-        );
-        let at = item.rest.get("ts").and_then(RawJson::parse);
+        let message = "no request has usage, so the totals are those of the list of tasks";
+        self.session.note(FindingCode::Inferred, message);
+        let at = item.rest.parse("ts");
         self.choose_model(None, at);
         let call = self.session.llm().key(self.task.identity.with("totals")).at(at).aggregate().handle();
-        self.charge(call, &totals, at);
+        self.report_usage(call, &totals, at);
     }
 
-    /// A record of the view goes by its time. Two tasks can share one, and be linked by an equal id.
-    pub(super) fn key_of(&self, shown: &Record<Shown>) -> Key {
-        shown.ts.map_or_else(
-            || self.task.identity.with("untimed").with(shown.number),
-            |at| self.task.identity.with(at),
-        )
+    /// A row goes by its time. Two tasks can share one, and be linked by an equal id.
+    pub(super) fn key_of(&self, row: &Record<Row>) -> Key {
+        match row.ts {
+            Some(at) => self.task.identity.with(at),
+            None => self.task.identity.with("untimed").with(row.number),
+        }
     }
 
-    pub(super) fn enter_view(&mut self, shown: &Record<Shown>) {
-        self.session.set_source(self.task.view.as_deref().unwrap_or(Path::new("")), shown.number);
+    pub(super) fn enter_view(&mut self, row: &Record<Row>) {
+        self.session.set_source(self.task.view.as_deref().unwrap_or(Path::new("")), row.number);
     }
 
     pub(super) fn enter_history(&mut self, message: &Record<Message>) {

@@ -5,7 +5,7 @@ use sessum_core::dialect::anthropic;
 use sessum_core::json::{Members, RawJson, Record};
 use sessum_core::model::{Block, StopReason};
 
-use super::file::{Message, Shown};
+use super::file::{Message, Row};
 use super::tools;
 use super::variant::Variant;
 use super::xml::{self, Piece};
@@ -25,21 +25,46 @@ pub(super) struct Reply {
     pub(super) native: Members,
 }
 
-#[derive(Default)]
 pub(super) struct Call {
     pub(super) tool: String,
     pub(super) id: Option<String>,
     pub(super) input: Option<RawJson>,
-    pub(super) command: Option<Text>,
-    /// The mode that Roo Code starts a sub-task in.
-    pub(super) mode: Option<String>,
     pub(super) native: Members,
 }
 
 impl Call {
-    /// Whether it is a tool call in the model's sense.
-    pub(super) fn acts(&self) -> bool {
-        tools::spoken_parameter(&self.tool).is_none() && !tools::summarises(&self.tool)
+    fn new(tool: &str, input: Option<RawJson>) -> Self {
+        Self { tool: tool.to_owned(), id: None, input, native: Members::default() }
+    }
+
+    /// The call that a row shows, with those of its arguments that it shows.
+    fn of_row(row: &Row) -> Option<Self> {
+        let with = |tool, name: &str, value: &Text| {
+            Self::new(tool, Some(Members::from_iter([(name, value.to_json())]).into()))
+        };
+        let spoken = |tool, name| with(tool, name, &row.member(name).unwrap_or_else(|| row.text.clone()));
+        let without = |mark| Text::from(row.text.as_str().strip_suffix(mark).unwrap_or(&row.text.as_str()));
+        Some(match row.kind() {
+            "completion_result" if row.say.is_some() => {
+                with("attempt_completion", "result", &without("HAS_CHANGES"))
+            }
+            "followup" => spoken("ask_followup_question", "question"),
+            kind @ ("plan_mode_respond" | "plan_mode_response" | "act_mode_respond") => {
+                spoken(kind, "response")
+            }
+            "condense" => with("condense", "context", &row.text),
+            "command" => with("execute_command", "command", &without("REQ_APP")),
+            "browser_action_launch" => with("browser_action", "url", &row.text),
+            kind @ ("browser_action" | "use_subagents") => Self::new(kind, row.text.parse()),
+            "use_mcp_server" => {
+                Self::new(row.member::<String>("type").as_deref().unwrap_or("use_mcp_tool"), row.text.parse())
+            }
+            "tool" => {
+                let label = row.member::<String>("tool").filter(|label| label != "finishTask")?;
+                Self::new(tools::named_by(&label), row.text.parse())
+            }
+            _ => return None,
+        })
     }
 }
 
@@ -48,22 +73,17 @@ impl Reply {
         let mut reply = Self::default();
         // Beside native calls, a tool's tag is prose.
         let syntax = message.parts().iter().all(|part| part.kind != "tool_use").then_some(variant);
-        message.plain().into_iter().for_each(|text| reply.add_text(text, syntax, keeps_content));
+        if let Some(text) = message.plain() {
+            reply.add_text(text, syntax, keeps_content);
+        }
         for part in message.parts() {
             let is_repeat = |name: &Text, value: &RawJson| *name == "call_id" || value.as_str() == "[]";
-            let native = part.rest.iter().filter(|(name, value)| !is_repeat(name, value));
-            let native = native.map(|(name, value)| (name.clone(), value.clone()));
+            let native = part.rest.clone().into_iter().filter(|(name, value)| !is_repeat(name, value));
             match (part.kind.as_str(), &part.text) {
                 ("tool_use", _) => {
-                    let (tool, id) =
-                        (part.name.clone().unwrap_or_default(), part.id.clone().filter(|id| !id.is_empty()));
-                    reply.add_call(Call {
-                        tool,
-                        id,
-                        input: part.input.clone(),
-                        native: native.collect(),
-                        ..Call::default()
-                    });
+                    let tool = part.name.clone().unwrap_or_default();
+                    let id = part.id.clone().filter(|id| !id.is_empty());
+                    reply.add_call(Call { tool, id, input: part.input.clone(), native: native.collect() });
                     continue;
                 }
                 ("text", Some(text)) => reply.add_text(text, syntax, keeps_content),
@@ -75,61 +95,24 @@ impl Reply {
         reply
     }
 
-    /// `records` follow one request.
-    pub(super) fn of_view(records: &[Record<Shown>]) -> Self {
+    /// `rows` follow one request.
+    pub(super) fn of_view(rows: &[Record<Row>]) -> Self {
         let mut reply = Self::default();
-        for (place, shown) in records.iter().enumerate() {
-            let is_finished = |next: &Record<Shown>| next.kind() == shown.kind() && !next.partial;
-            if shown.partial && records.get(place + 1).is_some_and(is_finished) {
-                continue;
-            }
-            let with =
-                |name: &str, value: &Text| Some(RawJson::from(Members::from_iter([(name, value.to_json())])));
-            let spoken = |name: &str| with(name, &shown.member(name).unwrap_or_else(|| shown.text.clone()));
-            let (tool, input) = match shown.kind() {
-                "text" => {
-                    reply.add_prose(&shown.text);
-                    continue;
-                }
-                "reasoning" => {
-                    let text =
-                        shown.reasoning.as_ref().filter(|_| shown.text.is_empty()).unwrap_or(&shown.text);
+        for (index, row) in rows.iter().enumerate() {
+            let is_finished = |next: &Record<Row>| next.kind() == row.kind() && !next.partial;
+            match (row.kind(), &row.reasoning) {
+                _ if row.partial && rows.get(index + 1).is_some_and(is_finished) => {}
+                ("text", _) => reply.add_prose(&row.text),
+                ("reasoning", Some(text)) if row.text.is_empty() => {
                     reply.content.push(Block::thinking(text.clone(), None));
-                    continue;
                 }
-                "completion_result" if shown.say.is_some() => {
-                    let text = shown.text.as_str();
-                    (
-                        "attempt_completion".into(),
-                        with("result", &text.strip_suffix("HAS_CHANGES").unwrap_or(&text).into()),
-                    )
-                }
-                "followup" => ("ask_followup_question".into(), spoken("question")),
-                kind @ ("plan_mode_respond" | "plan_mode_response" | "act_mode_respond") => {
-                    (kind.into(), spoken("response"))
-                }
-                "condense" => ("condense".into(), with("context", &shown.text)),
-                "command" => {
-                    let text = shown.text.as_str();
-                    (
-                        "execute_command".into(),
-                        with("command", &text.strip_suffix("REQ_APP").unwrap_or(&text).into()),
-                    )
-                }
-                "browser_action_launch" => ("browser_action".into(), with("url", &shown.text)),
-                kind @ ("browser_action" | "use_subagents") => (kind.into(), shown.text.parse()),
-                "use_mcp_server" => {
-                    (shown.member("type").unwrap_or_else(|| "use_mcp_tool".into()), shown.text.parse())
-                }
-                "tool" => match shown.member::<String>("tool") {
-                    Some(label) if label != "finishTask" => {
-                        (tools::named_by(&label).into(), shown.text.parse())
+                ("reasoning", _) => reply.content.push(Block::thinking(row.text.clone(), None)),
+                _ => {
+                    if let Some(call) = Call::of_row(row) {
+                        reply.add_call(call);
                     }
-                    _ => continue,
-                },
-                _ => continue,
-            };
-            reply.add_call(Call { tool, input, ..Call::default() });
+                }
+            }
         }
         reply
     }
@@ -143,15 +126,13 @@ impl Reply {
     pub(super) fn stop_reason(&self) -> Option<StopReason> {
         let waits =
             |call: &Call| tools::spoken_parameter(&call.tool).is_some() && call.tool != "act_mode_respond";
-        let by_calls = || {
-            let acts = self.calls.iter().any(Call::acts);
-            acts.then_some(StopReason::ToolUse).or(self
-                .calls
-                .iter()
-                .any(waits)
-                .then_some(StopReason::EndTurn))
-        };
-        self.broken_off.or_else(by_calls)
+        if self.broken_off.is_some() {
+            self.broken_off
+        } else if self.calls.iter().any(|call| tools::acts(&call.tool)) {
+            Some(StopReason::ToolUse)
+        } else {
+            self.calls.iter().any(waits).then_some(StopReason::EndTurn)
+        }
     }
 
     fn add_text(&mut self, text: &Text, syntax: Option<Variant>, keeps_content: bool) {
@@ -164,11 +145,7 @@ impl Reply {
                     parameters.retain(|(name, _)| keeps_content || matches!(*name, "command" | "mode"));
                     let input: Members =
                         parameters.iter().map(|&(name, value)| (name, RawJson::of(value))).collect();
-                    self.add_call(Call {
-                        tool: tool.to_owned(),
-                        input: Some(input.into()),
-                        ..Call::default()
-                    });
+                    self.add_call(Call::new(tool, Some(input.into())));
                 }
             }
         }
@@ -191,27 +168,26 @@ impl Reply {
 
     fn add_prose(&mut self, text: &Text) {
         let text = text.trim();
-        self.content.extend((!text.is_empty()).then(|| Block::text(text)));
+        if !text.is_empty() {
+            self.content.push(Block::text(text));
+        }
     }
 
     fn add_call(&mut self, mut call: Call) {
-        let is_wanted = !call.acts() || matches!(call.tool.as_str(), "execute_command" | "new_task");
-        let input = call.input.as_ref().filter(|_| is_wanted).and_then(RawJson::parse::<Members>);
-        let mut input = input.unwrap_or_default();
-        let mut take = |name: &str| {
-            input.remove(name).map(|value| value.parse::<Text>().unwrap_or_else(|| value.as_str().into()))
-        };
-        if let Some(parameter) = tools::spoken_parameter(&call.tool) {
-            self.add_prose(&take(parameter).unwrap_or_default());
-        } else if tools::summarises(&call.tool) {
-            self.summary =
-                Some(["context", "message", "content"].into_iter().find_map(take).unwrap_or_default());
-        } else {
-            (call.command, call.mode) = (take("command"), take("mode").map(|mode| mode.to_string()));
-            return self.calls.push(call);
+        if !tools::acts(&call.tool) {
+            let mut input: Members = call.input.as_ref().and_then(RawJson::parse).unwrap_or_default();
+            let mut take = |name: &str| input.remove(name).as_ref().map(tools::as_text);
+            if let Some(parameter) = tools::spoken_parameter(&call.tool) {
+                self.add_prose(&take(parameter).unwrap_or_default());
+            } else {
+                let summary = ["context", "message", "content"].into_iter().find_map(take);
+                self.summary = Some(summary.unwrap_or_default());
+            }
+            if !input.is_empty() {
+                self.native.push(call.tool.as_str(), input.into());
+            }
+            self.native.extend(std::mem::take(&mut call.native));
         }
-        self.native.extend((!input.is_empty()).then(|| (call.tool.as_str(), input.into())));
-        self.native.extend(std::mem::take(&mut call.native));
         self.calls.push(call);
     }
 }

@@ -12,26 +12,27 @@ use sessum_core::json::{RawJson, Record, Records};
 use sessum_core::model::{Block, Purpose, Span, SpanKind, Timestamp};
 use sessum_core::request::{self, GapCode, Rebuild, Sent, Thread, ToolCall};
 
-use super::align::{self, Request};
-use super::file::{Message, Shown};
+use super::align;
+use super::file::{Message, Row};
 use super::task::{HISTORY, OLD_VIEW, REPLACEMENTS, VIEW};
 use super::variant::Variant;
 
 /// What Cline sends for a native call that has no `tool_result`, as on most providers all have none.
 const MISSING_RESULT: &str = "result missing";
 
-/// `context_history.json`: for a message's place, the kind of edit and, for a block's place, its versions.
+/// `context_history.json`: for a message's index, the kind of edit and, for a block's index, its versions.
 type Edits = Vec<(u64, (IgnoredAny, Vec<(usize, Vec<Vec<RawJson>>)>))>;
 
-struct Task {
+/// A task's history, and its state at each request.
+struct Stored {
     history: Records<Message>,
     is_cline: bool,
     /// By the record number of the answer in the history, or else of the request in the view.
     by_answer: HashMap<u64, Moment>,
     by_request: HashMap<u64, Moment>,
-    /// The texts that a block was given and when, by the places of its message and itself.
+    /// The texts that a block was given and when, by the indices of its message and itself.
     replacements: HashMap<(u64, usize), Vec<(Timestamp, Text)>>,
-    /// Roo Code's compactions in the order that they happened, by the place of each one's marker.
+    /// Roo Code's compactions in the order that they happened, by the index of each one's marker.
     markers: Vec<usize>,
 }
 
@@ -55,47 +56,53 @@ struct Moment {
 pub(super) fn rebuild<'a>(thread: &Thread<'a>) -> Option<Rebuild<'a>> {
     let first = Path::new(&*thread.spans().iter().find_map(|span| span.source.as_ref())?.file);
     let is_cline = thread.session().harness_variant.as_deref() == Some(Variant::Cline.name());
-    let task = Task::load(thread.files(), first, is_cline)?;
+    let task = Stored::load(thread.files(), first, is_cline)?;
     Some(Box::new(move |call| task.sent_to(call)))
 }
 
-impl Task {
+impl Stored {
     fn load(files: &Files, beside: &Path, is_cline: bool) -> Option<Self> {
         fn load<T: DeserializeOwned>(files: &Files, beside: &Path, name: &str) -> Option<T> {
             files.document(&files.find(&beside.with_file_name(name))?).value
         }
         let history: Records<Message> = load(files, beside, HISTORY)?;
-        let view: Records<Shown> =
+        let view: Records<Row> =
             load(files, beside, VIEW).or_else(|| load(files, beside, OLD_VIEW)).unwrap_or_default();
         let replacements = replacements(load(files, beside, REPLACEMENTS).unwrap_or_default());
-        let (_, mut requests) = align::split(&view);
-        align::pair(&mut requests, &history);
+        let (_, requests) = align::requests(&view, &history);
 
         // A marker is put before the messages that are kept, so only the view tells when it was.
         let marked = || history.iter().enumerate().filter(|(_, message)| message.is_marker());
         let by_id: HashMap<_, _> =
-            marked().filter_map(|(place, marker)| Some((marker.compaction_id()?, place))).collect();
+            marked().filter_map(|(index, marker)| Some((marker.compaction_id()?, index))).collect();
         let mut unnamed =
-            marked().filter(|(_, marker)| marker.compaction_id().is_none()).map(|(place, _)| place);
-        let mut marker_of = |shown: &Record<Shown>| match shown.compaction_id() {
+            marked().filter(|(_, marker)| marker.compaction_id().is_none()).map(|(index, _)| index);
+        let mut marker_of = |row: &Record<Row>| match row.compaction_id() {
             Some(id) => by_id.get(&id).copied(),
-            None => shown.condensed.as_ref().and_then(|_| unnamed.next()),
+            None => row.condensed.as_ref().and_then(|_| unnamed.next()),
         };
         let (mut by_answer, mut by_request, mut markers) = (HashMap::new(), HashMap::new(), Vec::new());
         for request in &requests {
             let (before, after) = request.following.split_at(request.preamble().len());
             markers.extend(before.iter().filter_map(&mut marker_of));
-            let moment = Moment { markers: markers.len(), ..Moment::of(request, is_cline) };
+            let last_deleted =
+                |is_summary| request.ranged(is_summary).filter_map(|row| row.last_deleted()).max();
+            let moment = Moment {
+                sent: request.sent,
+                at: request.started.ts,
+                deleted_before_summary: last_deleted(true),
+                deleted_before_reply: last_deleted(false),
+                markers: markers.len(),
+                is_merged: request.is_merged,
+                is_uncertain: is_cline && request.started.history_index.is_none(),
+            };
             by_request.insert(request.started.number, moment);
             by_answer.extend(request.answer.map(|answer| (history[answer].number, moment)));
             markers.extend(after.iter().filter_map(&mut marker_of));
         }
         for (sent, answer) in history.iter().enumerate().filter(|(_, message)| message.is_answer()) {
-            by_answer.entry(answer.number).or_insert(Moment {
-                sent,
-                is_uncertain: true,
-                ..Moment::default()
-            });
+            let unrequested = Moment { sent, is_uncertain: true, ..Moment::default() };
+            by_answer.entry(answer.number).or_insert(unrequested);
         }
         Some(Self { history, is_cline, by_answer, by_request, replacements, markers })
     }
@@ -136,10 +143,11 @@ impl Task {
         let is_thinking = |block: &Block| matches!(block, Block::Thinking(_));
         match call.provider.as_deref() {
             Some("anthropic" | "gemini") => {}
-            Some("openai") => sent
-                .messages
-                .iter_mut()
-                .for_each(|message| message.content.retain(|block| !is_thinking(block))),
+            Some("openai") => {
+                for message in &mut sent.messages {
+                    message.content.retain(|block| !is_thinking(block));
+                }
+            }
             _ if sent.messages.iter().flat_map(|message| &message.content).any(is_thinking) => {
                 sent.gap(GapCode::Reasoning, "whether earlier reasoning is sent depends on the provider");
             }
@@ -155,23 +163,21 @@ impl Task {
         markers: &[usize],
         sent: &mut Sent,
     ) -> Vec<&'m Record<Message>> {
-        let summary = markers.iter().copied().rfind(|&place| self.history[place].is_summary);
+        let summary = markers.iter().copied().rfind(|&index| self.history[index].is_summary);
         let ids: HashSet<_> =
-            markers.iter().filter_map(|&place| self.history[place].compaction_id()).collect();
+            markers.iter().filter_map(|&index| self.history[index].compaction_id()).collect();
         let markers: HashSet<_> = markers.iter().collect();
         // While the summary was the assistant's, the first message stayed before it.
         let keeps_first =
-            summary.is_some_and(|place| self.history[place].role.as_deref() == Some("assistant"));
+            summary.is_some_and(|index| self.history[index].role.as_deref() == Some("assistant"));
         if keeps_first {
-            sent.gap(
-                GapCode::Compaction,
-                "some releases sent a fixed request to go on in the place of the first message",
-            );
+            let message = "some releases sent a fixed request to go on in the place of the first message";
+            sent.gap(GapCode::Compaction, message);
         }
-        let is_visible = |&(place, message): &(usize, &Record<Message>)| {
-            let hidden_by = message.rest.get("truncationParent").and_then(RawJson::parse::<String>);
-            (Some(place) >= summary || (place == 0 && keeps_first))
-                && (!message.is_marker() || markers.contains(&place))
+        let is_visible = |&(index, message): &(usize, &Record<Message>)| {
+            let hidden_by = message.rest.parse::<String>("truncationParent");
+            (Some(index) >= summary || (index == 0 && keeps_first))
+                && (!message.is_marker() || markers.contains(&index))
                 && !hidden_by.is_some_and(|id| ids.contains(&id))
         };
         stored.iter().enumerate().filter(is_visible).map(|(_, message)| message).collect()
@@ -187,20 +193,15 @@ impl Task {
     ) -> Vec<ToolCall> {
         let mut content: Vec<_> = message.plain().cloned().map(Block::text).into_iter().collect();
         let (mut calls, mut results) = (Vec::new(), HashMap::new());
-        for (place, part) in message.parts().iter().enumerate() {
+        for (index, part) in message.parts().iter().enumerate() {
             // A replacement bears the time of the request before the first that it is for.
-            let versions = self.replacements.get(&(message.number - 1, place)).into_iter().flatten();
-            let replaced = versions
-                .rev()
-                .find(|(since, _)| Some(*since) < at)
-                .map(|(_, text)| Block::text(text.clone()));
+            let versions = self.replacements.get(&(message.number - 1, index)).into_iter().flatten();
+            let latest = versions.rev().find(|(since, _)| Some(*since) < at);
+            let replaced = latest.map(|(_, text)| Block::text(text.clone()));
             match part.kind.as_str() {
                 "tool_use" => {
-                    calls.push(ToolCall::new(
-                        part.id.clone(),
-                        part.name.clone().unwrap_or_default(),
-                        part.input.as_ref().map(Into::into),
-                    ));
+                    let name = part.name.clone().unwrap_or_default();
+                    calls.push(ToolCall::new(part.id.clone(), name, part.input.as_ref().map(Into::into)));
                 }
                 "tool_result" => {
                     let mut blocks: Vec<_> = anthropic::blocks(part.content.as_ref()).collect();
@@ -218,17 +219,19 @@ impl Task {
             Some(_) => {
                 // Results come first and in the order of their calls, and one whose call was cut away is dropped.
                 for ToolCall { call_id, name, .. } in asked {
-                    let result = results
-                        .remove(&call_id)
-                        .or_else(|| self.is_cline.then(|| (vec![Block::text(MISSING_RESULT)], false)));
-                    match result {
-                        Some((blocks, is_error)) => {
-                            sent.messages.push(request::Message::tool(call_id, Some(name), blocks, is_error))
+                    let (blocks, is_error) = match results.remove(&call_id) {
+                        Some(result) => result,
+                        None if self.is_cline => (vec![Block::text(MISSING_RESULT)], false),
+                        None => {
+                            sent.gap(GapCode::ToolResult, "a tool call has no result in the history");
+                            continue;
                         }
-                        None => sent.gap(GapCode::ToolResult, "a tool call has no result in the history"),
-                    }
+                    };
+                    sent.messages.push(request::Message::tool(call_id, Some(name), blocks, is_error));
                 }
-                sent.messages.extend((!content.is_empty()).then(|| request::Message::user(content)));
+                if !content.is_empty() {
+                    sent.messages.push(request::Message::user(content));
+                }
             }
             None => {
                 sent.gap(GapCode::Reasoning, "encrypted reasoning is left out");
@@ -239,31 +242,16 @@ impl Task {
     }
 }
 
-impl Moment {
-    fn of(request: &Request<'_>, is_cline: bool) -> Self {
-        let last_deleted =
-            |is_summary| request.ranged(is_summary).filter_map(|shown| shown.last_deleted()).max();
-        Self {
-            sent: request.sent,
-            at: request.started.ts,
-            deleted_before_summary: last_deleted(true),
-            deleted_before_reply: last_deleted(false),
-            markers: 0,
-            is_merged: request.is_merged,
-            is_uncertain: is_cline && request.started.history_index.is_none(),
-        }
-    }
-}
-
 fn replacements(edits: Edits) -> HashMap<(u64, usize), Vec<(Timestamp, Text)>> {
     // A version is `[time, "text", [text], metadata]`.
     let version = |parts: &Vec<RawJson>| {
         Some((parts.first()?.parse()?, parts.get(2)?.parse::<Vec<Text>>()?.into_iter().next()?))
     };
-    let blocks = edits
-        .into_iter()
-        .flat_map(|(message, (_, blocks))| blocks.into_iter().map(move |block| (message, block)));
-    blocks
-        .map(|(message, (block, versions))| ((message, block), versions.iter().filter_map(version).collect()))
-        .collect()
+    let mut replacements = HashMap::new();
+    for (message, (_, blocks)) in edits {
+        for (block, versions) in blocks {
+            replacements.insert((message, block), versions.iter().filter_map(version).collect());
+        }
+    }
+    replacements
 }

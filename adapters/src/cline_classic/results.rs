@@ -2,7 +2,7 @@
 
 use sessum_core::Text;
 use sessum_core::dialect::anthropic::{self, Part};
-use sessum_core::json::{Members, Record};
+use sessum_core::json::Record;
 use sessum_core::model::{Block, Category, Outcome};
 
 use super::file::Message;
@@ -90,7 +90,9 @@ pub(super) enum Form<'m> {
 
 pub(super) fn of_message(message: &Message) -> Vec<Segment<'_>> {
     let mut segments = Vec::new();
-    message.plain().into_iter().for_each(|text| push_text(&mut segments, text));
+    if let Some(text) = message.plain() {
+        push_text(&mut segments, text);
+    }
     for part in message.parts() {
         match (part.kind.as_str(), &part.text, segments.last_mut()) {
             ("text", Some(text), _) => push_text(&mut segments, text),
@@ -125,8 +127,10 @@ pub(super) fn of_rendering<'t>(
 }
 
 fn push_text(segments: &mut Vec<Segment<'_>>, text: &Text) {
-    let awaits_body = |last: &&mut Segment<'_>| matches!(last.form, Form::Headed) && last.blocks.is_empty();
-    if let Some(last) = segments.last_mut().filter(awaits_body).filter(|_| !wrappers::is_environment(text)) {
+    if let Some(last @ Segment { form: Form::Headed, .. }) = segments.last_mut()
+        && last.blocks.is_empty()
+        && !wrappers::is_environment(text)
+    {
         return last.blocks.push(Block::text(text.clone()));
     }
     let (form, tool, body) = if let Some((tool, body)) = split_header(text) {
@@ -141,10 +145,10 @@ fn push_text(segments: &mut Vec<Segment<'_>>, text: &Text) {
 
 fn native(part: &Record<Part>) -> Segment<'_> {
     let mut blocks: Vec<_> = anthropic::blocks(part.content.as_ref()).collect();
-    let tool = blocks.first().and_then(Block::as_text).and_then(split_header).map(|(tool, body)| {
+    let (tool, body) = blocks.first().and_then(Block::as_text).and_then(split_header).unzip();
+    if let Some(body) = body {
         blocks.splice(..1, body.map(Block::text));
-        tool
-    });
+    }
     Segment { form: Form::Native(part), tool, blocks }
 }
 
@@ -185,10 +189,6 @@ impl Segment<'_> {
         self.blocks.iter().find_map(Block::as_text)
     }
 
-    pub(super) fn native_members(&self) -> Option<&Members> {
-        if let Form::Native(part) = self.form { Some(&part.rest) } else { None }
-    }
-
     /// Little carries a mark, so this goes by how the text begins.
     pub(super) fn outcome(&self, category: Category) -> Outcome {
         let text = self.first_text().map(without_approval).unwrap_or_default();
@@ -227,8 +227,12 @@ impl Segment<'_> {
 }
 
 fn without_approval(result: &Text) -> Text {
-    let end = result.starts_with(APPROVED).then(|| result.as_str().find('\n')).flatten();
-    end.map_or_else(|| result.clone(), |end| result.slice(end..))
+    if result.starts_with(APPROVED)
+        && let Some(end) = result.as_str().find('\n')
+    {
+        return result.slice(end..);
+    }
+    result.clone()
 }
 
 /// What Roo Code's tags say of the first file that it read, after the path.
@@ -243,8 +247,8 @@ fn state_of_file(head: &str) -> &str {
 /// By what Roo Code says before a command's output.
 fn has_command_failed(head: &str) -> bool {
     let status = head.split_once("\nOutput").map_or(head, |(status, _)| status);
-    let code = status.split_once("Exit code: ").filter(|_| status.starts_with("Command executed in"));
-    code.is_some_and(|(_, code)| code.starts_with(|first: char| matches!(first, '1'..='9' | '-')))
+    let code = status.split_once("Exit code: ").map_or("", |(_, code)| code);
+    (status.starts_with("Command executed in") && code.starts_with(|first| matches!(first, '1'..='9' | '-')))
         || status.contains("Command execution was not successful")
         || status.contains("Process terminated by signal")
         || (status.starts_with("Working directory '") && status.ends_with("' does not exist."))

@@ -3,24 +3,24 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use sessum_core::discovery::{FileHead, Folder};
+use sessum_core::discovery::{Candidate, FileHead, Folder};
 use sessum_core::files::{Entry, Files};
 use sessum_core::json::Records;
 use sessum_core::model::Timestamp;
 use sessum_core::{Key, Text};
 
-use super::file::{Message, Shown};
-use super::handovers::{self, Handover};
+use super::file::{Message, Row};
 use super::index::{self, Item};
+use super::subtasks::{self, Handover};
 use super::wrappers;
 
 pub(super) const VIEW: &str = "ui_messages.json";
 pub(super) const OLD_VIEW: &str = "claude_messages.json";
 pub(super) const HISTORY: &str = "api_conversation_history.json";
-const METADATA: &str = "task_metadata.json";
 pub(super) const REPLACEMENTS: &str = "context_history.json";
-const ITEM: &str = "history_item.json";
-const FOCUS_CHAIN: &str = "focus_chain_taskid_";
+
+/// 3 September 2025, when Roo Code 3.26.5 began to store `parentTaskId`, and four weeks for people to update.
+const PARENTS_STORED_FROM: i64 = 1_759_276_800_000;
 
 const UUID_LENGTH: usize = 36;
 const MILLISECOND_DIGITS: usize = 13;
@@ -55,7 +55,7 @@ struct Opening {
     key: Key,
     /// The first prompt, as far as the view and the history spell it alike.
     first_words: Key,
-    /// All of it, as [`handovers::words`] gives it.
+    /// All of it, as [`subtasks::words`] gives it.
     words: Key,
 }
 
@@ -66,19 +66,27 @@ impl Task {
         if view.is_none() && history.is_none() {
             return None;
         }
-        let item = file(ITEM);
-        let own_item = item.as_ref().and_then(|path| folder.files().document::<Item>(path).value);
-        let focus_chain = folder.entries().iter().find_map(|entry| entry.name().strip_prefix(FOCUS_CHAIN));
-        let named = own_item.as_ref().map(|item| item.id.as_str()).or_else(|| id_in(folder.name()));
+        let (files, item) = (folder.files(), file("history_item.json"));
+        let mut entry = item.as_ref().and_then(|path| files.document::<Item>(path).value);
+        let in_focus_chain =
+            || id_in(folder.entries().iter().find_map(|it| it.name().strip_prefix("focus_chain_taskid_"))?);
+        let id = entry.as_ref().map(|item| item.id.as_str()).or(id_in(folder.name())).or_else(in_focus_chain);
         let mut task = Self {
-            metadata: file(METADATA),
+            metadata: file("task_metadata.json"),
             replacements: file(REPLACEMENTS),
             item,
-            ..Self::new(folder.files(), named.or_else(|| id_in(focus_chain?)), folder.name(), view, history)
+            ..Self::new(files, id, folder.name(), view, history)
         };
-        let entry =
-            own_item.or_else(|| task.has_uuid().then(|| index::listed(folder.files(), &task).item)?);
-        task.handovers = handovers::of(&task, entry.is_some(), folder.files());
+        if task.has_uuid() {
+            entry = entry.or_else(|| index::listed(&task, files));
+            // Handovers take reading the whole view, and so are left out where the sub-tasks would name the task.
+            let is_recent = task.started_at.is_some_and(|at| at.as_millis() >= PARENTS_STORED_FROM);
+            if let Some(view) = &task.view
+                && !(entry.is_some() && is_recent)
+            {
+                task.handovers = subtasks::handovers(view, files);
+            }
+        }
         task.parent = entry.and_then(|entry| entry.parent_task_id);
 
         // Files that were copied out of their task can lie among anything.
@@ -97,22 +105,22 @@ impl Task {
 
     /// One of the two files, under another name.
     pub(super) fn in_file(head: &FileHead<'_>) -> Option<Self> {
-        let (files, path) = (head.files(), head.path());
-        let (view, history) = if head.contains("\"say\"") && head.contains("\"ts\"") {
-            let opens =
-                |view: Records<Shown>| view.first().map(|first| first.may_open() && first.ts.is_some());
-            files.peek(path, opens)?.then_some((Some(path.to_owned()), None))?
-        } else if head.contains("\"role\"")
-            && (head.contains("\"<task>\\n") || head.contains("\"<user_message>\\n"))
-        {
-            let opens = |history: Records<Message>| {
-                history.first().map(|first| wrappers::environment(first).is_some())
-            };
-            files.peek(path, opens)?.then_some((None, Some(path.to_owned())))?
-        } else {
+        // Under its own name it is found with its folder, even among another harness's sessions.
+        if matches!(head.name(), VIEW | OLD_VIEW | HISTORY) {
             return None;
-        };
-        Some(Self::new(files, id_in(head.name()), head.name(), view, history))
+        }
+        let (files, path) = (head.files(), head.path());
+        let task = |view, history| Self::new(files, id_in(head.name()), head.name(), view, history);
+        if head.contains("\"say\"") && head.contains("\"ts\"") {
+            let opens = |view: Records<Row>| view.first().map(|first| first.may_open() && first.ts.is_some());
+            return files.peek(path, opens)?.then(|| task(Some(path.to_owned()), None));
+        }
+        if head.contains("\"role\"") && (head.contains("\"<task>\\n") || head.contains("\"<user_message>\\n"))
+        {
+            let opens = |history: Records<Message>| Some(history.first()?.environment().is_some());
+            return files.peek(path, opens)?.then(|| task(None, Some(path.to_owned())));
+        }
+        None
     }
 
     fn new(
@@ -126,10 +134,10 @@ impl Task {
         let opening = opening.or_else(|| files.peek(history.as_ref()?, Opening::of_history));
         let opened_at = opening.and_then(|opening| opening.at);
         let named_at = id.and_then(|id| Timestamp::from_millis(id.parse().ok()?));
-        let id = id
-            .map(str::to_owned)
-            .or(opened_at.map(|at| at.as_millis().to_string()))
-            .unwrap_or_else(|| name.to_owned());
+        let id = match (id, opened_at) {
+            (None, Some(at)) => at.as_millis().to_string(),
+            _ => id.unwrap_or(name).to_owned(),
+        };
         Self {
             identity: opening.map_or_else(|| Key::new(&id), |opening| opening.key),
             id,
@@ -145,6 +153,11 @@ impl Task {
             skipped: Vec::new(),
             opening,
         }
+    }
+
+    /// It lasts until the tasks are [joined](subtasks::sessions) into sessions.
+    pub(super) fn into_candidate(self) -> Candidate {
+        Candidate::new(&self.id, self.identity, self.path()).with_files(self.files().skip(1)).with_data(self)
     }
 
     /// The main file first.
@@ -170,26 +183,20 @@ impl Task {
     pub(super) fn has_uuid(&self) -> bool {
         is_uuid(&self.id)
     }
-
-    /// Which of the two files is absent.
-    pub(super) fn missing_file(&self) -> Option<PathBuf> {
-        let name = if self.view.is_none() { VIEW } else { self.history.is_none().then_some(HISTORY)? };
-        Some(self.path().with_file_name(name))
-    }
 }
 
 impl Opening {
-    fn of_view(view: Records<Shown>) -> Option<Self> {
-        // If the first record is damaged, the history has to say how the task began.
+    fn new(is_from_view: bool, at: Option<Timestamp>, key: Key, prompt: &Text) -> Self {
+        // The history has `'a.py' (see below…)` where `@/a.py` was typed.
+        let first_words = Key::new(prompt.head(256).split(['@', '\'']).next().unwrap_or_default().trim());
+        Self { is_from_view, at, key, first_words, words: subtasks::words(prompt) }
+    }
+
+    fn of_view(view: Records<Row>) -> Option<Self> {
+        // If the first row is damaged, the history has to say how the task began.
         let first = view.first().filter(|first| first.number == 1)?;
         let key = first.ts.map_or(Key::new("untimed"), Key::new).with(&first.text);
-        Some(Self {
-            is_from_view: true,
-            at: first.ts,
-            key,
-            first_words: first_words(&first.text),
-            words: handovers::words(&first.text),
-        })
+        Some(Self::new(true, first.ts, key, &first.text))
     }
 
     /// The first message has no time before 3.67, but its environment details name one.
@@ -199,14 +206,7 @@ impl Opening {
         let details = first.texts().find(|text| wrappers::is_environment(text));
         let key = Key::new(first.texts().next().cloned().unwrap_or_default())
             .with(details.cloned().unwrap_or_default());
-        let key = first.ts.map_or(key, |at| key.with(at));
-        Some(Self {
-            is_from_view: false,
-            at: first.ts,
-            key,
-            first_words: first_words(&prompt),
-            words: handovers::words(&prompt),
-        })
+        Some(Self::new(false, first.ts, first.ts.map_or(key, |at| key.with(at)), &prompt))
     }
 }
 
@@ -223,17 +223,13 @@ pub(super) fn identify_partial_copies(tasks: &mut [Task]) {
     }
 }
 
-/// The history has `'a.py' (see below…)` where `@/a.py` was typed.
-fn first_words(prompt: &Text) -> Key {
-    Key::new(prompt.head(256).split(['@', '\'']).next().unwrap_or_default().trim())
-}
-
 /// The task id that a name begins with, as that of a copied folder does.
 fn id_in(name: &str) -> Option<&str> {
     let digits = name.bytes().take_while(u8::is_ascii_digit).count();
-    name.get(..UUID_LENGTH)
-        .filter(|id| is_uuid(id))
-        .or(name.get(..digits).filter(|_| digits == MILLISECOND_DIGITS))
+    match name.get(..UUID_LENGTH) {
+        Some(id) if is_uuid(id) => Some(id),
+        _ => (digits == MILLISECOND_DIGITS).then(|| &name[..digits]),
+    }
 }
 
 fn is_uuid(id: &str) -> bool {

@@ -1,8 +1,41 @@
 //! The tools of Cline and its forks.
 
+use sessum_core::Text;
+use sessum_core::builder::Conventions;
+use sessum_core::json::{Members, RawJson};
 use sessum_core::model::Category;
 
 use super::variant::Variant;
+
+pub(super) const CLINE: Conventions = Conventions::new()
+    .tools(&[
+        ("execute_command", Category::Shell),
+        ("read_file|read_command_output", Category::Read),
+        (
+            "write_to_file|replace_in_file|apply_patch|apply_diff|insert_content|append_to_file",
+            Category::Edit,
+        ),
+        (
+            "search_and_replace|search_replace|edit|edit_file|fast_edit_file|delete_file|new_rule",
+            Category::Edit,
+        ),
+        (
+            "search_files|codebase_search|list_files|list_files_top_level|list_files_recursive",
+            Category::Search,
+        ),
+        ("list_code_definition_names|view_source_code_definitions_top_level", Category::Search),
+        ("browser_action|inspect_site|web_fetch|web_search", Category::Web),
+        ("use_subagents", Category::Agent),
+        ("focus_chain|update_todo_list", Category::Plan),
+        // An MCP tool that is called natively is named after its server.
+        ("use_mcp_tool|access_mcp_resource|*0mcp0*|mcp_*|mcp--*", Category::Mcp),
+    ])
+    .only_listed_tools()
+    .command_by(|input| argument(input, "command"));
+
+/// Their `new_task` starts a sub-task. Cline's only proposes that the person start afresh.
+pub(super) const FORKS: Conventions =
+    CLINE.other_tools(|tool| if tool == "new_task" { Category::Agent } else { Category::Other });
 
 const COMMON_TOOLS: &[&str] = &[
     "read_file",
@@ -168,30 +201,18 @@ pub(super) fn summarises(tool: &str) -> bool {
     matches!(tool, "summarize_task" | "condense")
 }
 
-pub(super) fn category(tool: &str, variant: Variant) -> Category {
-    match tool {
-        "execute_command" => Category::Shell,
-        "read_file" | "read_command_output" => Category::Read,
-        "write_to_file" | "replace_in_file" | "apply_patch" | "apply_diff" | "insert_content"
-        | "append_to_file" | "search_and_replace" | "search_replace" | "edit" | "edit_file"
-        | "fast_edit_file" | "delete_file" | "new_rule" => Category::Edit,
-        "search_files"
-        | "list_files"
-        | "list_files_top_level"
-        | "list_files_recursive"
-        | "list_code_definition_names"
-        | "view_source_code_definitions_top_level"
-        | "codebase_search" => Category::Search,
-        "browser_action" | "inspect_site" | "web_fetch" | "web_search" => Category::Web,
-        "use_subagents" => Category::Agent,
-        // Cline's only proposes that the person start afresh.
-        "new_task" if variant != Variant::Cline => Category::Agent,
-        "focus_chain" | "update_todo_list" => Category::Plan,
-        "use_mcp_tool" | "access_mcp_resource" => Category::Mcp,
-        // An MCP tool that is called natively is named after its server.
-        _ if tool.contains("0mcp0") || tool.starts_with("mcp_") || tool.starts_with("mcp--") => Category::Mcp,
-        _ => Category::Other,
-    }
+/// Whether a call of the tool is a tool call in the model's sense.
+pub(super) fn acts(tool: &str) -> bool {
+    spoken_parameter(tool).is_none() && !summarises(tool)
+}
+
+pub(super) fn argument(input: &RawJson, name: &str) -> Option<Text> {
+    input.parse::<Members>()?.get(name).map(as_text)
+}
+
+/// A model can give a value of another type where a string is due.
+pub(super) fn as_text(value: &RawJson) -> Text {
+    value.parse().unwrap_or_else(|| value.as_str().into())
 }
 
 /// The tool behind a name that the view or a result's header uses.

@@ -2,9 +2,9 @@
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use sessum_core::Text;
 use sessum_core::json::{Members, RawJson};
 use sessum_core::model::{Timestamp, Usage, Usd};
+use sessum_core::{Name, Text};
 
 use super::file::Model;
 use super::variant::Variant;
@@ -16,10 +16,10 @@ const TAIL_BYTES: usize = 256;
 /// No name or number among those members is this long.
 const LONG_STRING: usize = 64;
 
-/// The JSON in the text of `api_req_started` and of the other records with usage.
+/// The JSON in the text of `api_req_started` and of the other rows with usage.
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Bill {
+pub(super) struct RequestInfo {
     /// The user message again.
     #[serde(rename = "request")]
     _request: Option<IgnoredAny>,
@@ -29,8 +29,8 @@ pub(super) struct Bill {
     cache_reads: Option<u64>,
     #[serde(alias = "totalCost")]
     pub(super) cost: Option<Usd>,
-    pub(super) api_protocol: Option<String>,
-    pub(super) cancel_reason: Option<String>,
+    pub(super) api_protocol: Option<Name>,
+    pub(super) cancel_reason: Option<Name>,
     pub(super) streaming_failed_message: Option<Text>,
     #[serde(default, rename = "*")]
     pub(super) rest: Members,
@@ -52,7 +52,7 @@ struct Tokens {
     rest: Members,
 }
 
-impl Bill {
+impl RequestInfo {
     pub(super) fn parse(text: &Text) -> Option<Self> {
         Self::parse_tail(text).or_else(|| text.parse())
     }
@@ -68,8 +68,11 @@ impl Bill {
             .match_indices('"')
             .map(|(at, _)| at)
             .find(|&at| backslashes(at) % 2 == 0 && backslashes(at) < at)?;
-        let members = tail[end + 1..].strip_prefix(',').filter(|_| end >= LONG_STRING)?;
-        Text::from(format!("{{{members}")).parse::<Self>().filter(|bill| bill.tokens_in.is_some())
+        if end < LONG_STRING {
+            return None;
+        }
+        let members = tail[end + 1..].strip_prefix(',')?;
+        Text::from(format!("{{{members}")).parse::<Self>().filter(|info| info.tokens_in.is_some())
     }
 
     /// From `metrics`, which has the cache's reads and writes as one count.
@@ -86,10 +89,7 @@ impl Bill {
     }
 
     pub(super) fn is_billed(&self) -> bool {
-        [self.tokens_in, self.tokens_out, self.cache_reads, self.cache_writes]
-            .into_iter()
-            .flatten()
-            .any(|count| count > 0)
+        [self.tokens_in, self.tokens_out, self.cache_reads, self.cache_writes].iter().any(|&it| it > Some(0))
     }
 
     /// `version` is Cline's at the time of the request.
@@ -122,20 +122,20 @@ mod tests {
     fn the_tail_gives_what_the_whole_does() {
         for filler in ["a\\", "\"", "\",\"tokensIn\":9,", "é\n"] {
             for (request, error) in (0..40).flat_map(|length| [(length * 7, 0), (300, length * 7)]) {
-                let bill = json!({
+                let info = json!({
                     "request": filler.repeat(request), "apiProtocol": "openai", "tokensIn": 5, "cost": 0.5,
                     "streamingFailedMessage": filler.repeat(error), "inferenceProvider": "x",
                 });
-                let text: Text = RawJson::of(&bill.to_string()).parse().unwrap();
-                let read = Bill::parse(&text).unwrap();
+                let text: Text = RawJson::of(&info.to_string()).parse().unwrap();
+                let read = RequestInfo::parse(&text).unwrap();
                 assert_eq!(
                     (read.tokens_in, read.api_protocol.as_deref()),
                     (Some(5), Some("openai")),
-                    "{bill}"
+                    "{info}"
                 );
             }
         }
         let usual = json!({"request": "a \"line\"\n".repeat(99), "tokensIn": 5});
-        assert!(Bill::parse_tail(&usual.to_string().into()).is_some());
+        assert!(RequestInfo::parse_tail(&usual.to_string().into()).is_some());
     }
 }

@@ -2,8 +2,6 @@
 
 use sessum_core::Text;
 
-use super::file::Message;
-
 const WORDS: [&str; 4] = ["task", "feedback", "answer", "user_message"];
 
 /// How blocks begin that never hold typed words, though they may quote the tags of those.
@@ -35,6 +33,9 @@ const INTRODUCTIONS: &[&str] = &[
     "You seem to be having trouble",
 ];
 
+/// Headings that Cline asks the model for, in the summary that a fresh task starts from.
+const SUMMARY_HEADINGS: [&str; 3] = ["Current Work", "Key Technical Concepts", "Pending Tasks"];
+
 /// A block with a person's words in it.
 pub(super) struct Typed {
     pub(super) before: Text,
@@ -49,8 +50,8 @@ pub(super) fn typed(block: &Text) -> Option<Typed> {
     }
     let block = block.decoded();
     let text = block.as_str();
-    let from = text.starts_with("<explicit_instructions").then(|| text.find("</explicit_instructions>"));
-    let from = from.unwrap_or(Some(0))?;
+    let has_instructions = text.starts_with("<explicit_instructions");
+    let from = if has_instructions { text.find("</explicit_instructions>")? } else { 0 };
     let opens_line = |&at: &usize| at == 0 || text[..at].ends_with(['\n', '>']) || text[..at].ends_with(": ");
     let (start, tag) =
         text[from..].match_indices('<').map(|(at, _)| from + at).filter(opens_line).find_map(|at| {
@@ -77,9 +78,11 @@ pub(super) fn is_environment(block: &Text) -> bool {
     block.starts_with("<environment_details>")
 }
 
-/// A message's latest `<environment_details>`.
-pub(super) fn environment(message: &Message) -> Option<&Text> {
-    message.texts().rfind(|text| is_environment(text))
+/// Whether the first prompt of a Cline task is what the model wrote for `new_task` in another.
+pub(super) fn is_task_summary(prompt: &Text) -> bool {
+    let prompt = prompt.as_str();
+    let mut headings = prompt.lines().map(|line| line.trim_start_matches(|c: char| !c.is_alphabetic()));
+    SUMMARY_HEADINGS.iter().all(|heading| headings.any(|line| line.starts_with(heading)))
 }
 
 /// The working directory, which the first message's environment details name.

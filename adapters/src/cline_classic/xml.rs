@@ -46,9 +46,7 @@ fn parameters<'t>(
         let (rest, closing) = (&text[at..], format!("</{name}>"));
         let mut length = find(rest, &closing);
         // A file may itself hold the closing tag, so its content runs to the last one in the call.
-        if let Some(first) =
-            length.filter(|_| name == "content" && matches!(tool, "write_to_file" | "new_rule"))
-        {
+        if let (Some(first), "content", "write_to_file" | "new_rule") = (length, name, tool) {
             let call_end = find(&rest[first..], &format!("</{tool}>")).map_or(rest.len(), |end| first + end);
             length = rest[..call_end].rfind(&closing);
         }
@@ -59,7 +57,7 @@ fn parameters<'t>(
     (parameters, text.len())
 }
 
-/// The next `<name>` or `</name>` from `at`: what is between the brackets, and the place of the whole.
+/// The next `<name>` or `</name>` from `at`: what is between the brackets, and the range of the whole.
 fn next_tag(text: &str, at: usize) -> Option<(&str, Range<usize>)> {
     let bytes = text.as_bytes();
     memchr::memchr_iter(b'<', &bytes[at..]).map(|found| at + found).find_map(|start| {

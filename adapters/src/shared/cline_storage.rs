@@ -3,16 +3,16 @@
 
 use std::path::PathBuf;
 
-use sessum_core::discovery::{Environment, Folder, System};
+use sessum_core::discovery::{Environment, System};
 use sessum_core::files::CredentialStore;
 use sessum_core::{Harness, Key};
 
 inventory::submit!(CredentialStore::named("cline_mcp_settings.json"));
 
-/// `harness` with the data folders as its roots. Keys, tokens and the person's own files lie beside the histories.
-pub(crate) const fn in_data_folders(harness: Harness) -> Harness {
-    harness
-        .roots(&[
+/// The data folders and any further roots, for [`Harness::roots`].
+macro_rules! data_folders_and {
+    ($($root:literal),* $(,)?) => {
+        &[
             "$CLINE_DATA_DIR",
             "$CLINE_DIR/data",
             "~/.cline/data",
@@ -24,7 +24,16 @@ pub(crate) const fn in_data_folders(harness: Harness) -> Harness {
             "macos:/tmp/cline-sandbox",
             "windows:$SYSTEMROOT/temp/cline-sandbox",
             "windows:$WINDIR/temp/cline-sandbox",
-        ])
+            $($root),*
+        ]
+    };
+}
+pub(crate) use data_folders_and;
+
+/// `harness` with the data folders as its roots. Keys, tokens and the person's own files lie beside the histories.
+pub(crate) const fn in_data_folders(harness: Harness) -> Harness {
+    harness
+        .roots(data_folders_and![])
         .root_contents(&[
             &["sessions", "globalState.json"],
             &["sessions", "state/taskHistory.json"],
@@ -39,6 +48,8 @@ pub(crate) const fn in_data_folders(harness: Harness) -> Harness {
         .private(&[
             "secrets.json*",
             "globalState.json",
+            // Kilo Code's CLI keeps its keys here.
+            "config.json*",
             "settings",
             "state",
             "connectors",
@@ -62,40 +73,10 @@ pub(crate) fn data_folders(environment: &Environment) -> Vec<PathBuf> {
     ])
 }
 
-/// If `folder` is a Cline data folder, keeps the walk from all of it but the histories: keys, tokens and
-/// the person's own files lie beside them.
-pub(crate) fn protect_data_folder(folder: &mut Folder<'_>) {
-    if !is_data_folder(folder) {
-        return;
-    }
-    let moved_sessions = folder.environment().path("CLINE_SESSION_DATA_DIR");
-    folder.claim(|entry| {
-        // By prefix, so that a backup such as `sessions.old` is read too.
-        let holds_histories = ["sessions", "tasks"].iter().any(|name| entry.name().starts_with(name))
-            || moved_sessions.as_ref().is_some_and(|moved| moved.starts_with(entry.path()));
-        !(entry.is_folder() && holds_histories)
-    });
-}
-
 /// The link between a classic task and the SDK session that carries it on under the same id, and the key
 /// that the task holds for as long as it exists.
 pub(crate) fn classic_task_key(task_id: &str) -> Key {
     Key::new("cline-classic-task").with(task_id)
-}
-
-fn is_data_folder(folder: &Folder<'_>) -> bool {
-    let has_file = |parent: &str, name: &str| {
-        folder.folder(parent).is_some_and(|parent| folder.files().size(&parent.join(name)).is_some())
-    };
-    let has_histories = || folder.folder("sessions").is_some() || folder.folder("tasks").is_some();
-    let has_own_files = || {
-        folder.file("globalState.json").is_some()
-            || has_file("state", "taskHistory.json")
-            || has_file("settings", "cline_mcp_settings.json")
-            || has_file("settings", "providers.json")
-            || (folder.folder("sessions").is_some() && has_file("db", "sessions.db"))
-    };
-    folder.path().ends_with(".cline/data") || (has_histories() && has_own_files())
 }
 
 /// As Node's `os.tmpdir()`.
