@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::recount::Recount;
 use crate::model::{KeyDigest, Session, SessionId, SpanKind, Timestamp};
 
 /// What is known of a session before it is read.
@@ -22,6 +23,7 @@ pub struct Draft {
     pub claims: Vec<Claim>,
     /// The keys that the session holds without a span.
     pub held_keys: Vec<KeyDigest>,
+    pub(crate) recounts: Vec<Recount>,
 }
 
 /// A span that is a copy if an older session or thread has its key, or holds its original.
@@ -54,7 +56,7 @@ impl Draft {
             parents.push(parent);
             places.insert(span.id, place);
         }
-        Self { session, parents, claims, held_keys }
+        Self { session, parents, claims, held_keys, recounts: Vec::new() }
     }
 
     /// The draft of a session that has been settled before. What is a copy stays one, so that it cannot take its

@@ -82,6 +82,7 @@ impl SessionBuilder<'_> {
         self.complete_branches(&mut tree.spans);
         let mut draft = Draft {
             held_keys: std::mem::take(&mut self.held_keys),
+            recounts: self.recounts.drain(..).map(|recount| recount.with_ids(&ids)).collect(),
             session: self.into_session(name, tree.spans),
             parents: tree.parents,
             claims: claims.into_iter().map(|(_, claim)| claim).collect(),

@@ -17,6 +17,7 @@ mod lookup;
 mod native;
 mod pending;
 mod record_tree;
+mod recount;
 pub mod remark;
 mod restore;
 mod session;
@@ -85,6 +86,7 @@ pub struct SessionBuilder<'a> {
     pending: Pending,
     lookup: Lookup,
     totals: Vec<StatedTotal>,
+    recounts: Vec<recount::Recount<usize>>,
     keeper: Keeper,
     /// The entries of the results that no call waited for.
     early_results: Vec<usize>,
@@ -168,6 +170,7 @@ impl<'a> SessionBuilder<'a> {
             pending: Pending::default(),
             lookup: Lookup::default(),
             totals: Vec::new(),
+            recounts: Vec::new(),
             keeper: Keeper::default(),
             early_results: Vec::new(),
             tells_branches: false,

@@ -17,7 +17,7 @@ use crate::text::Text;
 pub struct Header {
     /// The title that the harness or the person gave it.
     pub title: Option<String>,
-    /// The working directory.
+    /// The working directory. A `file:` URL, as editors give, becomes its path.
     pub cwd: Option<String>,
     /// The version of the harness.
     pub harness_version: Option<String>,
@@ -159,7 +159,7 @@ impl SessionBuilder<'_> {
             self.keep_member("records", &records);
         }
         let header = self.header;
-        let cwd = known(header.cwd);
+        let cwd = known(header.cwd).map(path_of_url);
         let git = Git {
             branch: known(header.git_branch),
             remote: known(header.git_remote).map(without_credentials),
@@ -200,6 +200,17 @@ fn known(text: Option<String>) -> Option<String> {
 /// The path may be from any system.
 fn last_component(path: &str) -> Option<&str> {
     path.rsplit(['/', '\\']).find(|component| !component.is_empty())
+}
+
+fn path_of_url(folder: String) -> String {
+    let Some(path) = folder.strip_prefix("file://").filter(|path| path.starts_with('/')) else {
+        return folder;
+    };
+    let path = percent_encoding::percent_decode_str(path).decode_utf8_lossy();
+    match path.as_bytes() {
+        [b'/', b'a'..=b'z' | b'A'..=b'Z', b':', ..] => path[1..].to_owned(),
+        _ => path.into_owned(),
+    }
 }
 
 fn without_credentials(url: String) -> String {

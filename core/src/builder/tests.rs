@@ -253,3 +253,13 @@ fn a_bad_row_costs_only_itself() {
     change("update t set cost = 2 where id = 3");
     assert!(revision("10") == before[0] && revision("30") != before[1]);
 }
+
+#[test]
+fn a_working_directory_may_be_a_url() {
+    for (stated, path) in
+        [("file:///u/my%20garden", "/u/my garden"), ("file:///c%3A/x", "c:/x"), ("/a%20b", "/a%20b")]
+    {
+        let session = read("", |session, _| session.header().cwd = Some(stated.to_owned()));
+        assert_eq!(session.cwd.as_deref(), Some(path));
+    }
+}

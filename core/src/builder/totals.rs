@@ -2,6 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::recount::Recount;
 use super::{MAIN_THREAD, Position, SessionBuilder};
 use crate::key::{Key, KeyPart};
 use crate::model::{FindingCode, Llm, Purpose, Source, SpanKind, Timestamp, Usage, Usd};
@@ -85,8 +86,8 @@ impl StatedTotal {
         self
     }
 
-    /// A fork's total starts at zero, so it leaves out the calls that were copied: those that are marked as
-    /// inherited, and as many of the first as keep the rest from fitting in it.
+    /// A fork's total starts at zero, so it leaves out the calls that were copied: those that are inherited, and
+    /// where the source is gone, as many of the first as keep the rest from fitting in it.
     pub fn without_copies(&mut self) -> &mut Self {
         self.lacks_copies = true;
         self
@@ -101,10 +102,11 @@ impl StatedTotal {
         [self.covered_model(), self.part].into_iter().flatten().fold(Key::new("stated total"), Key::with)
     }
 
-    fn counted(&self, thread: &ThreadCalls) -> Sum {
-        let mut counted = Sum::default();
+    /// Also returns the entries of the thread's own calls in that sum.
+    fn counted(&self, thread: &ThreadCalls) -> (Sum, Vec<usize>) {
+        let (mut counted, mut entries) = (Sum::default(), Vec::new());
         if self.part.is_some() {
-            return counted;
+            return (counted, entries);
         }
         let model = self.covered_model();
         if self.has_subagents {
@@ -118,9 +120,10 @@ impl StatedTotal {
             }
             if !(self.lacks_copies && call.is_inherited) {
                 counted = more;
+                entries.push(call.entry);
             }
         }
-        counted
+        (counted, entries)
     }
 
     fn cost_beyond(&self, counted: &Sum) -> Option<Usd> {
@@ -152,6 +155,7 @@ impl Sum {
 
 #[derive(Clone, Copy)]
 struct Call {
+    entry: usize,
     sum: Sum,
     is_inherited: bool,
 }
@@ -168,11 +172,11 @@ struct ThreadCalls {
 }
 
 impl ThreadCalls {
-    fn add(&mut self, llm: &Llm, is_inherited: bool) {
+    fn add(&mut self, entry: usize, llm: &Llm, is_inherited: bool) {
         let usage = llm.usage.unwrap_or_default();
         let cost = llm.recorded_cost_usd.unwrap_or_default();
         let sum = Sum { usage, cost, lacks_costs: usage.total() > 0 && cost == Usd::ZERO };
-        let call = Call { sum, is_inherited };
+        let call = Call { entry, sum, is_inherited };
         self.own.entry(None).or_default().push(call);
         if let Some(model) = &llm.model {
             let key = Key::new(model);
@@ -223,11 +227,11 @@ impl SessionBuilder<'_> {
         }
         let mut totals = self.take_last_totals();
         let mut threads: Vec<_> = self.threads.iter().map(|_| ThreadCalls::default()).collect();
-        for entry in &self.entries {
+        for (index, entry) in self.entries.iter().enumerate() {
             let calls = &mut threads[entry.thread];
             calls.end = calls.end.max(entry.span.ended_at.or(entry.span.started_at));
             if let SpanKind::Llm(call) = &entry.span.kind {
-                calls.add(call, entry.span.inherited);
+                calls.add(index, call, entry.span.inherited);
             }
         }
         for (thread, parent) in self.threads_from_leaves() {
@@ -277,7 +281,7 @@ impl SessionBuilder<'_> {
     }
 
     fn add_remainder(&mut self, total: StatedTotal, calls: &mut ThreadCalls) {
-        let counted = total.counted(calls);
+        let (counted, entries) = total.counted(calls);
         let usage = total.usage.beyond(&counted.usage);
         let cost = total.cost_beyond(&counted);
         if usage.total() == 0 && cost.is_none() {
@@ -301,7 +305,17 @@ impl SessionBuilder<'_> {
         let span = span.model(total.model).provider(total.provider);
         let index = span.purpose(total.purpose.unwrap_or(Purpose::Other)).handle().index;
         if let SpanKind::Llm(call) = &self.entries[index].span.kind {
-            calls.add(call, total.is_inherited);
+            calls.add(index, call, total.is_inherited);
+        }
+        if total.lacks_copies {
+            self.recounts.push(Recount {
+                aggregate: index,
+                total: total.usage,
+                total_cost: total.cost,
+                counted: counted.usage,
+                counted_cost: counted.cost,
+                calls: entries,
+            });
         }
     }
 }

@@ -227,6 +227,11 @@ impl Candidate {
         &self.harness_session_id
     }
 
+    /// Its [age](Self::with_age).
+    pub fn age(&self) -> Option<Timestamp> {
+        self.age
+    }
+
     /// What was attached, if it is a `T`.
     pub fn data<T: Any>(&self) -> Option<&T> {
         self.data.as_ref()?.downcast_ref()

@@ -38,8 +38,13 @@ impl<'a> Joined<'a> {
             is_first_poorer: self.draft.session.content_level > draft.session.content_level,
             ..Terms::default()
         };
+        let recounts = std::mem::take(&mut self.draft.recounts);
         let merged = merge(self.draft, draft, &terms);
         self.draft = merged.draft;
+        // Otherwise merging has taken the added calls from the aggregates.
+        if merged.added == 0 {
+            self.draft.recounts = recounts;
+        }
         let message = match merged.added {
             0 => "another copy of this session, which adds no prompt or call".to_owned(),
             1 => "another copy of this session, which adds a prompt or call".to_owned(),

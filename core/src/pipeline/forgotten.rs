@@ -152,14 +152,14 @@ impl Eraser {
 
 /// A span without an owner goes too: it may be from the same person's files, read without saying whose they are.
 fn without(draft: Draft, people: &BTreeSet<KeyDigest>) -> Option<Draft> {
-    let Draft { mut session, parents, claims, held_keys } = draft;
+    let Draft { mut session, parents, claims, held_keys, recounts } = draft;
     let owner = |span: &Span| span.auth_subject.clone().or(session.auth_subject.clone());
     let mut owners: Vec<_> = session.spans.iter().map(owner).collect();
     for owner in &mut owners {
         owner.take_if(|name| people.contains(&Key::new(&*name).digest()));
     }
     if owners.iter().all(Option::is_some) {
-        return Some(Draft { session, parents, claims, held_keys });
+        return Some(Draft { session, parents, claims, held_keys, recounts });
     }
     // A turn or run stays for what is left in it.
     let mut holders: Vec<Option<usize>> = Vec::new();

@@ -55,6 +55,9 @@ impl Settler {
         inherit_agents(draft);
 
         let session = &mut draft.session;
+        for recount in &draft.recounts {
+            recount.apply(session);
+        }
         cover_own_spans(session);
         if let Some(parent) = &mut session.parent {
             // An export remembers a parent that is no longer among the histories.

@@ -337,3 +337,48 @@ fn a_prefix_chooses_one_session_and_only_its_older_relatives_are_read() {
     assert!(matches!(choose("x"), Err(crate::pipeline::Error::NoSuchSession(_))));
     assert!(matches!(choose("a"), Err(crate::pipeline::Error::AmbiguousSession { count: 2.., .. })));
 }
+
+/// A line has calls as `"KEY": TOKENS`, and the key `total` states a total that leaves copies out. A file's name is its age.
+struct Totals;
+
+impl Adapter for Totals {
+    fn scan_file(&self, file: &FileHead<'_>) -> Option<Candidate> {
+        let age = crate::model::Timestamp::from_millis(file.name().trim_end_matches(".jsonl").parse().ok()?);
+        let candidate = Candidate::new(file.name(), Key::new(file.name()), file.path());
+        Some(candidate.with_age(age).with_links([Key::new("family")]))
+    }
+
+    fn read(&self, candidate: &Candidate, session: &mut SessionBuilder<'_>) {
+        session.lines::<crate::json::Members>(candidate.path(), |session, line| {
+            for (key, tokens) in line.iter() {
+                let usage = crate::model::Usage::new(tokens.parse(), None, None, None);
+                if *key == "total" {
+                    session.stated_total(usage).without_copies();
+                } else {
+                    session.llm().key(Key::new(key)).usage(usage);
+                }
+            }
+        });
+    }
+}
+
+#[test]
+fn a_forks_total_is_not_reduced_by_copies_that_would_fit_in_it() {
+    let fork = "{\"a\":200,\"b\":230,\"total\":730}\n";
+    let source = "{\"a\":200,\"total\":200}\n";
+    let files = [
+        ("/h/1000000000000.jsonl", source),
+        ("/h/1000000000001.jsonl", fork),
+        ("/h/copy/1000000000001.jsonl", fork),
+    ];
+    for count in [2, 3] {
+        let reader = Reader::new().adapters([&Totals as &dyn Adapter]);
+        let (sessions, _) = reader
+            .files(Files::in_memory(files[..count].iter().copied()))
+            .discover(["/h"])
+            .unwrap()
+            .collect();
+        let tokens: Vec<_> = sessions.iter().map(|it| it.summary.usage.unwrap_or_default().total()).collect();
+        assert_eq!(tokens, [200, 730]);
+    }
+}
