@@ -54,6 +54,24 @@ fn a_harbor_run_counts_once_beside_the_agents_own_logs() {
         .write("job/trial/agent/trajectory.json", &trajectory);
     assert_eq!(calls(&sandbox, &["job"]), [("atif".to_owned(), 2)]);
     assert_eq!(calls(&sandbox, &["job/trial/agent/sessions"]), [("claude-code".to_owned(), 2)]);
+    assert_eq!(calls(&sandbox, &["job", "job/trial/agent/sessions"]).len(), 2);
+
+    sandbox.write("job/trial/agent/trajectory.json", trajectory.replace("metrics", "notes"));
+    assert!(calls(&sandbox, &["job"]).contains(&("claude-code".to_owned(), 2)));
+    sandbox.copy(TRANSCRIPTS, "code/agent/docs").write("code/agent/trajectory.json", &trajectory);
+    assert_eq!(calls(&sandbox, &["code"]).len(), 2);
+}
+
+#[test]
+fn a_session_that_is_copied_into_a_forks_folder_stays_one_and_stays_forgotten() {
+    let sandbox = Sandbox::new();
+    sandbox.copy(TRANSCRIPTS, "home/.claude");
+    assert_eq!(sandbox.run(&["convert", "-o", "a.db"]).code, 0);
+    sandbox.copy(TRANSCRIPTS, "home/.openclaude");
+    assert_eq!(calls(&sandbox, &[]), [("claude-code".to_owned(), 2)]);
+    assert_eq!(sandbox.run(&["forget", "a.db", "-s", "5b0c7e12"]).code, 0);
+    assert_eq!(sandbox.run(&["convert", "home/.openclaude", "-o", "a.db"]).stdout, "");
+    assert!(!sandbox.run(&["convert", "a.db"]).stdout.contains("glaze"));
 }
 
 #[test]

@@ -14,7 +14,7 @@ use sessum_core::model::{SessionId, Timestamp};
 
 use super::document::{Agent, Trajectory};
 
-/// The folders of a Harbor trial that hold a run: its trajectory, and the agent's own logs that this was made from.
+/// The folders of a Harbor trial that hold a run.
 const RUN_FOLDERS: [&str; 2] = ["agent", "user-agent"];
 
 /// The start of a document that may be a trajectory.
@@ -64,11 +64,25 @@ pub(super) fn scan_file(head: &FileHead<'_>) -> Option<Candidate> {
     let loaded = head.files().document::<Trajectory>(head.path());
     let trajectory = loaded.value.as_ref()?;
     let candidate = candidate(trajectory, head, None);
-    let folder = head.path().parent()?;
-    let is_of_run = head.name() == "trajectory.json" && RUN_FOLDERS.iter().any(|name| folder.ends_with(name));
     // The logs are read after all if the trajectory cannot stand for them.
-    let is_whole = loaded.findings().is_empty() && !trajectory.steps.is_empty();
-    Some(if is_of_run && is_whole { candidate.owning(folder) } else { candidate })
+    let has_usage =
+        trajectory.final_metrics.is_some() || trajectory.steps.iter().any(|it| it.metrics.is_some());
+    match folder_of_logs(head) {
+        Some(logs) if has_usage && loaded.findings().is_empty() => Some(candidate.owning(logs)),
+        _ => Some(candidate),
+    }
+}
+
+/// Where Harbor keeps the agent's own logs that the trajectory was made from. A folder that was copied out of its
+/// trial may hold anything, so there only the usual place counts.
+fn folder_of_logs(head: &FileHead<'_>) -> Option<PathBuf> {
+    let folder = head.path().parent()?;
+    if head.name() != "trajectory.json" || !RUN_FOLDERS.iter().any(|name| folder.ends_with(name)) {
+        return None;
+    }
+    let beside = head.files().list(folder.parent()?).unwrap_or_default();
+    let is_in_trial = beside.iter().any(|entry| ["trial.log", "verifier"].contains(&entry.name()));
+    Some(if is_in_trial { folder.to_owned() } else { folder.join("sessions") })
 }
 
 /// A file with one trajectory a line. Unless it is named so, it must have one on its first line, and a second.

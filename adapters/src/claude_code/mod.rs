@@ -49,7 +49,7 @@ static CLAUDE_CODE: Harness = Harness::new(
 ])
 .sessions(&["projects/**"])
 .private(&["settings*", "backups*", "ide*", "shell-snapshots*", "session-env*", "file-history*"])
-.names(&["*-*-*-*-*.jsonl", "*agent-*.jsonl", discovery::MODEL_CALLS, "subagents", "tool-results"])
+.names(&["*-*-*-*-*.jsonl", "*agent-*.jsonl", discovery::MODEL_CALLS, "subagents/", "tool-results/"])
 .signs(discovery::SIGNS);
 
 static OPENCLAUDE: Fork = Fork::of(

@@ -30,7 +30,7 @@ static GEMINI_CLI: Harness = Harness::new("gemini-cli", "Gemini CLI's chats, as 
     .sessions(&["tmp/**"])
     .open_folders()
     .private(&["extensions", "history", "antigravity-browser-profile"])
-    .names(&["chats", "session-*.json", "session-*.jsonl"])
+    .names(&["chats/", "session-*.json", "session-*.jsonl"])
     .signs(&["\"projectHash\""])
     .conventions(&CONVENTIONS);
 

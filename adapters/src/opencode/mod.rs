@@ -19,17 +19,19 @@ use self::family::{Stored, members};
 
 static OPENCODE: OpenCode = OpenCode {
     harness: Harness::new("opencode", "OpenCode's database, and the JSON tree of releases before 1.2")
-        .roots(&["<xdg-data>/opencode"])
+        .roots(&["<xdg-data>/opencode", "**/opencode"])
         .session_folders(&["$OPENCODE_DB"])
         .sessions(&["*.db", "storage/**"])
+        // A checkout may have that name too. Beside a store, `scan_folder` claims the rest.
+        .open_folders()
         .names(&[
             "*opencode*.db",
             "*opencode*.db.*",
             "*opencode*.sqlite*",
             "auth.json",
-            "storage",
-            "message",
-            "session_diff",
+            "storage/",
+            "message/",
+            "session_diff/",
             "ses_*.json",
         ])
         .signs(&["SQLite format 3"])
@@ -56,7 +58,16 @@ impl Adapter for OpenCode {
     }
 
     fn default_locations(&self, environment: &Environment) -> Vec<PathBuf> {
-        self.harness.locations(environment).into_iter().filter(|location| location.has_root()).collect()
+        let mut locations = self.harness.locations(environment);
+        // As it is stated, it may not be where it is.
+        let stated = environment.path(self.database_variable);
+        locations.retain(|location| stated.as_ref() != Some(location));
+        if let Some(named) = self.named_database(environment)
+            && !locations.iter().any(|folder| named.parent() == Some(folder))
+        {
+            locations.push(named);
+        }
+        locations
     }
 
     fn scan_folder(&self, folder: &mut Folder<'_>) {
@@ -77,8 +88,8 @@ impl Adapter for OpenCode {
             folder.found(candidate);
         }
 
-        // The declaration guards the root. A copy of it has tokens, logs, work trees and git stores too, but a
-        // store that was copied out alone can lie beside anything.
+        // Tokens, logs, work trees and git stores lie beside the histories. A store that was copied out alone can
+        // lie beside anything.
         let has_login = folder.file("auth.json").is_some();
         if has_store || (has_own_name && has_login) {
             let is_data_folder = has_own_name || (has_login && folder.folder("log").is_some());
@@ -151,7 +162,7 @@ mod tests {
         let variables = [("XDG_DATA_HOME", "/xdg"), ("OPENCODE_DB", "/disk/work.db")];
         assert_eq!(
             locations(System::Linux, &variables),
-            ["/disk/work.db", "/xdg/opencode"].map(PathBuf::from)
+            ["/xdg/opencode", "/disk/work.db"].map(PathBuf::from)
         );
     }
 }

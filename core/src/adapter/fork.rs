@@ -9,8 +9,8 @@ use crate::files::Files;
 use crate::key::Key;
 use crate::request::{Rebuild, Thread};
 
-/// The adapter of a harness that writes another's format. Its sessions have its own name, and a file is read only if
-/// that format's adapter takes it.
+/// The adapter of a harness that writes another's format. Its sessions have its own name but the ids that the
+/// format gives them, and a file is read only if that format's adapter takes it.
 ///
 /// ```
 /// use sessum_core::{AdapterRegistration, Fork, Harness};

@@ -114,9 +114,9 @@ impl Harness {
         Self { private, ..self }
     }
 
-    /// Patterns for the names of its files and folders outside a root. A file of such a name is offered whatever it
-    /// holds, so this is how a database or a text file is found. A folder that has such an entry is shown to
-    /// [`scan_folder`](crate::Adapter::scan_folder).
+    /// Patterns for the names of its files outside a root. Such a file is offered whatever it holds, so this is how a
+    /// database or a text file is found. A folder that has one is shown to [`scan_folder`](crate::Adapter::scan_folder),
+    /// as is one that has a folder whose exact name is given with a final `/`.
     #[must_use]
     pub const fn names(self, names: &'static [&'static str]) -> Self {
         Self { names, ..self }

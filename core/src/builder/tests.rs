@@ -103,6 +103,12 @@ fn a_fork_s_total_may_leave_out_its_copies() {
         session.stated_total(tokens(150)).without_copies();
     });
     assert_eq!(found, [50]);
+    let after_the_total = remainders(|session| {
+        session.llm().usage(tokens(300));
+        session.stated_total(tokens(300)).without_copies();
+        session.llm().usage(tokens(250));
+    });
+    assert!(after_the_total.is_empty());
 }
 
 #[test]

@@ -14,6 +14,8 @@ const ROUNDING_DOLLARS: f64 = 1e-4;
 #[derive(Debug, Default)]
 pub struct StatedTotal {
     thread: usize,
+    /// How many entries there were when it was stated.
+    entries_before: usize,
     source: Option<Source>,
     is_inherited: bool,
     copy_of: Option<Key>,
@@ -112,9 +114,15 @@ impl StatedTotal {
         if self.has_subagents {
             counted = thread.below.get(&model).copied().unwrap_or_default();
         }
-        for call in thread.own.get(&model).into_iter().flatten().rev() {
+        let mut calls = thread.own.get(&model).map_or(&[][..], Vec::as_slice);
+        // A call that came after a running total is not in it, and must not be taken to push out a copy.
+        let earlier = calls.partition_point(|call| call.entry < self.entries_before);
+        if self.lacks_copies && earlier > 0 {
+            calls = &calls[..earlier];
+        }
+        for call in calls.iter().rev() {
             let more = counted.plus(call.sum);
-            let fits = more.usage.input() <= self.usage.input() && more.usage.output <= self.usage.output;
+            let fits = more.usage.input() <= self.usage.input();
             if self.lacks_copies && !fits {
                 break;
             }
@@ -212,6 +220,7 @@ impl SessionBuilder<'_> {
         let index = self.totals.len();
         self.totals.push(StatedTotal {
             thread: self.position.thread,
+            entries_before: self.entries.len(),
             source,
             is_inherited: self.position.inherited,
             copy_of: self.position.copy_of,

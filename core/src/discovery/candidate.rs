@@ -119,7 +119,8 @@ impl Candidate {
         self
     }
 
-    /// Says that this session tells all that is in `folder`, so that other harnesses' files there are no sessions.
+    /// Says that this session tells all that is in `folder`, so that other harnesses' files there are no sessions,
+    /// unless the user names them.
     #[must_use]
     pub fn owning(mut self, folder: impl Into<PathBuf>) -> Self {
         self.relations_mut().owned_folder = Some(folder.into());
@@ -305,11 +306,12 @@ impl Candidate {
         Some(&self.exported.as_ref()?.provenance)
     }
 
-    pub(crate) fn assign(&mut self, adapter: usize, name: &Arc<str>) {
+    /// `format` is `name`, or for a fork that of its format, so that a file has one id in either's folder.
+    pub(crate) fn assign(&mut self, adapter: usize, name: &Arc<str>, format: &str) {
         self.adapter = Some(adapter);
         self.adapter_name = Some(name.clone());
         if !self.is_exported() {
-            self.id = SessionId(Key::new(&**name).with(self.identity).0);
+            self.id = SessionId(Key::new(format).with(self.identity).0);
         }
     }
 }

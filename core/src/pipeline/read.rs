@@ -61,6 +61,10 @@ impl Run {
             let is_erased = failures.is_empty();
             return if is_erased { Reading::Forgotten } else { Reading::Nothing(failures) };
         };
+        // Copies may lie in the folders of a format and of its fork, and the plan has gone by the first.
+        if unit.first().translates.is_none() && fullest.translates.is_none() {
+            unit.first().harness().clone_into(&mut draft.session.harness);
+        }
         if !fullest.is_exported() || unit.copies.len() > 1 {
             record_lineage(&mut draft, unit);
         }

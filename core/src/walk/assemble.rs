@@ -8,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Harvest, Walk, explain};
 use crate::discovery::Candidate;
 use crate::key::Key;
+use crate::model::{Finding, FindingCode};
 
 impl Walk<'_> {
     /// Leaves the candidates ordered by path, and weighed.
@@ -18,7 +19,7 @@ impl Walk<'_> {
         let mut seen = FxHashSet::default();
         found.retain(|it| seen.insert((it.id, it.place_in_file, Key::new(&*it.path().to_string_lossy()))));
         drop(seen);
-        self.keep_one_owner(&mut found);
+        self.keep_one_owner(&mut found, &mut harvest.findings);
 
         let mut by_adapter: Vec<Vec<Candidate>> = self.roster.adapters.iter().map(|_| Vec::new()).collect();
         for candidate in found {
@@ -44,7 +45,7 @@ impl Walk<'_> {
 
     /// Within a folder each file goes to one adapter, but a session may also have files in other folders. Those are
     /// then no other adapter's sessions. Of two that want each other's files, the earlier in `found` stays.
-    fn keep_one_owner(&self, found: &mut Vec<Candidate>) {
+    fn keep_one_owner(&self, found: &mut Vec<Candidate>, findings: &mut Vec<Finding>) {
         if found.iter().all(|candidate| candidate.adapter == found[0].adapter) {
             return;
         }
@@ -58,7 +59,10 @@ impl Walk<'_> {
             let path = found[index].path();
             let mut holder = holders.get(path);
             if holder.is_none() && !folders.is_empty() && !found[index].is_exported() {
-                holder = path.ancestors().find_map(|folder| folders.get(folder));
+                let is_named =
+                    |below: &&Path| self.roots.contains_key(*below) && !folders.contains_key(below);
+                let mut up_to_named = path.ancestors().take_while(|above| !is_named(above));
+                holder = up_to_named.find_map(|folder| folders.get(folder));
             }
             holder.copied().filter(|&holder| found[holder].adapter != found[index].adapter)
         };
@@ -68,8 +72,10 @@ impl Walk<'_> {
                 |&holder: &usize| stays.get(holder).copied().unwrap_or_else(|| holder_of(holder).is_none());
             let holder = holder_of(index).filter(is_firm);
             if let Some(holder) = holder {
-                let (name, path) = (found[holder].adapter_name(), found[holder].path().display());
-                explain!(candidate.path(), "left out after all: it belongs to {name}'s session in {path}");
+                let message =
+                    format!("it is read as part of the session in {}", found[holder].path().display());
+                explain!(candidate.path(), "left out after all: {message}");
+                findings.push(Finding::new(FindingCode::DuplicateSession, message).in_file(candidate.path()));
             }
             stays.push(holder.is_none());
         }

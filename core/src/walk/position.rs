@@ -19,6 +19,8 @@ struct Progress {
 pub(super) struct Position {
     progress: Vec<Progress>,
     is_root: bool,
+    /// A variable may make a root of a whole home, which then guards nothing.
+    is_home: bool,
 }
 
 /// What the routes say of one entry of a folder.
@@ -34,7 +36,7 @@ impl Routes {
     /// The position of a folder that the walk begins at.
     pub(super) fn position_of(&self, folder: &Path) -> Position {
         let progress = self.from_top.iter().map(|&route| self.at(route, 0)).collect();
-        let mut position = Position { progress, is_root: false };
+        let mut position = Position { progress, ..Position::default() };
         for name in folder_names(folder) {
             position = self.enter(&position, &name);
         }
@@ -104,7 +106,13 @@ impl Routes {
 
     /// `position` with what the folder's listing adds: a root of another name shows by its contents, and a root that
     /// holds no sessions, such as a project's settings, guards only what is declared private.
-    pub(super) fn settle(&self, mut position: Position, entries: &[Entry], files: &Files) -> Position {
+    pub(super) fn settle(
+        &self,
+        mut position: Position,
+        folder: &Path,
+        entries: &[Entry],
+        files: &Files,
+    ) -> Position {
         let is_home = || entries.iter().any(|entry| entry.is_folder() && self.is_root_in_home(entry.name()));
         if !position.is_root {
             for entry in entries {
@@ -117,8 +125,11 @@ impl Routes {
             }
         }
         if position.is_root {
-            let sessions: Vec<_> = position.progress.iter().filter(|it| self.leads_to_sessions(it)).collect();
-            let has_sessions = entries.iter().any(|entry| sessions.iter().any(|it| self.admits(it, entry)));
+            let is_hidden = folder.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+            position.is_home = self.home.as_deref() == Some(folder) || (!is_hidden && is_home());
+            let is_pattern = |it: &&Progress| matches!(self.routes[it.route].goal, Goal::Sessions { .. });
+            let mut patterns = position.progress.iter().filter(is_pattern);
+            let has_sessions = patterns.any(|it| entries.iter().any(|entry| self.admits(it, entry)));
             if !has_sessions {
                 position.progress.retain(|progress| !self.leads_to_sessions(progress));
             }
@@ -163,7 +174,8 @@ impl Routes {
                 Goal::Root { .. } | Goal::SessionFolder => {
                     is_admitted |= entry.is_folder() && step.name.matches(entry.name());
                 }
-                Goal::Sessions { is_named } => {
+                Goal::Sessions { .. } | Goal::OtherFolders => {
+                    let is_named = route.goal == Goal::Sessions { is_named: true };
                     guard = Some(route.adapter);
                     is_admitted |= self.admits(progress, entry);
                     if is_last && !entry.is_folder() && step.is_copy_or_same(entry.name()) {
@@ -172,11 +184,7 @@ impl Routes {
                 }
             }
         }
-        // A variable may make a root of a whole home.
-        if guard.is_some()
-            && !is_admitted
-            && !(entry.is_folder() && self.by_first_name.contains_key(entry.name()))
-        {
+        if !is_admitted && !position.is_home {
             verdict.private_to = guard;
         }
         verdict
@@ -195,7 +203,7 @@ impl Routes {
     }
 
     fn leads_to_sessions(&self, progress: &Progress) -> bool {
-        matches!(self.routes[progress.route].goal, Goal::Sessions { .. })
+        matches!(self.routes[progress.route].goal, Goal::Sessions { .. } | Goal::OtherFolders)
     }
 
     fn at(&self, route: usize, step: usize) -> Progress {

@@ -60,8 +60,10 @@ impl<'a> Roster<'a> {
     }
 
     pub(super) fn assign(&self, candidates: &mut [Candidate], adapter: usize) {
+        let name = &self.names[adapter];
+        let format = self.adapters[adapter].declaration().and_then(|harness| harness.base).unwrap_or(name);
         for candidate in candidates {
-            candidate.assign(adapter, &self.names[adapter]);
+            candidate.assign(adapter, name, format);
         }
     }
 }

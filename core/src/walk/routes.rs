@@ -1,6 +1,6 @@
 //! The patterns of all harnesses, compiled into routes: a name for each folder on the way to a root or a file.
 
-use std::path::{Component, Path};
+use std::path::{Component, Path, PathBuf};
 
 use rustc_hash::FxHashMap;
 
@@ -20,6 +20,8 @@ pub(super) struct Routes {
     pub(super) starred: Vec<usize>,
     /// Those that begin at the top of the file system.
     pub(super) from_top: Vec<usize>,
+    /// The user's home, without links.
+    pub(super) home: Option<PathBuf>,
     /// Each list of [`Harness::root_contents`] with its adapter, by its first name.
     pub(super) root_contents: FxHashMap<&'static str, Vec<(usize, &'static [&'static str])>>,
 }
@@ -38,6 +40,8 @@ pub(super) enum Goal {
         names: usize,
     },
     SessionFolder,
+    /// All that is in the [open folders](Harness::open_folders) of a root.
+    OtherFolders,
     /// Files; with `is_named`, those that the last step spells out, and not just any.
     Sessions {
         is_named: bool,
@@ -63,6 +67,7 @@ impl Routes {
             by_first_name: FxHashMap::default(),
             starred: Vec::new(),
             from_top: Vec::new(),
+            home: environment.home().and_then(|home| files.resolve(&home).ok()),
             root_contents: FxHashMap::default(),
         };
         for (adapter, harness) in harnesses.iter().enumerate() {
@@ -75,8 +80,11 @@ impl Routes {
             for folder in roots::parse(harness.session_folders) {
                 all.add_root(adapter, &folder, true, environment, files);
             }
-            let other_folders: &[_] = if harness.has_open_folders { &["*/**"] } else { &[] };
-            for pattern in harness.sessions.iter().chain(other_folders) {
+            if harness.has_open_folders {
+                let route = all.add(adapter, Goal::OtherFolders, steps(["*", "**"].into_iter()));
+                all.from_root[adapter].push(route);
+            }
+            for pattern in harness.sessions {
                 let route = all.add_sessions(adapter, pattern);
                 all.from_root[adapter].push(route);
             }

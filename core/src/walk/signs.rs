@@ -13,6 +13,7 @@ use crate::files::Wildcard;
 pub(super) struct Signs {
     /// The adapters that have each name without a `*`.
     by_name: FxHashMap<&'static str, Vec<usize>>,
+    by_folder_name: FxHashMap<&'static str, Vec<usize>>,
     /// The other names with their adapters, by their extension if that has no `*`.
     by_extension: FxHashMap<&'static str, Vec<(Wildcard, usize)>>,
     other_names: Vec<(Wildcard, usize)>,
@@ -34,6 +35,10 @@ impl Signs {
             let Some(harness) = harness else { continue };
             signs.texts.extend(harness.signs.iter().map(|sign| (*sign, adapter)));
             for name in harness.names {
+                if let Some(folder) = name.strip_suffix('/') {
+                    signs.by_folder_name.entry(folder).or_default().push(adapter);
+                    continue;
+                }
                 match name.rsplit_once('.') {
                     _ if !name.contains('*') => signs.by_name.entry(name).or_default().push(adapter),
                     Some((_, extension)) if !extension.contains('*') => {
@@ -46,7 +51,12 @@ impl Signs {
         signs
     }
 
-    /// The adapters that declare `name`, in order.
+    /// The adapters that declare the name of this folder.
+    pub(super) fn naming_folder(&self, name: &str) -> &[usize] {
+        self.by_folder_name.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    /// The adapters that declare the name of this file, in order.
     pub(super) fn naming(&self, name: &str) -> Vec<usize> {
         let mut adapters = self.by_name.get(name).cloned().unwrap_or_default();
         let alike = name.rsplit_once('.').and_then(|(_, extension)| self.by_extension.get(extension));

@@ -185,3 +185,26 @@ fn sub_agents_and_their_copies_join_their_session_once() {
         session.spans.iter().any(|span| matches!(&span.kind, SpanKind::Agent(it) if it.name == "helper"))
     );
 }
+
+#[test]
+fn a_home_that_is_also_a_root_hides_nothing() {
+    let files = [
+        ("/u/moved/chats/1/log.jsonl", r#"{"chat":"a"}"#),
+        ("/u/moved/.pear/b.json", r#"{"chat":"b"}"#),
+        ("/u/moved/saved/c.jsonl", r#"{"chat":"c"}"#),
+    ];
+    assert_eq!(found(&[&APPLE, &PEAR], &files, "/u"), ["apple a 1", "pear b 1", "apple c 1"]);
+}
+
+#[test]
+fn open_folders_are_searched_but_make_no_root_of_a_projects_settings() {
+    static FIG: Toy = toy(Harness::new("fig", "")
+        .roots(&["~/.fig"])
+        .sessions(&["chats/**"])
+        .open_folders()
+        .signs(&["chat"]));
+    let mut files = vec![("/u/.fig/a.jsonl", r#"{"chat":"a"}"#), ("/u/.fig/kept/b.jsonl", r#"{"chat":"b"}"#)];
+    assert_eq!(found(&[&FIG], &files, "/u"), ["fig a 1", "fig b 1"]);
+    files.push(("/u/.fig/chats/c.jsonl", r#"{"chat":"c"}"#));
+    assert_eq!(found(&[&FIG], &files, "/u"), ["fig b 1", "fig c 1"]);
+}

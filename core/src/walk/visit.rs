@@ -97,7 +97,7 @@ impl Walk<'_> {
 
     fn judge<'a>(&self, visit: &'a Visit, entries: &'a [Entry], harvest: Harvest) -> Listing<'a> {
         let routes = &self.roster.routes;
-        let position = routes.settle(visit.position.clone(), entries, self.files);
+        let position = routes.settle(visit.position.clone(), &visit.path, entries, self.files);
         let mut verdicts = Vec::with_capacity(entries.len());
         for entry in entries {
             let mut verdict = routes.judge(&position, entry);
@@ -124,7 +124,12 @@ impl Walk<'_> {
     fn guests(&self, listing: &Listing<'_>) -> Vec<usize> {
         let mut naming = BTreeSet::new();
         for (entry, is_claimed) in listing.entries.iter().zip(&listing.is_claimed) {
-            if !is_claimed {
+            if *is_claimed {
+                continue;
+            }
+            if entry.is_folder() {
+                naming.extend(self.roster.signs.naming_folder(entry.name()));
+            } else {
                 naming.extend(self.roster.signs.naming(entry.name()));
             }
         }
