@@ -17,7 +17,7 @@ static CLINE_SDK: Harness = cline_storage::in_data_folders(Harness::new(
     "Sessions of the Cline CLI 3, the Cline extension 4 and other hosts of the Cline SDK",
 ))
 .session_folders(&["$CLINE_SESSION_DATA_DIR"])
-.sessions(&["sessions/**", "tasks/**/*.messages.json"])
+.sessions(&["sessions/**"])
 .names(&["*.messages.json", index::JSON_INDEX, SPAWN_QUEUE])
 .signs(&["\"agent\"", layout::MANIFEST_SIGN]);
 
@@ -40,11 +40,6 @@ pub(super) struct Discovered {
 impl Adapter for ClineSdk {
     fn declaration(&self) -> Option<&Harness> {
         Some(&CLINE_SDK)
-    }
-
-    /// The walk may enter `tasks`, but what Cline writes there is for the classic adapter.
-    fn default_locations(&self, environment: &Environment) -> Vec<PathBuf> {
-        CLINE_SDK.sessions(&["sessions/**"]).locations(environment)
     }
 
     fn scan_folder(&self, folder: &mut Folder<'_>) {
