@@ -1,16 +1,14 @@
 //! Tasks in the background. Such a task answers its call at once, and how it ended is told later.
 
-use memchr::memmem;
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use sessum_core::builder::{SpanRef, tagged};
-use sessum_core::json::RawJson;
 use sessum_core::model::{Outcome, Tool};
-use sessum_core::{Key, SessionBuilder, Text};
+use sessum_core::{Key, Name, SessionBuilder, Text};
 
-use super::tools::Tools;
-
-const FAILED: &str = "failed";
+use super::line::Line;
+use super::read::{MAIN, Reading};
+use crate::shared::claude_wording;
 
 #[derive(Default)]
 pub(super) struct Background {
@@ -20,50 +18,30 @@ pub(super) struct Background {
     failures: Vec<(Option<Key>, Option<SpanRef<Tool>>)>,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Start {
-    background_task_id: Text,
-}
-
 /// The result of `BashOutput`, or of `TaskOutput` with its `task`.
 #[derive(Deserialize)]
 struct Poll {
     #[serde(rename = "shellId")]
-    shell_id: Option<Text>,
-    task_id: Option<Text>,
-    status: Option<Text>,
+    shell_id: Option<Key>,
+    task_id: Option<Key>,
+    status: Option<Name>,
     task: Option<Box<Poll>>,
 }
 
 impl Background {
-    /// Reads the `toolUseResult` of a shell command.
-    pub(super) fn read_start(&mut self, result: &RawJson, call: SpanRef<Tool>) {
-        if memmem::find(result.as_str().as_bytes(), b"\"backgroundTaskId\"").is_some()
-            && let Some(start) = result.parse::<Start>()
-        {
-            self.calls.insert(Key::new(start.background_task_id), call);
+    /// Reads the result of a shell command.
+    pub(super) fn read_start(&mut self, line: &Line, call: SpanRef<Tool>) {
+        if let Some(task) = line.result_member("backgroundTaskId") {
+            self.calls.insert(task, call);
         }
     }
 
-    pub(super) fn read_poll(&mut self, result: &RawJson) {
-        let Some(mut poll) = result.parse::<Poll>() else { return };
-        if let Some(task) = poll.task.take() {
-            poll = *task;
+    pub(super) fn read_poll(&mut self, line: &Line) {
+        let Some(poll) = line.result::<Poll>() else { return };
+        let task = poll.task.as_deref().unwrap_or(&poll);
+        if task.status.as_deref() == Some("failed") {
+            self.failures.push((task.task_id.or(task.shell_id), None));
         }
-        if poll.status.is_some_and(|status| status == FAILED) {
-            self.failures.push((poll.task_id.or(poll.shell_id).map(Key::new), None));
-        }
-    }
-
-    /// Older versions name only the task in it, and not its call.
-    pub(super) fn read_notification(&mut self, text: &Text, thread: usize, tools: &Tools) {
-        let text = text.as_str();
-        if tagged::inside(&text, "status") != Some(FAILED) {
-            return;
-        }
-        let call = tagged::inside(&text, "tool-use-id").and_then(|id| tools.find(id, thread));
-        self.failures.push((tagged::inside(&text, "task-id").map(Key::new), call));
     }
 
     /// A quick task's end can be written before its start, so failures are reported last.
@@ -73,6 +51,21 @@ impl Background {
             if let Some(span) = task.and_then(|task| self.calls.get(&task).copied()).or(call) {
                 session.edit(span).outcome(Outcome::Error);
             }
+        }
+    }
+}
+
+impl Reading {
+    /// Takes note of words that announce a task's failure. Older versions name only the task, and not its call.
+    pub(super) fn see_notification(&mut self, words: &Text) {
+        if !claude_wording::is_notification(words) {
+            return;
+        }
+        let text = words.as_str();
+        let find = |id| [self.current, MAIN].iter().find_map(|&it| self.threads[it].tools.get(&id))?.span;
+        if tagged::inside(&text, "status") == Some("failed") {
+            let call = tagged::inside(&text, "tool-use-id").map(Key::new).and_then(find);
+            self.background.failures.push((tagged::inside(&text, "task-id").map(Key::new), call));
         }
     }
 }

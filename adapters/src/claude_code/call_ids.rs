@@ -4,9 +4,10 @@
 
 use rustc_hash::FxHashMap;
 use sessum_core::Key;
+use sessum_core::dialect::Tokens;
 use sessum_core::json::RawJson;
 
-use super::line::{Counts, Line, Message};
+use super::line::{Line, Message};
 
 /// An id of this length has room to be random.
 const RANDOM_ID_BYTES: usize = 16;
@@ -33,13 +34,13 @@ struct Uses {
 struct Latest {
     name: Key,
     reply: Reply,
-    heard: Heard,
+    tally: Tally,
 }
 
-/// How much a thread's model has been told so far.
+/// How many prompts that open a turn, and how many records with results, a thread has had so far.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub(super) struct Heard {
-    pub(super) prompts: u64,
+pub(super) struct Tally {
+    pub(super) turns: u64,
     pub(super) results: u64,
 }
 
@@ -47,7 +48,7 @@ pub(super) struct Heard {
 #[derive(Clone, Copy)]
 pub(super) struct Reply {
     pub(super) id: Key,
-    form: Form,
+    form: IdForm,
     /// Of the id and the record's `uuid`, which forks keep.
     own: Key,
     request: Option<Key>,
@@ -58,7 +59,7 @@ pub(super) struct Reply {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Form {
+enum IdForm {
     /// As providers make them.
     Random,
     /// Such as `msg_7`.
@@ -70,14 +71,14 @@ enum Form {
 impl Reply {
     pub(super) fn of(line: &Line, message: &Message) -> Option<Self> {
         let id = line.call_key()?;
-        let usage = message.usage.as_ref().and_then(Counts::usage);
+        let usage = message.usage.usage();
         let input = usage.map(|usage| usage.input()).filter(|&input| input > 0).map(Key::new);
         let time = line.timestamp.map_or(id, Key::new);
         let stamp = id.with(time).with(input.unwrap_or(id));
         Some(Self {
             id,
-            form: message.id.as_deref().map_or(Form::Random, form),
-            own: id.with(line.key().unwrap_or(stamp)),
+            form: message.id.as_deref().map_or(IdForm::Random, form),
+            own: id.with(line.uuid.unwrap_or(stamp)),
             request: line.rest.get("requestId").map(RawJson::as_str).filter(|it| *it != "null").map(Key::new),
             input,
             stamp,
@@ -87,19 +88,19 @@ impl Reply {
 
     /// For the first record of the call `name`, what tells that call's copies if its id cannot.
     pub(super) fn told_by(&self, name: Key) -> Option<Key> {
-        (self.form == Form::Common || name != self.id).then_some(self.own)
+        (self.form == IdForm::Common || name != self.id).then_some(self.own)
     }
 }
 
-fn form(id: &str) -> Form {
+fn form(id: &str) -> IdForm {
     let has_number = id.bytes().any(|byte| matches!(byte, b'1'..=b'9'));
     // For an empty one the request or the record names the call.
     if id.is_empty() || (has_number && id.len() >= RANDOM_ID_BYTES) {
-        Form::Random
+        IdForm::Random
     } else if has_number && id.starts_with("msg_") {
-        Form::Counted
+        IdForm::Counted
     } else {
-        Form::Common
+        IdForm::Common
     }
 }
 
@@ -110,9 +111,9 @@ pub(super) fn is_placeholder(id: &str) -> bool {
 
 impl CallIds {
     /// The name of the call that `reply` is a part or a copy of. The first with an id has that for its name.
-    pub(super) fn name(&mut self, mut reply: Reply, thread: usize, heard: Heard) -> Key {
+    pub(super) fn name(&mut self, mut reply: Reply, thread: usize, tally: Tally) -> Key {
         let known = match self.latest.get(&(thread, reply.id)) {
-            Some(latest) if self.goes_on(latest, &reply, heard) => {
+            Some(latest) if self.goes_on(latest, &reply, tally) => {
                 reply.input = reply.input.or(latest.reply.input);
                 Some(latest.name)
             }
@@ -133,7 +134,7 @@ impl CallIds {
         if self.is_in_doubt(&reply) {
             self.by_stamp.insert(reply.stamp, name);
         }
-        self.latest.insert((thread, reply.id), Latest { name, reply, heard });
+        self.latest.insert((thread, reply.id), Latest { name, reply, tally });
         name
     }
 
@@ -141,10 +142,11 @@ impl CallIds {
     pub(super) fn original(&self, reply: &Reply) -> Option<Key> {
         let first = self.ids.get(&reply.id)?;
         if self.is_in_doubt(reply) {
-            let is_first = reply.form != Form::Common && first.input.is_some() && first.input == reply.input;
-            return self.by_stamp.get(&reply.stamp).copied().or(is_first.then_some(reply.id));
+            let is_first =
+                reply.form != IdForm::Common && first.input.is_some() && first.input == reply.input;
+            return self.by_stamp.get(&reply.stamp).copied().or(if is_first { Some(reply.id) } else { None });
         }
-        (reply.form == Form::Random || !differ(first.input, reply.input)).then_some(reply.id)
+        (reply.form == IdForm::Random || !differ(first.input, reply.input)).then_some(reply.id)
     }
 
     pub(super) fn contains(&self, id: Key) -> bool {
@@ -152,22 +154,22 @@ impl CallIds {
     }
 
     fn is_in_doubt(&self, reply: &Reply) -> bool {
-        reply.form == Form::Common || self.ids.get(&reply.id).is_some_and(|uses| uses.recurs)
+        reply.form == IdForm::Common || self.ids.get(&reply.id).is_some_and(|uses| uses.recurs)
     }
 
     /// Tools run while a reply streams, so results come between its records too. Its counts can change as it ends.
-    fn goes_on(&self, latest: &Latest, reply: &Reply, heard: Heard) -> bool {
+    fn goes_on(&self, latest: &Latest, reply: &Reply, tally: Tally) -> bool {
         let earlier = &latest.reply;
-        if heard == latest.heard {
+        if tally == latest.tally {
             return true;
         }
-        let is_prompted = heard.prompts != latest.heard.prompts;
+        let is_prompted = tally.turns != latest.tally.turns;
         if self.is_in_doubt(reply) {
             let is_unmetered = earlier.input.is_none() && reply.input.is_none();
             let is_other = differ(earlier.input, reply.input) || differ(earlier.request, reply.request);
             return !(is_prompted || is_unmetered || is_other);
         }
-        let may_be_streaming = ((reply.form == Form::Random && reply.has_ended) || reply.request.is_some())
+        let may_be_streaming = ((reply.form == IdForm::Random && reply.has_ended) || reply.request.is_some())
             && !differ(earlier.request, reply.request)
             && !earlier.has_ended
             && !is_prompted;

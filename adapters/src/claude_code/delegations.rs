@@ -1,21 +1,20 @@
 //! The tool calls that start sub-agents: which thread each started, and what its result adds to that thread.
 
 use std::collections::VecDeque;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
 use sessum_core::builder::SpanRef;
-use sessum_core::dialect::Terms;
-use sessum_core::dialect::anthropic::{self, Content};
-use sessum_core::json::{RawJson, Record};
+use sessum_core::dialect::{Terms, Tokens, anthropic};
+use sessum_core::json::RawJson;
 use sessum_core::model::{Block, FindingCode, Origin, Outcome, Timestamp, Tool, Usage};
-use sessum_core::{Key, SessionBuilder, Text};
+use sessum_core::{Key, Name, SessionBuilder, Text};
 
 use super::calls::child_key;
-use super::line::{Counts, Line};
+use super::line::Line;
 use super::prompts::task_key;
-use super::read::Reading;
+use super::read::{Location, Reading};
 
 #[derive(Default)]
 pub(super) struct Delegations {
@@ -24,31 +23,31 @@ pub(super) struct Delegations {
     by_task: FxHashMap<Key, VecDeque<usize>>,
 }
 
-struct Delegation {
-    tool: SpanRef<Tool>,
-    call_id: String,
-    input: Input,
-    lacks_call: bool,
+#[derive(Default)]
+pub(super) struct Delegation {
+    tool: Option<SpanRef<Tool>>,
+    pub(super) call_id: Name,
+    input: Option<Input>,
     thread: Option<usize>,
-    outcome: Option<Outcome>,
-    agent_id: Option<String>,
+    pub(super) outcome: Option<Outcome>,
+    agent_id: Option<Name>,
     last_call: Option<LastCall>,
 }
 
 #[derive(Default, Deserialize)]
 struct Input {
     prompt: Option<Text>,
-    subagent_type: Option<String>,
+    subagent_type: Option<Name>,
 }
 
 /// The `toolUseResult` of a delegation. `totalTokens` only tells it from the results of other tools.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Report {
-    agent_id: Option<String>,
-    resolved_model: Option<String>,
+    agent_id: Option<Name>,
+    resolved_model: Option<Name>,
     total_tokens: Option<u64>,
-    usage: Option<Counts>,
+    usage: Option<anthropic::Usage>,
     content: Option<RawJson>,
 }
 
@@ -56,125 +55,109 @@ struct Report {
 struct LastCall {
     usage: Usage,
     terms: Terms,
-    model: Option<String>,
+    model: Option<Name>,
     content: Option<RawJson>,
     time: Option<Timestamp>,
-    source: (PathBuf, u64),
-    git_branch: Option<String>,
+    location: Location,
 }
 
 impl Delegations {
-    /// Returns the number by which to [`answer`](Self::answer) it.
+    /// Returns the index by which to [`answer`](Self::answer) it.
     pub(super) fn add(&mut self, tool: SpanRef<Tool>, call_id: &str, input: Option<&RawJson>) -> usize {
-        // A result that is written before its call has been added without the input.
-        let number = match self.by_call_id.get(&Key::new(call_id)) {
-            Some(&early) if self.all[early].lacks_call && input.is_some() => early,
-            _ => self.all.len(),
+        let index = match self.by_call_id.get(&Key::new(call_id)) {
+            // A result that is written before its call has been added without the input.
+            Some(&early) if self.all[early].input.is_none() && input.is_some() => early,
+            _ => {
+                self.all.push(Delegation { call_id: call_id.into(), ..Delegation::default() });
+                self.all.len() - 1
+            }
         };
-        let lacks_call = input.is_none();
-        let mut input = input.and_then(RawJson::parse::<Input>).unwrap_or_default();
-        if let Some(prompt) = &mut input.prompt {
-            prompt.detach();
-            self.by_task.entry(Key::new(&*prompt)).or_default().push_back(number);
+        self.by_call_id.insert(Key::new(call_id), index);
+        let delegation = &mut self.all[index];
+        delegation.tool = Some(tool);
+        delegation.input = input.map(|input| input.parse().unwrap_or_default());
+        if let Some(Input { prompt: Some(task), .. }) = &mut delegation.input {
+            task.detach();
+            self.by_task.entry(Key::new(&*task)).or_default().push_back(index);
         }
-        if let Some(delegation) = self.all.get_mut(number) {
-            delegation.tool = tool;
-            delegation.input = input;
-            delegation.lacks_call = lacks_call;
-            return number;
-        }
-        self.by_call_id.insert(Key::new(call_id), number);
-        let call_id = call_id.to_owned();
-        self.all.push(Delegation {
-            tool,
-            call_id,
-            input,
-            lacks_call,
-            thread: None,
-            outcome: None,
-            agent_id: None,
-            last_call: None,
-        });
-        number
+        index
     }
 
-    pub(super) fn answer(&mut self, number: usize, line: &Record<Line>, outcome: Outcome, path: &Path) {
-        let delegation = &mut self.all[number];
+    pub(super) fn answer(&mut self, index: usize, line: &Line, outcome: Outcome, path: &Path) {
+        let delegation = &mut self.all[index];
         delegation.outcome = Some(outcome);
-        let Some(mut report) = line.tool_use_result.as_ref().and_then(RawJson::parse::<Report>) else {
-            return;
-        };
-        report.content.iter_mut().for_each(RawJson::detach);
-        let counts = report.usage.filter(|_| report.agent_id.is_some() || report.total_tokens.is_some());
+        let Some(mut report) = line.result::<Report>() else { return };
+        if let Some(content) = &mut report.content {
+            content.detach();
+        }
+        let is_of_agent = report.agent_id.is_some() || report.total_tokens.is_some();
+        let counts = if is_of_agent { report.usage } else { None };
         delegation.agent_id = report.agent_id;
-        delegation.last_call = counts.as_ref().and_then(Counts::usage).map(|usage| LastCall {
+        delegation.last_call = counts.usage().map(|usage| LastCall {
             usage,
-            terms: counts.map(|counts| Terms::of(&counts.rest)).unwrap_or_default(),
+            terms: counts.terms(),
             model: report.resolved_model,
             content: report.content,
             time: line.timestamp,
-            source: (path.to_owned(), line.number),
-            git_branch: line.git_branch.as_ref().map(ToString::to_string),
+            location: Location::of(line, path),
         });
     }
 
     /// Notes that the call `call_id` started `thread`. Returns whether there is such a call.
     pub(super) fn assign(&mut self, call_id: &str, thread: usize) -> bool {
-        let number = self.by_call_id.get(&Key::new(call_id));
-        number.inspect(|&&number| self.all[number].thread = Some(thread)).is_some()
-    }
-
-    /// The id of the first call that set `task` and still waits for its result.
-    pub(super) fn running(&mut self, task: Key) -> Option<String> {
-        self.take(task, |delegation| delegation.outcome.is_none())
-            .map(|delegation| delegation.call_id.clone())
+        let Some(&index) = self.by_call_id.get(&Key::new(call_id)) else { return false };
+        self.all[index].thread = Some(thread);
+        true
     }
 
     /// The first call that set `task`, has no thread yet and `fits`. Each is considered once.
-    fn take(&mut self, task: Key, fits: impl Fn(&Delegation) -> bool) -> Option<&mut Delegation> {
+    pub(super) fn take(&mut self, task: Key, fits: impl Fn(&Delegation) -> bool) -> Option<&mut Delegation> {
         let waiting = self.by_task.get_mut(&task)?;
-        let mut numbers = std::iter::from_fn(|| waiting.pop_front());
-        let number = numbers.find(|&number| self.all[number].thread.is_none() && fits(&self.all[number]))?;
-        self.all.get_mut(number)
+        loop {
+            let index = waiting.pop_front()?;
+            if self.all[index].thread.is_none() && fits(&self.all[index]) {
+                return Some(&mut self.all[index]);
+            }
+        }
     }
 }
 
 impl Reading {
     /// Hangs each thread under its call, once all files have been read.
     pub(super) fn settle_delegations(&mut self, session: &mut SessionBuilder<'_>) {
-        let mut has_call = vec![false; self.threads.len()];
+        let mut started = FxHashSet::default();
         for delegation in &mut self.delegations.all {
             delegation.thread =
-                delegation.thread.or_else(|| self.threads.find(delegation.agent_id.as_ref()?));
-            delegation.thread.into_iter().for_each(|thread| has_call[thread] = true);
+                delegation.thread.or_else(|| self.subagents.find(delegation.agent_id.as_ref()?));
+            started.extend(delegation.thread);
         }
         let may_have_run = |it: &Delegation| it.agent_id.is_none() && it.outcome != Some(Outcome::Refused);
-        for thread in (0..has_call.len()).filter(|&thread| !has_call[thread]) {
-            let task = self.threads[thread].task.filter(|_| self.threads[thread].agent.is_some());
-            if let Some(delegation) = task.and_then(|task| self.delegations.take(task, may_have_run)) {
+        for (thread, run) in self.threads.iter().enumerate() {
+            if run.agent.is_some()
+                && !started.contains(&thread)
+                && let Some(delegation) = run.task.and_then(|task| self.delegations.take(task, may_have_run))
+            {
                 delegation.thread = Some(thread);
             }
         }
 
-        for delegation in std::mem::take(&mut self.delegations.all) {
-            let Delegation { tool, call_id, input, thread, agent_id, last_call, .. } = delegation;
-            if let Some(LastCall { source: (path, number), git_branch, .. }) = &last_call {
-                session.set_source(path, *number);
-                if git_branch.is_some() {
-                    session.set_git_branch(git_branch.as_deref());
-                }
+        let mut linked = FxHashSet::default();
+        for mut delegation in std::mem::take(&mut self.delegations.all) {
+            if let Some(last_call) = &delegation.last_call {
+                last_call.location.report(session);
+                let id = delegation.agent_id.as_ref().unwrap_or(&delegation.call_id);
+                delegation.thread.get_or_insert_with(|| self.open_thread(id, session));
             }
-            let id = agent_id.as_ref().unwrap_or(&call_id);
-            let Some(thread) = thread.or_else(|| last_call.is_some().then(|| self.threads.open(id, session)))
-            else {
-                continue;
-            };
-            let run = &mut self.threads[thread];
+            let (Some(tool), Some(thread)) = (delegation.tool, delegation.thread) else { continue };
+            let (run, input) = (&self.threads[thread], delegation.input.unwrap_or_default());
+            let name = if run.is_named { None } else { input.subagent_type };
             // A later call with the same thread resumed it.
-            if let Some(agent) = run.agent.filter(|_| !std::mem::replace(&mut run.is_linked, true)) {
-                session.edit(agent).started_by(tool).name(run.name.take().or(input.subagent_type));
+            if linked.insert(thread)
+                && let Some(agent) = run.agent
+            {
+                session.edit(agent).started_by(tool).name(name);
             }
-            if let Some(last_call) = last_call {
+            if let Some(last_call) = delegation.last_call {
                 self.add_last_call(last_call, input.prompt, thread, session);
             }
         }
@@ -190,12 +173,10 @@ impl Reading {
         let run = &mut self.threads[thread];
         let Some(thread_key) = run.key else { return };
         let key = child_key(thread_key, &last.usage);
-        let content =
-            last.content.as_ref().filter(|_| session.keeps_content()).and_then(RawJson::parse::<Content>);
+        let content = if session.keeps_content() { last.content.and_then(|it| it.parse()) } else { None };
         if let Some(call) = self.calls.with_counts(key) {
             // Older versions write a reply's record before its output has been counted.
-            if call.usage.is_none_or(|usage| usage.output < last.usage.output) {
-                call.usage = Some(last.usage);
+            if session.reported_usage(call.span).is_none_or(|usage| usage.output < last.usage.output) {
                 last.terms.report(session.edit(call.span)).usage(last.usage);
             }
             if !std::mem::replace(&mut call.has_text, true) {
@@ -206,12 +187,11 @@ impl Reading {
         session.enter(run.agent);
         if !std::mem::replace(&mut run.has_call, true) {
             session.note(FindingCode::NotRecorded, "a sub-agent is known only by its last call");
-            if let Some(task) = task.filter(|_| run.task.is_none()) {
+            if let (Some(task), None) = (task, run.task) {
                 session.prompt(Origin::Agent).key(task_key(thread_key)).block(Block::text(task));
             }
         }
-        let call =
-            session.llm().key(key).at(last.time).model(last.model.or(run.model.clone())).usage(last.usage);
-        last.terms.report(call).content(anthropic::blocks(content.as_ref()));
+        let call = session.llm().key(key).at(last.time).model(last.model.or(run.model.clone()));
+        last.terms.report(call).usage(last.usage).content(anthropic::blocks(content.as_ref()));
     }
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
+use rustc_hash::{FxHashMap, FxHashSet};
 use sessum_core::Key;
 use sessum_core::discovery::{Candidate, FileHead, Folder};
 use sessum_core::files::{Entry, FileError, Files};
@@ -21,12 +22,23 @@ pub(super) const SIGNS: &[&str] =
 #[derive(Clone, Default)]
 pub(super) struct Layout {
     pub(super) main: Main,
-    /// The files of agents, other than the main one.
     pub(super) agents: Vec<AgentFile>,
     /// What else is in the session's folder.
     pub(super) unread: Vec<PathBuf>,
     /// The folders there that cannot be listed.
     pub(super) unlisted: Vec<Finding>,
+}
+
+/// What the candidate's first file is.
+#[derive(Clone, Default)]
+pub(super) enum Main {
+    /// A session's own. A fork has a `source`.
+    Session { source: Option<String>, began: Option<Timestamp> },
+    /// The only one of the `agents`: a sub-agent whose session is absent.
+    Subagent { session_id: String },
+    /// One of the `agents`: of this session, only calls that the harness made for itself are left.
+    #[default]
+    Absent,
 }
 
 #[derive(Clone)]
@@ -48,64 +60,53 @@ impl AgentFile {
     }
 }
 
-/// What the candidate's first file is.
-#[derive(Clone, Default)]
-pub(super) enum Main {
-    Session {
-        /// For a fork, its source and when it began.
-        fork: Option<(String, Option<Timestamp>)>,
-    },
-    /// A sub-agent whose session is absent.
-    Subagent { session_id: String, file: AgentFile },
-    /// One of the `agents`: of this session, only calls that the harness made for itself are left.
-    #[default]
-    Absent,
-}
-
 pub(super) fn scan_folder(folder: &mut Folder<'_>) {
     let files = folder.files();
-    let mut sessions: Vec<Found> = Vec::new();
-    for entry in folder.entries().iter().filter(|entry| !entry.is_folder()) {
-        let id = entry.name().strip_suffix(".jsonl").filter(|stem| is_uuid(stem));
-        sessions.extend(id.and_then(|id| Found::read(files, entry.path(), id)));
-    }
     // The walk enters a session's own folder only if it was named, or its main file is not beside it.
     if is_uuid(folder.name())
         && ["subagents", "tool-results"].iter().any(|name| folder.folder(name).is_some())
+        && let Some(main) = files.find(&folder.path().with_extension("jsonl"))
+        && let Some((candidate, mut layout)) = session(files, &main, folder.name())
     {
-        let main = files.find(&folder.path().with_extension("jsonl"));
-        if let Some(mut session) = main.and_then(|main| Found::read(files, &main, folder.name())) {
-            session.add_folder(files, folder.path());
-            folder.claim(|_| true);
-            return folder.found(session.into_candidate());
-        }
+        layout.add_folder(files, folder.path());
+        folder.claim(|_| true);
+        return folder.found(layout.attach(candidate));
     }
 
-    sessions.sort_by(|a, b| a.id.cmp(&b.id));
-    let places = |sessions: &[Found], id: &str| {
-        sessions.partition_point(|found| *found.id < *id)..sessions.partition_point(|found| *found.id <= *id)
-    };
-    let mut orphans = Vec::new();
-    for entry in folder.entries() {
-        if entry.is_folder() {
-            let own = places(&sessions, entry.name());
-            sessions[own].iter_mut().for_each(|session| session.add_folder(files, entry.path()));
-        } else if let Some(mut owner) = read_agent(files, entry) {
-            if !sessions.is_empty() && places(&sessions, &owner.session_id).is_empty() {
-                owner.session_id = last_session_id(files, entry.path()).unwrap_or(owner.session_id);
-            }
-            let (own, agent) =
-                (places(&sessions, &owner.session_id), AgentFile::new(entry.path(), Some(&owner)));
-            if own.is_empty() {
-                orphans.push((entry.path(), owner));
-            }
-            sessions[own].iter_mut().for_each(|session| session.layout.agents.push(agent.clone()));
+    // A file and a compressed copy of it have one id.
+    let mut sessions = BTreeMap::<&str, Vec<_>>::new();
+    for entry in folder.entries().iter().filter(|entry| !entry.is_folder()) {
+        if let Some(id) = entry.name().strip_suffix(".jsonl").filter(|stem| is_uuid(stem))
+            && let Some(found) = session(files, entry.path(), id)
+        {
+            sessions.entry(id).or_default().push(found);
         }
     }
-    if !sessions.is_empty() {
-        folder.claim(|entry| entry.is_folder() && !places(&sessions, entry.name()).is_empty());
+    let mut orphans = Vec::new();
+    for entry in folder.entries() {
+        let path = entry.path();
+        if entry.is_folder() {
+            for (_, layout) in sessions.get_mut(entry.name()).into_iter().flatten() {
+                layout.add_folder(files, path);
+            }
+        } else if is_agent_file(entry)
+            && let Some(mut owner) = Owner::read(files, path)
+        {
+            if !sessions.is_empty() && !sessions.contains_key(owner.session_id.as_str()) {
+                owner.session_id = last_session_id(files, path).unwrap_or(owner.session_id);
+            }
+            let Some(copies) = sessions.get_mut(owner.session_id.as_str()) else {
+                orphans.push((path, owner));
+                continue;
+            };
+            for (_, layout) in copies {
+                layout.agents.push(AgentFile::new(path, Some(&owner)));
+            }
+        }
     }
-    for candidate in sessions.into_iter().map(Found::into_candidate).chain(orphan_candidates(orphans)) {
+    folder.claim(|entry| entry.is_folder() && sessions.contains_key(entry.name()));
+    let sessions = sessions.into_values().flatten().map(|(candidate, layout)| layout.attach(candidate));
+    for candidate in sessions.chain(orphan_candidates(orphans)) {
         folder.found(candidate);
     }
 }
@@ -121,110 +122,143 @@ pub(super) fn scan_file(head: &FileHead<'_>) -> Option<Candidate> {
         return orphan_candidates(vec![(path, owner)]).pop();
     }
     let id = last_session_id(files, path)?;
-    let mut session = Found::read(files, path, &id)?;
-    session.add_folder(files, &path.with_file_name(if is_uuid(&id) { &id } else { head.name() }));
-    Some(session.into_candidate())
+    let (candidate, mut layout) = session(files, path, &id)?;
+    layout.add_folder(files, &path.with_file_name(if is_uuid(&id) { &id } else { head.name() }));
+    Some(layout.attach(candidate))
 }
 
-/// A session whose main file was found.
-struct Found {
-    id: String,
-    path: PathBuf,
-    opening: Opening,
-    layout: Layout,
+/// The session whose main file is `path`, as yet without agents.
+fn session(files: &Files, path: &Path, id: &str) -> Option<(Candidate, Layout)> {
+    let Opening { age, mut sources, first_record } = Opening::read(files, path, id)?;
+    let candidate = Candidate::new(id, Key::new(id), path)
+        .with_age(age)
+        .with_links(sources.iter().map(String::as_str).chain([id]).map(session_link))
+        .with_links(first_record.into_iter().chain(project_link(path)));
+    Some((
+        candidate,
+        Layout { main: Main::Session { source: sources.pop(), began: age }, ..Layout::default() },
+    ))
 }
 
-impl Found {
-    fn read(files: &Files, path: &Path, id: &str) -> Option<Self> {
-        let opening = Opening::read(files, path, id)?;
-        Some(Self { id: id.to_owned(), path: path.to_owned(), opening, layout: Layout::default() })
-    }
-
+impl Layout {
     /// Adds the agents in the session's own folder, at any depth.
     fn add_folder(&mut self, files: &Files, folder: &Path) {
         let mut waiting = vec![folder.to_owned()];
         while let Some(folder) = waiting.pop() {
-            let entries = match files.list(&folder) {
-                Ok(entries) => entries,
-                Err(error) if error.kind() == ErrorKind::PermissionDenied => {
-                    self.layout.unlisted.push(FileError::from(error).to_finding(&folder));
-                    continue;
+            let entries = files.list(&folder).unwrap_or_else(|error| {
+                // Any other error is no news, since most sessions have no folder.
+                if error.kind() == ErrorKind::PermissionDenied {
+                    self.unlisted.push(FileError::from(error).to_finding(&folder));
                 }
-                // Most sessions have no folder.
-                Err(_) => continue,
-            };
+                Vec::new()
+            });
             for entry in entries {
                 let (name, path) = (entry.name(), entry.path().to_owned());
                 if entry.is_folder() && name != "tool-results" && !entry.is_link() {
                     waiting.push(path);
                 } else if is_agent_file(&entry) {
-                    self.layout.agents.push(AgentFile::new(&path, Owner::read(files, &path).as_ref()));
+                    self.agents.push(AgentFile::new(&path, Owner::read(files, &path).as_ref()));
                 } else if !name.ends_with(".meta.json") && name != "custom-title.json" {
-                    self.layout.unread.push(path);
+                    self.unread.push(path);
                 }
             }
         }
     }
 
-    fn into_candidate(mut self) -> Candidate {
-        let Opening { age, sources, first_record } = self.opening;
-        put_copies_last(&mut self.layout.agents);
-        let named = sources.iter().chain([&self.id]).map(|id| session_link(id));
-        let links: Vec<_> = named.chain(first_record).chain(project_link(&self.path)).collect();
-        self.layout.main = Main::Session { fork: sources.last().map(|source| (source.clone(), age)) };
-        Candidate::new(&self.id, Key::new(&self.id), self.path)
-            .with_files(self.layout.agents.iter().map(|agent| &agent.path))
-            .with_age(age)
-            .with_links(links)
-            .with_data(self.layout)
+    /// Gives a session this layout and the files of its agents.
+    fn attach(mut self, session: Candidate) -> Candidate {
+        self.put_copies_last();
+        session.with_files(self.agents.iter().map(|agent| &agent.path)).with_data(self)
+    }
+
+    /// The original then gives the records, and a copy only those that it lacks.
+    fn put_copies_last(&mut self) {
+        self.agents.sort_by_cached_key(|agent| agent.id != agent_id_of(&agent.path));
     }
 }
 
 /// A sub-agent whose session is absent is a session of its own. The harness's own calls are gathered into
 /// one for each absent session. None has an age, so a session that holds the same records owns them.
 fn orphan_candidates(orphans: Vec<(&Path, Owner)>) -> Vec<Candidate> {
+    let candidate = |id: &str, identity, session_id: &str, main, agents: Vec<AgentFile>| {
+        Candidate::new(id, Key::new(session_id).with(identity), &agents[0].path)
+            .with_files(agents[1..].iter().map(|agent| &agent.path))
+            .with_links(project_link(&agents[0].path).into_iter().chain([session_link(session_id)]))
+            .with_data(Layout { main, agents, ..Layout::default() })
+    };
     let mut candidates = Vec::new();
     let mut side_calls = BTreeMap::<_, Vec<_>>::new();
     for (path, owner) in orphans {
         let file = AgentFile::new(path, Some(&owner));
-        let Owner { session_id, agent_id, role } = owner;
-        if role == Role::Subagent {
-            let id = agent_id.unwrap_or_else(|| agent_id_of(path));
-            let links = project_link(path).into_iter().chain([session_link(&session_id)]);
-            let candidate = Candidate::new(&id, Key::new(&session_id).with(&id), path).with_links(links);
-            candidates.push(
-                candidate
-                    .with_data(Layout { main: Main::Subagent { session_id, file }, ..Layout::default() }),
-            );
+        if owner.role == Role::Subagent {
+            let id = owner.agent_id.unwrap_or_else(|| agent_id_of(path));
+            let main = Main::Subagent { session_id: owner.session_id.clone() };
+            candidates.push(candidate(&id, Key::new(&id), &owner.session_id, main, vec![file]));
         } else {
-            let is_model_calls = agent_id.is_some_and(|id| id == "model-calls");
-            side_calls.entry((session_id, is_model_calls)).or_default().push(file);
+            let is_model_calls = owner.agent_id.is_some_and(|id| id == "model-calls");
+            side_calls.entry((owner.session_id, is_model_calls)).or_default().push(file);
         }
     }
     for ((id, is_model_calls), agents) in side_calls {
-        let Some((AgentFile { path: first, .. }, others)) = agents.split_first() else { continue };
-        let identity = Key::new(&id).with(if is_model_calls { MODEL_CALLS } else { "side calls" });
-        let candidate = Candidate::new(&id, identity, first)
-            .with_files(others.iter().map(|agent| &agent.path))
-            .with_links(project_link(first).into_iter().chain([session_link(&id)]));
-        candidates.push(candidate.with_data(Layout { agents, ..Layout::default() }));
+        let identity = Key::new(if is_model_calls { MODEL_CALLS } else { "side calls" });
+        candidates.push(candidate(&id, identity, &id, Main::Absent, agents));
     }
     candidates
 }
 
-fn read_agent(files: &Files, entry: &Entry) -> Option<Owner> {
-    is_agent_file(entry).then(|| Owner::read(files, entry.path()))?
+/// Gives sessions the agents' files that were found apart from them. Such a file was named as a path, or stayed in
+/// one project's folder when its session moved to another, as a session does that enters a worktree.
+pub(super) fn adopt_orphans(mut candidates: Vec<Candidate>) -> Vec<Candidate> {
+    if candidates.iter().all(is_session) {
+        return candidates;
+    }
+    let mut left_behind = FxHashMap::<_, Vec<AgentFile>>::default();
+    let mut taken = FxHashSet::default();
+    for session in candidates.iter().filter(|it| is_session(it)) {
+        left_behind.extend(address(session).map(|address| (address, Vec::new())));
+        taken.extend(session.files()[1..].iter().cloned());
+    }
+    candidates.retain(|candidate| !taken.contains(candidate.path()));
+    candidates.retain(|candidate| {
+        if !is_session(candidate)
+            && let Some(layout) = candidate.data::<Layout>()
+            && let Some(agents) = address(candidate).and_then(|address| left_behind.get_mut(&address))
+        {
+            agents.extend_from_slice(&layout.agents);
+            return false;
+        }
+        true
+    });
+    for session in &mut candidates {
+        let agents = address(session).and_then(|address| left_behind.get(&address));
+        let Some(agents) = agents.filter(|agents| !agents.is_empty()) else { continue };
+        let mut layout = session.data::<Layout>().cloned().unwrap_or_default();
+        layout.agents.extend_from_slice(agents);
+        layout.put_copies_last();
+        let paths = agents.iter().map(|agent| agent.path.as_path());
+        let links = paths.clone().filter_map(project_link);
+        *session = session.clone().with_files(paths).with_links(links).with_data(layout);
+    }
+    candidates
+}
+
+fn is_session(candidate: &Candidate) -> bool {
+    matches!(candidate.data(), Some(Layout { main: Main::Session { .. }, .. }))
+}
+
+/// The folder of all projects, and the id of the session that the candidate is or belongs to.
+fn address(candidate: &Candidate) -> Option<(PathBuf, Key)> {
+    let id = match &candidate.data::<Layout>()?.main {
+        Main::Subagent { session_id } => session_id,
+        _ => candidate.harness_session_id(),
+    };
+    Some((project_of(candidate.path())?.parent()?.to_owned(), Key::new(id)))
 }
 
 fn is_agent_file(entry: &Entry) -> bool {
     let name = entry.name();
     let is_agents = name.starts_with("agent-") || name.contains(" agent-");
     !entry.is_folder() && (name == MODEL_CALLS || (is_agents && name.ends_with(".jsonl")))
-}
-
-/// The original then gives the records, and a copy only those that it lacks.
-pub(super) fn put_copies_last(agents: &mut [AgentFile]) {
-    agents.sort_by_cached_key(|agent| agent.id != agent_id_of(&agent.path));
 }
 
 /// The `ID` of `agent-ID.jsonl`, compressed or not.
@@ -239,12 +273,12 @@ fn session_link(id: &str) -> Key {
 }
 
 /// A fork that bears no mark is still in the folder of its source.
-pub(super) fn project_link(file: &Path) -> Option<Key> {
+fn project_link(file: &Path) -> Option<Key> {
     Some(Key::new("claude-code project").with(&*project_of(file)?.file_name()?.to_string_lossy()))
 }
 
 /// The project's folder that a transcript is in.
-pub(super) fn project_of(file: &Path) -> Option<&Path> {
+fn project_of(file: &Path) -> Option<&Path> {
     match file.ancestors().skip(1).find(|folder| folder.ends_with("subagents")) {
         Some(subagents) => subagents.ancestors().nth(2).or(file.parent()),
         None => file.parent(),

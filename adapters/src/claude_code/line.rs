@@ -1,24 +1,27 @@
 //! The shape of a transcript's records, as far as reading needs it.
 
+use memchr::memmem;
 use serde::Deserialize;
-use serde::de::IgnoredAny;
-use sessum_core::builder::SpanMut;
-use sessum_core::dialect::anthropic::{Content, Part};
+use serde::de::{DeserializeOwned, IgnoredAny};
+use sessum_core::dialect::anthropic::{self, Content};
 use sessum_core::json::{Leftovers, Lookups, Members, RawJson, Record, TextOr};
-use sessum_core::model::{Timestamp, Usage};
-use sessum_core::{Key, Name, SessionBuilder, Text};
+use sessum_core::model::Timestamp;
+use sessum_core::{Key, Name, Text};
 
 /// The model of a message that the harness wrote itself.
 pub(super) const SYNTHETIC: &str = "<synthetic>";
 
-/// A record of any type. Members that few records have are looked up in `rest`, and kept with it.
+pub(super) type Line = Record<Fields>;
+pub(super) type Message = anthropic::Message<Leftovers>;
+
+/// Of a record of any type. Members that few records have are looked up in `rest`, and kept with it.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Line {
+pub(super) struct Fields {
     #[serde(rename = "type")]
     pub(super) kind: Name,
     pub(super) uuid: Option<Key>,
-    pub(super) parent_uuid: Option<Key>,
+    parent_uuid: Option<Key>,
     pub(super) timestamp: Option<Timestamp>,
     /// Discovery has read it.
     #[serde(rename = "sessionId")]
@@ -39,18 +42,18 @@ pub(super) struct Line {
     #[serde(default)]
     pub(super) is_compact_summary: bool,
     /// A result again, as data of any shape. It is looked into only for the few tools where it says more.
-    pub(super) tool_use_result: Option<RawJson>,
+    tool_use_result: Option<RawJson>,
     /// The prompt again.
     pub(super) plan_content: Option<IgnoredAny>,
     pub(super) attachment: Option<Box<Attachment>>,
     /// What the model was sent for the attachment.
     pub(super) rendered: Option<RawJson>,
-    pub(super) data: Option<TextOr<Box<Progress>>>,
+    data: Option<TextOr<Box<Progress>>>,
     #[serde(default, rename = "*")]
     pub(super) rest: Leftovers<Self>,
 }
 
-impl Lookups for Line {
+impl Lookups for Fields {
     const NAMES: &[&str] = &[
         // Of a reply.
         "requestId",
@@ -80,49 +83,6 @@ impl Lookups for Line {
 }
 
 #[derive(Deserialize)]
-pub(super) struct Message {
-    pub(super) id: Option<Name>,
-    pub(super) model: Option<Name>,
-    pub(super) content: Option<Content>,
-    pub(super) stop_reason: Option<Name>,
-    pub(super) usage: Option<Counts>,
-    #[serde(rename = "role")]
-    _role: Option<IgnoredAny>,
-    #[serde(rename = "type")]
-    _kind: Option<IgnoredAny>,
-    #[serde(default, rename = "*")]
-    pub(super) rest: Leftovers,
-}
-
-/// A `usage`, or one of its `iterations`.
-#[derive(Deserialize)]
-pub(super) struct Counts {
-    input_tokens: Option<u64>,
-    cache_read_input_tokens: Option<u64>,
-    cache_creation_input_tokens: Option<u64>,
-    output_tokens: Option<u64>,
-    cache_creation: Option<CacheCreation>,
-    output_tokens_details: Option<OutputDetails>,
-    #[serde(default)]
-    pub(super) iterations: Vec<Counts>,
-    #[serde(rename = "type")]
-    pub(super) kind: Option<Text>,
-    pub(super) model: Option<String>,
-    #[serde(default, rename = "*")]
-    pub(super) rest: Members,
-}
-
-#[derive(Deserialize)]
-struct CacheCreation {
-    ephemeral_1h_input_tokens: Option<u64>,
-}
-
-#[derive(Deserialize)]
-struct OutputDetails {
-    thinking_tokens: Option<u64>,
-}
-
-#[derive(Deserialize)]
 pub(super) struct Attachment {
     #[serde(default, rename = "type")]
     pub(super) kind: Text,
@@ -132,32 +92,26 @@ pub(super) struct Attachment {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Progress {
+struct Progress {
     #[serde(default, rename = "type")]
-    pub(super) kind: Text,
-    pub(super) agent_id: Option<Text>,
-    message: Option<TextOr<Record<Line>>>,
+    kind: Name,
+    agent_id: Option<Name>,
+    message: Option<TextOr<Line>>,
 }
 
-impl Line {
-    pub(super) fn key(&self) -> Option<Key> {
-        self.uuid
-    }
-
+impl Fields {
     pub(super) fn message(&self) -> Option<&Message> {
-        not_text(self.message.as_ref()).map(Box::as_ref)
+        not_text(&self.message).map(Box::as_ref)
     }
 
-    /// Keeps the members of its message that have no field.
-    pub(super) fn keep_message<'b, 'a, K>(&self, span: SpanMut<'b, 'a, K>) -> SpanMut<'b, 'a, K> {
-        match self.message() {
-            Some(message) => span.native(&message.rest),
-            None => span,
-        }
+    /// The first text of its message.
+    pub(super) fn words(&self) -> Option<&Text> {
+        first_text(&self.message()?.content)
     }
 
-    pub(super) fn progress(&self) -> Option<&Progress> {
-        not_text(self.data.as_ref()).map(Box::as_ref)
+    /// Whether the harness, and no model, wrote its message.
+    pub(super) fn is_synthetic(&self) -> bool {
+        self.message().is_some_and(|message| message.model.as_deref() == Some(SYNTHETIC))
     }
 
     /// The record that this one follows. A compaction starts a new chain, and names the old one apart.
@@ -165,81 +119,46 @@ impl Line {
         self.parent_uuid.or_else(|| self.rest.read("logicalParentUuid"))
     }
 
-    /// Makes its branch that of the spans that follow, if it names one.
-    pub(super) fn report_branch(&self, session: &mut SessionBuilder<'_>) {
-        if let Some(branch) = &self.git_branch {
-            session.set_git_branch(Some(branch.as_str()));
-        }
-    }
-
     /// What names the model call that an `assistant` record is a part of, unless a relay uses it again.
     pub(super) fn call_key(&self) -> Option<Key> {
         let id = self.message()?.id.as_ref().filter(|id| !id.is_empty());
         id.map(Key::new).or_else(|| self.rest.read("requestId")).or(self.uuid)
     }
-}
 
-impl Message {
-    /// Its blocks; none if its content is a string.
-    pub(super) fn parts(&self) -> &[Record<Part>] {
-        not_text(self.content.as_ref()).map_or(&[], Vec::as_slice)
+    pub(super) fn result<T: DeserializeOwned>(&self) -> Option<T> {
+        self.tool_use_result.as_ref()?.parse()
     }
 
-    pub(super) fn has_results(&self) -> bool {
-        self.parts().iter().any(|part| part.kind == "tool_result")
+    /// A member that few results have. Searching for its name is far cheaper than parsing them all.
+    pub(super) fn result_member<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
+        let result = self.tool_use_result.as_ref()?;
+        memmem::find(result.as_str().as_bytes(), name.as_bytes())?;
+        result.member(name)
     }
 
-    pub(super) fn has_tool_use(&self) -> bool {
-        self.parts().iter().any(|part| part.kind == "tool_use")
+    /// For progress, whether it is a command's output so far, which the result has in full.
+    pub(super) fn is_shell_output(&self) -> bool {
+        not_text(&self.data).is_some_and(|it| it.kind == "bash_progress" || it.kind == "powershell_progress")
     }
 
-    pub(super) fn is_synthetic(&self) -> bool {
-        self.model.as_ref().is_some_and(|model| *model == SYNTHETIC)
-    }
-}
-
-impl Counts {
-    /// `None` if all the counts are zero, as they are in a copy of a reply that a compaction kept.
-    pub(super) fn usage(&self) -> Option<Usage> {
-        let mut usage = Usage::new(
-            self.input_tokens,
-            self.cache_read_input_tokens,
-            self.cache_creation_input_tokens,
-            self.output_tokens,
-        );
-        usage.cache_write_1h = self.cache_creation.as_ref().and_then(|cache| cache.ephemeral_1h_input_tokens);
-        usage.reasoning = self.output_tokens_details.as_ref().and_then(|details| details.thinking_tokens);
-        (usage.total() > 0).then_some(usage)
-    }
-
-    /// Returns whether it has counts that [`usage`](Self::usage) lacks.
-    pub(super) fn note_unknown(&self, session: &mut SessionBuilder<'_>) -> bool {
-        session.note_unknown_usage(self.usage(), &self.rest)
+    /// For progress, the sub-agent and the record of its own that this one wraps.
+    pub(super) fn wrapped(&self) -> Option<(&Name, &Line)> {
+        let progress = not_text(&self.data)?;
+        progress.agent_id.as_ref().zip(not_text(&progress.message))
     }
 }
 
-impl Progress {
-    /// The sub-agent, and the record of its own that this one wraps.
-    pub(super) fn wrapped(&self) -> Option<(&Text, &Record<Line>)> {
-        self.agent_id.as_ref().zip(not_text(self.message.as_ref()))
-    }
-}
-
-/// Whether `version` is known, and older than `release`.
-pub(super) fn is_before(version: Option<&Name>, release: [u64; 3]) -> bool {
-    let Some(version) = version else { return false };
-    let numbers: Vec<u64> = version.split('.').map_while(|part| part.parse().ok()).collect();
+/// Whether `version` is known, and older than `release`. Only its leading numbers count, however few.
+pub(super) fn is_before(version: Option<&str>, release: [u64; 3]) -> bool {
+    let parts = version.unwrap_or_default().split('.');
+    let numbers: Vec<u64> = parts.map_while(|part| part.parse().ok()).collect();
     !numbers.is_empty() && numbers[..] < release[..]
 }
 
-/// The string that `content` is, or its first text block.
-pub(super) fn first_text(content: Option<&Content>) -> Option<&Text> {
-    match content? {
-        TextOr::Text(text) => Some(text),
-        TextOr::Other(parts) => parts.iter().find_map(|part| part.text.as_ref()),
-    }
+pub(super) fn first_text(content: &Option<Content>) -> Option<&Text> {
+    anthropic::texts(content.as_ref()).next()
 }
 
-fn not_text<T>(value: Option<&TextOr<T>>) -> Option<&T> {
+pub(super) fn not_text<T>(value: &Option<TextOr<T>>) -> Option<&T> {
     if let Some(TextOr::Other(value)) = value { Some(value) } else { None }
 }

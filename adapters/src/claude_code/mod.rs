@@ -10,7 +10,6 @@ mod header;
 mod iterations;
 mod line;
 mod opening;
-mod orphans;
 mod prompts;
 mod queue;
 mod read;
@@ -20,11 +19,12 @@ mod seams;
 mod side_calls;
 mod subagents;
 mod system;
-mod threads;
 mod tools;
 
+use sessum_core::builder::Conventions;
 use sessum_core::discovery::{Candidate, FileHead, Folder, Seams};
 use sessum_core::files::{CredentialStore, Files};
+use sessum_core::model::Category;
 use sessum_core::{Adapter, AdapterRegistration, Fork, Harness, Key, SessionBuilder};
 
 const HARNESS: &str = "claude-code";
@@ -50,7 +50,29 @@ static CLAUDE_CODE: Harness = Harness::new(
 .sessions(&["projects/**"])
 .private(&["settings*", "backups*", "ide*", "shell-snapshots*", "session-env*", "file-history*"])
 .names(&["*-*-*-*-*.jsonl", "*agent-*.jsonl", discovery::MODEL_CALLS, "subagents/", "tool-results/"])
-.signs(discovery::SIGNS);
+.signs(discovery::SIGNS)
+.conventions(&CONVENTIONS);
+
+static CONVENTIONS: Conventions = Conventions::new()
+    .tools(&[
+        ("Bash|PowerShell|BashOutput|KillBash|KillShell|Monitor", Category::Shell),
+        ("Read|NotebookRead|View", Category::Read),
+        ("Edit|Write|MultiEdit|NotebookEdit|Replace", Category::Edit),
+        ("Grep|Glob|LS|LSP|GlobTool|GrepTool", Category::Search),
+        ("WebFetch|WebSearch", Category::Web),
+        ("Task|Agent|SendMessage|TaskOutput|TaskStop|AgentOutputTool|TeamCreate|TeamDelete", Category::Agent),
+        ("TodoWrite|TodoRead|TaskCreate|TaskUpdate|TaskList|TaskGet", Category::Plan),
+        ("EnterPlanMode|ExitPlanMode|exit_plan_mode", Category::Plan),
+        ("mcp__*|ListMcpResourcesTool|ReadMcpResourceTool", Category::Mcp),
+    ])
+    .only_listed_tools()
+    .command_member("command")
+    .refusals(&[
+        "The user doesn't want to",
+        "Permission to use",
+        "Permission for this",
+        "Claude requested permissions",
+    ]);
 
 static OPENCLAUDE: Fork = Fork::of(
     HARNESS,
@@ -79,11 +101,11 @@ impl Adapter for ClaudeCode {
     }
 
     fn seams(&self) -> Option<Box<dyn Seams>> {
-        Some(Box::new(seams::Chains::default()))
+        Some(Box::new(seams::Chain::default()))
     }
 
     fn assemble(&self, candidates: Vec<Candidate>) -> Vec<Candidate> {
-        orphans::adopt(candidates)
+        discovery::adopt_orphans(candidates)
     }
 
     fn revision(&self, candidate: &Candidate, files: &Files) -> Key {

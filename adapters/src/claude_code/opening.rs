@@ -3,71 +3,76 @@
 use std::path::Path;
 
 use serde::Deserialize;
-use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::de::IgnoredAny;
 use sessum_core::dialect::anthropic::Content;
 use sessum_core::files::Files;
-use sessum_core::json::TextOr;
+use sessum_core::json::{RawJson, TextOr};
 use sessum_core::model::Timestamp;
-use sessum_core::{Key, Text};
+use sessum_core::{Key, Name};
 
-use super::line::{SYNTHETIC, first_text};
+use super::line::{SYNTHETIC, first_text, not_text};
 
 /// A file that has shown no sign of being a transcript after this many records is something else.
-const PATIENCE: usize = 64;
+const MOST_STRANGE_RECORDS: usize = 64;
 
-/// Agents that the harness starts for its own ends have ids that begin so, with whether it is to compact.
-const SIDE_AGENTS: &[(&str, bool)] = &[
-    ("acompact-", true),
-    ("aprompt_suggestion-", false),
-    ("aside_question-", false),
-    ("model-calls", false),
-];
+/// The harness starts agents for its own ends: with these beginnings of an id, and with `acompact-` to compact.
+const SIDE_AGENTS: &[&str] = &["aprompt_suggestion-", "aside_question-", "model-calls"];
 
 /// The task that 2.0 gives agents at every start, to fill the provider's cache.
 pub(super) const WARMUP: &str = "Warmup";
 
+/// What discovery needs of a record.
 #[derive(Deserialize)]
-#[serde(rename_all = "camelCase", bound = "C: DeserializeOwned")]
-struct Glance<C> {
+#[serde(rename_all = "camelCase")]
+pub(super) struct Envelope {
     #[serde(rename = "type")]
-    kind: Text,
-    uuid: Option<Text>,
-    timestamp: Option<Timestamp>,
-    session_id: Option<String>,
-    request_session_id: Option<String>,
-    forked_from: Option<Source>,
-    is_sidechain: Option<bool>,
+    pub(super) kind: Name,
+    pub(super) uuid: Option<Key>,
+    pub(super) parent_uuid: Option<Key>,
+    /// What a compaction follows.
+    pub(super) logical_parent_uuid: Option<Key>,
+    pub(super) session_id: Option<String>,
+    pub(super) is_sidechain: Option<bool>,
     agent_id: Option<String>,
+    timestamp: Option<Timestamp>,
+    request_session_id: Option<String>,
+    forked_from: Option<ForkedFrom>,
     leaf_uuid: Option<IgnoredAny>,
-    message: Option<TextOr<GlanceAtMessage<C>>>,
+    message: Option<TextOr<UnreadMessage>>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Source {
+struct ForkedFrom {
     session_id: String,
 }
 
 #[derive(Deserialize)]
-struct GlanceAtMessage<C> {
-    model: Option<Text>,
-    content: Option<C>,
+struct UnreadMessage {
+    model: Option<Name>,
+    content: Option<RawJson>,
 }
 
-impl<C> Glance<C> {
-    fn message(&self) -> Option<&GlanceAtMessage<C>> {
-        if let Some(TextOr::Other(message)) = &self.message { Some(message) } else { None }
+impl Envelope {
+    /// The id of the agent whose record it is.
+    pub(super) fn agent(&self) -> Option<&str> {
+        if self.is_sidechain == Some(true) { self.agent_id.as_deref() } else { None }
+    }
+
+    fn content(&self) -> Option<&RawJson> {
+        not_text(&self.message)?.content.as_ref()
     }
 
     /// Other programs write `uuid` and `sessionId` too, but neither of the other two.
     fn is_conversation(&self) -> bool {
-        let has_content = self.message().is_some_and(|message| message.content.is_some());
-        self.uuid.is_some() && self.session_id.is_some() && (self.is_sidechain.is_some() || has_content)
+        self.uuid.is_some()
+            && self.session_id.is_some()
+            && (self.is_sidechain.is_some() || self.content().is_some())
     }
 
     fn is_call(&self) -> bool {
-        let model = self.message().and_then(|message| message.model.as_ref());
-        self.kind == "assistant" && model.is_none_or(|model| *model != SYNTHETIC)
+        self.kind == "assistant"
+            && not_text(&self.message).is_none_or(|it| it.model.as_deref() != Some(SYNTHETIC))
     }
 
     /// The other session that the record is marked as a copy from.
@@ -94,14 +99,15 @@ impl Opening {
     pub(super) fn read(files: &Files, path: &Path, id: &str) -> Option<Self> {
         let mut opening = Self::default();
         let (mut awaits_time, mut answers_a_copy, mut strange) = (true, false, 0);
-        let mut lines = files.lines::<Glance<IgnoredAny>>(path).ok()?;
+        let mut lines = files.lines::<Envelope>(path).ok()?;
         for line in &mut lines {
             if line.is_conversation() {
-                opening.first_record = opening.first_record.or_else(|| line.uuid.as_ref().map(Key::new));
-            } else if opening.first_record.is_none() && line.leaf_uuid.is_none() && line.session_id.is_none()
-            {
+                opening.first_record = opening.first_record.or(line.uuid);
+            }
+            let has_begun = opening.first_record.is_some();
+            if !has_begun && line.leaf_uuid.is_none() && line.session_id.is_none() {
                 strange += usize::from(line.kind != "file-history-snapshot");
-                if strange > PATIENCE {
+                if strange > MOST_STRANGE_RECORDS {
                     return None;
                 }
             }
@@ -116,8 +122,7 @@ impl Opening {
             // 2.0 marks a copied prompt or result, but not the reply to it.
             if line.kind == "user" {
                 answers_a_copy = source.is_some();
-            } else if line.is_call() && source.is_none() && !answers_a_copy && opening.first_record.is_some()
-            {
+            } else if has_begun && line.is_call() && source.is_none() && !answers_a_copy {
                 break;
             }
         }
@@ -132,9 +137,9 @@ impl Opening {
 pub(super) enum Role {
     Subagent,
     /// The harness's own calls, which are billed but are no sub-agent's.
-    Side {
-        compacts: bool,
-    },
+    Side,
+    /// The same, to compact the context.
+    Compaction,
 }
 
 /// The start of a file whose first records say whose it is.
@@ -150,19 +155,21 @@ impl Owner {
     /// `None` if the file holds no conversation.
     pub(super) fn read(files: &Files, path: &Path) -> Option<Self> {
         let mut owner: Option<Self> = None;
-        for (place, line) in files.lines::<Glance<Content>>(path).ok()?.enumerate() {
-            if place > PATIENCE && line.leaf_uuid.is_none() {
+        for (index, line) in files.lines::<Envelope>(path).ok()?.enumerate() {
+            if index > MOST_STRANGE_RECORDS && line.leaf_uuid.is_none() {
                 break;
             }
-            let Some(session_id) = line.session_id.as_ref().filter(|_| line.is_conversation()) else {
+            let content = || line.content()?.parse::<Content>();
+            if !line.is_conversation() || (line.is_sidechain.is_none() && content().is_none()) {
                 continue;
-            };
-            let owner = owner.get_or_insert_with(|| Self {
-                session_id: String::new(),
-                agent_id: line.agent_id.clone().filter(|_| line.is_sidechain == Some(true)),
-                role: role(&line),
-            });
-            owner.session_id.clone_from(session_id);
+            }
+            let session_id = line.session_id.clone().unwrap_or_default();
+            if let Some(owner) = &mut owner {
+                owner.session_id = session_id;
+            } else {
+                let role = role(line.agent_id.as_deref().unwrap_or_default(), &content());
+                owner = Some(Self { session_id, agent_id: line.agent().map(str::to_owned), role });
+            }
             if line.is_call() {
                 break;
             }
@@ -171,18 +178,18 @@ impl Owner {
     }
 }
 
-fn role(first: &Glance<Content>) -> Role {
-    let id = first.agent_id.as_deref().unwrap_or_default();
-    let task = first.message().and_then(|message| first_text(message.content.as_ref()));
-    match SIDE_AGENTS.iter().find(|(prefix, _)| id.starts_with(prefix)) {
-        Some(&(_, compacts)) => Role::Side { compacts },
-        None if task.is_some_and(|task| *task == WARMUP) => Role::Side { compacts: false },
-        None => Role::Subagent,
+fn role(agent_id: &str, task: &Option<Content>) -> Role {
+    let is_warmup = first_text(task).is_some_and(|task| *task == WARMUP);
+    if agent_id.starts_with("acompact-") {
+        Role::Compaction
+    } else if is_warmup || SIDE_AGENTS.iter().any(|prefix| agent_id.starts_with(prefix)) {
+        Role::Side
+    } else {
+        Role::Subagent
     }
 }
 
 /// The session that the file's last record names. This reads the whole file.
 pub(super) fn last_session_id(files: &Files, path: &Path) -> Option<String> {
-    let lines = files.lines::<Glance<IgnoredAny>>(path).ok()?;
-    lines.filter(|line| line.is_conversation()).filter_map(|line| line.value.session_id).last()
+    files.lines::<Envelope>(path).ok()?.filter(|line| line.is_conversation()).last()?.value.session_id
 }

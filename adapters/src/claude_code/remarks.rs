@@ -3,11 +3,9 @@
 
 use std::collections::BTreeMap;
 
-use memchr::memmem;
 use serde::Deserialize;
 use sessum_core::builder::remark::{self, Choice};
 use sessum_core::dialect::anthropic::Part;
-use sessum_core::json::RawJson;
 use sessum_core::{SessionBuilder, Text};
 
 use super::line::{Line, first_text};
@@ -26,15 +24,6 @@ const PLAN_FEEDBACK: &str = "\n\nUser feedback on this plan: ";
 /// Far more than a question has options.
 const MOST_CHOSEN: usize = 32;
 
-/// The `toolUseResult` of `AskUserQuestion`. Both maps are by the question's text.
-#[derive(Deserialize)]
-struct Answers {
-    questions: Vec<Question>,
-    answers: BTreeMap<String, String>,
-    #[serde(default)]
-    annotations: BTreeMap<String, Annotation>,
-}
-
 #[derive(Deserialize)]
 struct Question {
     question: String,
@@ -50,7 +39,7 @@ struct Annotation {
 }
 
 pub(super) fn read_refusal(line: &Line, result: &Part, session: &mut SessionBuilder<'_>) {
-    let Some(text) = first_text(result.content.as_ref()).map(Text::as_str) else { return };
+    let Some(text) = first_text(&result.content).map(Text::as_str) else { return };
     if let Some((refusal, words)) = text.split_once(SAID)
         && !refusal.contains('\n')
         && !STOCK_REMARKS.iter().any(|stock| words.starts_with(stock))
@@ -60,12 +49,12 @@ pub(super) fn read_refusal(line: &Line, result: &Part, session: &mut SessionBuil
     }
 }
 
-/// An answer that was chosen from the model's options is not the person's words.
-pub(super) fn read_answers(line: &Line, result: &RawJson, session: &mut SessionBuilder<'_>) {
-    if memmem::find(result.as_str().as_bytes(), b"\"answers\"").is_none() {
-        return;
-    }
-    let Some(Answers { questions, answers, annotations }) = result.parse() else { return };
+/// Reads the result of `AskUserQuestion`, whose maps are by the question's text. An answer that was chosen from the
+/// model's options is not the person's words.
+pub(super) fn read_answers(line: &Line, session: &mut SessionBuilder<'_>) {
+    let Some(answers) = line.result_member::<BTreeMap<String, String>>("answers") else { return };
+    let questions: Vec<Question> = line.result_member("questions").unwrap_or_default();
+    let annotations: BTreeMap<String, Annotation> = line.result_member("annotations").unwrap_or_default();
     let mut words = Vec::new();
     for question in &questions {
         let typed =
@@ -84,6 +73,6 @@ pub(super) fn read_plan_feedback(line: &Line, plan: &Text, session: &mut Session
 
 /// `name` tells it from the record's other prompts.
 fn report(line: &Line, name: &str, words: &[&str], session: &mut SessionBuilder<'_>) {
-    let key = line.key().map(|record| record.with("remark").with(name));
+    let key = line.uuid.map(|record| record.with("remark").with(name));
     session.remark(words, key, line.timestamp);
 }

@@ -1,35 +1,30 @@
 //! Which turns of the main thread were rewound.
 
+use sessum_core::SessionBuilder;
 use sessum_core::builder::{Follows, Mark, RecordTree};
-use sessum_core::{Key, SessionBuilder};
 
 use super::line::Line;
 
 #[derive(Default)]
 pub(super) struct Rewinds {
-    tree: RecordTree,
-    /// The places of the prompts that opened a turn.
+    pub(super) tree: RecordTree,
+    /// The indexes of the prompts that opened a turn.
     openers: Vec<usize>,
-    /// The place of the last message. Hooks and progress may still hang records under older ones.
+    /// The index of the last message. Hooks and progress may still hang records under older ones.
     leaf: usize,
 }
 
 impl Rewinds {
     /// Adds a record of the main thread, whose spans begin at `mark`.
-    pub(super) fn push(&mut self, line: &Line, key: Option<Key>, opens_turn: bool, mark: Mark) {
-        let link = line
-            .parent()
-            .map_or(if opens_turn { Follows::Nothing } else { Follows::Previous }, Follows::Record);
-        let place = self.tree.push(key, link, mark);
-        self.openers.extend(opens_turn.then_some(place));
-        if line.message().is_some() {
-            self.leaf = place;
+    pub(super) fn push(&mut self, line: &Line, opens_turn: bool, mark: Mark) {
+        let without_parent = if opens_turn { Follows::Nothing } else { Follows::Previous };
+        let index = self.tree.push(line.uuid, line.parent().map_or(without_parent, Follows::Record), mark);
+        if opens_turn {
+            self.openers.push(index);
         }
-    }
-
-    /// Where the spans of an earlier record begin.
-    pub(super) fn mark(&self, record: Key) -> Option<Mark> {
-        self.tree.mark(self.tree.index_of(record)?)
+        if line.message().is_some() {
+            self.leaf = index;
+        }
     }
 
     pub(super) fn has_turn(&self) -> bool {
@@ -39,10 +34,10 @@ impl Rewinds {
     /// Whole turns are judged by their prompts, since the results of parallel tools branch too.
     pub(super) fn abandon(&self, session: &mut SessionBuilder<'_>) {
         let on_path = self.tree.path_to(self.leaf);
-        let (mut openers, mut is_rewound) = (self.openers.iter().peekable(), false);
-        self.tree.abandon(session, |place| {
-            if openers.next_if_eq(&&place).is_some() || on_path[place] {
-                is_rewound = !on_path[place];
+        let mut is_rewound = false;
+        self.tree.abandon(session, |index| {
+            if on_path[index] || self.openers.binary_search(&index).is_ok() {
+                is_rewound = !on_path[index];
             }
             is_rewound
         });

@@ -1,184 +1,111 @@
 //! Tool calls and their outcomes.
 
-use std::path::Path;
-
-use memchr::memmem;
-use rustc_hash::FxHashMap;
-use serde::Deserialize;
 use sessum_core::builder::SpanRef;
 use sessum_core::dialect::anthropic::{self, Part};
-use sessum_core::json::{RawJson, Record};
-use sessum_core::model::{Category, Llm, Outcome, Timestamp, Tool};
-use sessum_core::{Key, SessionBuilder, Text};
+use sessum_core::model::{Category, Llm, Outcome, Tool};
+use sessum_core::{Key, Name, SessionBuilder, Text};
 
 use super::line::{Line, Message, first_text};
-use super::read::Reading;
-use super::remarks;
-use super::threads::MAIN;
+use super::read::{Reading, Thread};
+use super::{CONVENTIONS, remarks};
 
 const DENIALS: &[&str] = &["user-rejected", "permission-rule", "automode-blocked"];
 
-const REFUSALS: &[&str] =
-    &["The user doesn't want to", "Permission to use", "Permission for this", "Claude requested permissions"];
-
-/// The latest call with each id, by thread.
-#[derive(Default)]
-pub(super) struct Tools(FxHashMap<(usize, Key), State>);
-
-enum State {
-    /// It is another thread's, and so is its result.
-    Copy,
-    Own(Own),
-}
-
-struct Own {
-    span: SpanRef<Tool>,
-    asked_by: SpanRef<Llm>,
-    is_shell: bool,
-    purpose: Use,
-    /// Its place among the calls that may start a sub-agent.
+#[derive(Clone, Copy, Default)]
+pub(super) struct ToolCall {
+    /// `None` for a copy of another thread's call, whose result is a copy too.
+    pub(super) span: Option<SpanRef<Tool>>,
+    /// A result that a resume made up counts, though it leaves the call `unanswered`.
+    has_result: bool,
+    /// Its index among the calls that may start a sub-agent.
     delegation: Option<usize>,
-    outcome: Option<Outcome>,
 }
 
-/// What a result may say beyond its own call.
-#[derive(Clone, Copy, PartialEq)]
-enum Use {
-    /// How a task in the background ended.
-    Poll,
-    /// What the person answered.
-    Question,
-    Other,
-}
-
-#[derive(Deserialize)]
-struct ShellInput {
-    command: Text,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct ShellResult {
-    return_code_interpretation: Text,
-}
-
-impl Tools {
-    /// Notes the calls of a message that is a copy.
-    pub(super) fn pass_over(&mut self, message: &Message, thread: usize) {
-        let ids = message.parts().iter().filter_map(|part| part.id.as_ref());
-        self.0.extend(ids.map(|id| ((thread, Key::new(id)), State::Copy)));
+impl Thread {
+    /// Leaves out a reply that is a copy, and with it the results of its calls.
+    pub(super) fn pass_over(&mut self, message: &Message, session: &mut SessionBuilder<'_>) {
+        for id in message.parts().iter().filter_map(|part| part.id.as_ref()) {
+            self.tools.insert(Key::new(id), ToolCall { has_result: true, ..ToolCall::default() });
+        }
+        session.count_repeats(1);
     }
 
-    /// Whether the thread has all the calls and results of a message already.
-    pub(super) fn has_all(&self, message: &Message, thread: usize) -> bool {
-        let state = |id: &Option<String>| self.0.get(&(thread, Key::new(id.as_ref()?)));
+    /// Whether it has all the calls and results of a message already.
+    pub(super) fn has_tools_of(&self, message: &Message) -> bool {
+        let call = |id: &Option<String>| self.tools.get(&Key::new(id.as_ref()?));
         message.parts().iter().all(|part| match part.kind.as_str() {
-            "tool_use" => state(&part.id).is_some(),
-            "tool_result" => state(&part.tool_use_id)
-                .is_some_and(|state| !matches!(state, State::Own(Own { outcome: None, .. }))),
+            "tool_use" => call(&part.id).is_some(),
+            "tool_result" => call(&part.tool_use_id).is_some_and(|call| call.has_result),
             _ => true,
         })
-    }
-
-    /// The call `id` of `thread`, or else of the main thread.
-    pub(super) fn find(&self, id: &str, thread: usize) -> Option<SpanRef<Tool>> {
-        match [thread, MAIN].iter().find_map(|&thread| self.0.get(&(thread, Key::new(id))))? {
-            State::Own(call) => Some(call.span),
-            State::Copy => None,
-        }
     }
 }
 
 impl Reading {
     pub(super) fn read_tool_use(
         &mut self,
+        line: &Line,
         part: &Part,
         asked_by: SpanRef<Llm>,
-        time: Option<Timestamp>,
-        thread: usize,
         session: &mut SessionBuilder<'_>,
     ) {
-        let place = part.id.as_ref().map(|id| (thread, Key::new(id)));
+        let (tools, key) = (&mut self.threads[self.current].tools, part.id.as_ref().map(Key::new));
         // Some gateways give every reply's calls the same ids, so only one within a reply is a repeat.
-        let earlier = place.and_then(|place| self.tools.0.get(&place));
-        if matches!(earlier, Some(State::Own(earlier)) if earlier.asked_by == asked_by) {
+        let earlier = key.and_then(|key| session.reported_tool(tools.get(&key)?.span?));
+        if earlier.is_some_and(|earlier| earlier.asked_by == asked_by) {
             return session.count_repeats(1);
         }
-        let name = part.name.as_deref().unwrap_or_default();
-        let (category, input) = (category(name), part.input.as_ref());
-        let is_shell = category == Category::Shell;
-        let command = input.filter(|_| is_shell).and_then(RawJson::parse::<ShellInput>);
-        let span = session
-            .tool_call(asked_by, name, category, part.id.clone())
-            .started_at(time)
-            .input(input)
-            .command(command.map(|input| input.command))
-            .native(&part.rest)
-            .handle();
-        let Some((place, id)) = place.zip(part.id.as_ref()) else { return };
+        let (name, input) = (part.name.as_deref().unwrap_or_default(), part.input.as_ref());
+        let tool = session.tool_named(asked_by, name, part.id.clone(), input);
+        let span = tool.started_at(line.timestamp).native(&part.rest).handle();
+        let (Some(key), Some(id)) = (key, &part.id) else { return };
         let delegation =
             matches!(name, "Task" | "Agent" | "Skill").then(|| self.delegations.add(span, id, input));
-        let purpose = match name {
-            "TaskOutput" | "BashOutput" => Use::Poll,
-            "AskUserQuestion" => Use::Question,
-            _ => Use::Other,
-        };
-        let call = Own { span, asked_by, is_shell, purpose, delegation, outcome: None };
-        self.tools.0.insert(place, State::Own(call));
+        tools.insert(key, ToolCall { span: Some(span), has_result: false, delegation });
     }
 
-    pub(super) fn read_tool_result(
-        &mut self,
-        line: &Record<Line>,
-        part: &Record<Part>,
-        thread: usize,
-        path: &Path,
-        session: &mut SessionBuilder<'_>,
-    ) {
+    pub(super) fn read_tool_result(&mut self, line: &Line, part: &Part, session: &mut SessionBuilder<'_>) {
         let id = part.tool_use_id.as_deref().unwrap_or_default();
-        let call = match self.tools.0.get_mut(&(thread, Key::new(id))) {
-            Some(State::Copy) => return session.count_repeats(1),
-            Some(State::Own(call)) => Some(call),
-            None => None,
-        };
+        let call = self.threads[self.current].tools.get_mut(&Key::new(id));
+        let reported = call.as_ref().and_then(|call| session.reported_tool(call.span?));
+        // A resume may have given up on a call whose real result still comes.
+        if call.is_some() && reported.is_none_or(|tool| tool.outcome != Outcome::Unanswered) {
+            return session.count_repeats(1);
+        }
         // A result that comes before its call may be any tool's.
-        let is_shell = call.as_ref().is_none_or(|call| call.is_shell);
-        let purpose = call.as_ref().map(|call| call.purpose);
+        let is_shell = reported.is_none_or(|tool| tool.category == Category::Shell);
+        let is_question = reported.is_none_or(|tool| tool.name == "AskUserQuestion");
+        let is_poll = reported.is_some_and(|tool| matches!(tool.name, "TaskOutput" | "BashOutput"));
         let outcome = outcome(line, part, is_shell);
-        let span = match call.as_deref() {
-            // The real result of a call that a resume had given up on.
-            Some(&Own { span, outcome: Some(Outcome::Unanswered), .. }) => {
-                session.edit(span).outcome(outcome)
-            }
-            Some(Own { outcome: Some(_), .. }) => return session.count_repeats(1),
+        let tool = match call.as_deref() {
+            Some(&ToolCall { span: Some(span), has_result: true, .. }) => session.edit(span).outcome(outcome),
             _ => session.tool_result(id, outcome),
         };
-        let span = span
-            .ended_at(line.timestamp.filter(|_| outcome != Outcome::Unanswered))
-            .content(anthropic::blocks(part.content.as_ref()))
-            .native(&part.rest)
-            .native(&line.rest);
-        let span = line.keep_message(span).handle();
+        let span = tool.handle();
+        let tool = tool.ended_at(if outcome == Outcome::Unanswered { None } else { line.timestamp });
+        let tool =
+            tool.content(anthropic::blocks(part.content.as_ref())).native(&part.rest).native(&line.rest);
+        if let Some(message) = line.message() {
+            tool.native(&message.rest);
+        }
         let delegation = match call {
             Some(call) => {
-                call.outcome = Some(outcome);
+                call.has_result = true;
                 call.delegation
             }
             // Its call may have been a sub-agent's, whose usage is still in the result.
             None => Some(self.delegations.add(span, id, None)),
         };
         if let Some(delegation) = delegation {
-            self.delegations.answer(delegation, line, outcome, path);
+            self.delegations.answer(delegation, line, outcome, &self.path);
         }
-        if let Some(result) = &line.tool_use_result {
-            if purpose == Some(Use::Poll) {
-                self.background.read_poll(result);
-            } else if is_shell {
-                self.background.read_start(result, span);
-            }
-            if purpose.is_none_or(|purpose| purpose == Use::Question) {
-                remarks::read_answers(line, result, session);
-            }
+        if is_poll {
+            self.background.read_poll(line);
+        } else if is_shell {
+            self.background.read_start(line, span);
+        }
+        if is_question {
+            remarks::read_answers(line, session);
         }
         if outcome == Outcome::Refused {
             remarks::read_refusal(line, part, session);
@@ -187,41 +114,16 @@ impl Reading {
 }
 
 fn outcome(line: &Line, result: &Part, is_shell: bool) -> Outcome {
-    let word = |name| line.rest.read::<String>(name);
-    match word("toolCallEnded").as_deref() {
+    let is_denial = |kind: Name| DENIALS.contains(&kind.as_str());
+    // When `grep`, `diff` or the like exits with 1, the harness says what that means instead of marking an error.
+    let exit_meaning = || line.result_member::<Text>("returnCodeInterpretation");
+    match line.rest.read::<Name>("toolCallEnded").as_deref() {
         Some("end_unknown") => Outcome::Unanswered,
         // It is worded and marked as a refusal, but the tool ran.
         Some("stopped_during_run") => Outcome::Error,
-        _ if result.is_error => {
-            let text = first_text(result.content.as_ref());
-            let is_refusal = word("toolDenialKind").is_some_and(|kind| DENIALS.contains(&kind.as_str()))
-                || text.is_some_and(|text| REFUSALS.iter().any(|start| text.starts_with(start)));
-            if is_refusal { Outcome::Refused } else { Outcome::Error }
-        }
-        _ if is_shell && line.tool_use_result.as_ref().is_some_and(explains_exit_code) => Outcome::Error,
+        _ if result.is_error && line.rest.read("toolDenialKind").is_some_and(is_denial) => Outcome::Refused,
+        _ if result.is_error => CONVENTIONS.outcome(true, first_text(&result.content)),
+        _ if is_shell && exit_meaning().is_some_and(|meaning| !meaning.is_empty()) => Outcome::Error,
         _ => Outcome::Ok,
-    }
-}
-
-/// When `grep`, `diff` or the like exits with 1, the harness says what that means instead of marking an error.
-fn explains_exit_code(result: &RawJson) -> bool {
-    memmem::find(result.as_str().as_bytes(), b"\"returnCodeInterpretation\"").is_some()
-        && result.parse::<ShellResult>().is_some_and(|result| !result.return_code_interpretation.is_empty())
-}
-
-fn category(name: &str) -> Category {
-    match name {
-        "Bash" | "PowerShell" | "BashOutput" | "KillBash" | "KillShell" | "Monitor" => Category::Shell,
-        "Read" | "NotebookRead" | "View" => Category::Read,
-        "Write" | "Edit" | "MultiEdit" | "NotebookEdit" | "Replace" => Category::Edit,
-        "Glob" | "Grep" | "LS" | "LSP" | "GlobTool" | "GrepTool" => Category::Search,
-        "WebFetch" | "WebSearch" => Category::Web,
-        "Task" | "Agent" | "SendMessage" | "TaskOutput" | "TaskStop" | "AgentOutputTool" | "TeamCreate"
-        | "TeamDelete" => Category::Agent,
-        "TodoWrite" | "TodoRead" | "TaskCreate" | "TaskUpdate" | "TaskList" | "TaskGet" | "EnterPlanMode"
-        | "ExitPlanMode" | "exit_plan_mode" => Category::Plan,
-        "ListMcpResourcesTool" | "ReadMcpResourceTool" => Category::Mcp,
-        _ if name.starts_with("mcp__") => Category::Mcp,
-        _ => Category::Other,
     }
 }

@@ -3,4 +3,3 @@
 pub(crate) mod claude_wording;
 pub(crate) mod cline_storage;
 pub(crate) mod input_count;
-pub(crate) mod members;
