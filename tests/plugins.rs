@@ -281,6 +281,13 @@ fn a_provider_s_messages_and_a_stated_total_reach_the_builder() {
 }
 
 #[test]
+fn a_responses_message_needs_no_type() {
+    let line = r#"{"type": "message", "dialect": "responses", "message": {"role": "user", "content": "Hi"}}"#;
+    let session = &play(&plays(&[("a", line)]), &[]).lines()[0];
+    assert_eq!(session["spans"].as_array().unwrap().last().unwrap()["content"][0]["text"], "Hi");
+}
+
+#[test]
 fn a_plugin_reads_markdown() {
     let sandbox = Sandbox::new();
     sandbox.write("plays/a.md", format!("{}\n{PROMPT}\n", r#"{"type": "session", "id": "a"}"#));

@@ -8,11 +8,14 @@ use super::reply::Dialect;
 
 impl Dialect {
     pub(super) fn message(self, json: &RawJson, faults: &mut Vec<String>) -> Option<Box<dyn Message>> {
-        let is_item = || json.parse::<Members>().is_some_and(|members| members.get("type").is_some());
+        let is_item = || {
+            let members: Members = json.parse().unwrap_or_default();
+            members.get("type").is_some() || members.get("role").is_some()
+        };
         Some(match self {
             Self::Anthropic => boxed::<anthropic::Message>(json, faults)?,
             Self::Openai => boxed::<openai::Message>(json, faults)?,
-            Self::Responses if is_item() => boxed::<responses::Item>(json, faults)?,
+            Self::Responses if is_item() => boxed::<responses::Message>(json, faults)?,
             Self::Responses => boxed::<responses::Response>(json, faults)?,
             Self::Gemini => boxed::<gemini::Message>(json, faults)?,
         })

@@ -9,8 +9,10 @@ use serde::{Deserialize, Deserializer};
 use super::neutral::{self, FromNeutral, Neutral, Role, ToolCall, ToolResult, sent_text, split, web_url};
 use super::object::{Object, serialize_fields};
 use super::tokens::{Terms, Tokens};
+use super::unused::{self, Used};
+use crate::json::leftovers::HoldsMembers;
 use crate::json::{Leftovers, Members, NativeMembers, RawJson, Record, TextOr};
-use crate::model::{self, Block, Media, StopReason};
+use crate::model::{self, Block, Media};
 use crate::name::Name;
 use crate::text::Text;
 
@@ -78,6 +80,10 @@ pub struct Part {
     #[serde(default, rename = "*")]
     pub rest: Members,
 }
+
+/// The members that are never among a part's `rest`.
+const PART_FIELDS: &[&str] =
+    &["text", "thinking", "signature", "source", "id", "name", "input", "tool_use_id", "content", "is_error"];
 
 #[derive(Clone, Debug, Deserialize)]
 struct MediaSource {
@@ -177,6 +183,31 @@ impl Part {
     pub fn is_opaque(&self) -> bool {
         OPAQUE_BLOCKS.contains(&self.kind.as_str()) || self.kind.ends_with("_tool_result")
     }
+
+    /// What its [`block`] holds of it.
+    pub(super) fn used(&self) -> Option<Used> {
+        Some(match (self.kind.as_str(), &self.source) {
+            ("text", _) if self.text.is_some() => &["type", "text"],
+            ("thinking", _) => &["type", "thinking", "signature"],
+            ("image" | "document", Some(source)) => match (&source.data, &source.url) {
+                (Some(_), _) if source.kind.as_deref() == Some("text") => {
+                    &["type", "source.type", "source.data"]
+                }
+                (Some(_), _) => &["type", "source.type", "source.data", "source.media_type"],
+                (None, Some(_)) => &["type", "source.type", "source.url"],
+                (None, None) => return None,
+            },
+            _ => return None,
+        })
+    }
+
+    /// The members of a call or a result that are not `used`, among them any that are fields for other types.
+    fn native(&self, raw: &RawJson, used: Used) -> Members {
+        let mut native = self.rest.clone();
+        let has_field = |name: &Text| PART_FIELDS.iter().any(|field| name == field);
+        native.extend(unused::members("", raw, used).into_iter().filter(|(name, _)| has_field(name)));
+        native
+    }
 }
 
 impl MediaSource {
@@ -196,18 +227,21 @@ impl<R: NativeMembers> neutral::Message for Message<R> {
         let role = Role::named(self.role.as_deref().unwrap_or_default(), || RawJson::of(self));
         let (text, parts) = split(self.content.as_ref());
         let mut message = Neutral::new(role, text.cloned().map(Block::text));
-        for part in parts {
+        message.native = self.rest.members().clone();
+        for (index, part) in parts.iter().enumerate() {
             match part.kind.as_str() {
                 "tool_use" if message.role == Role::Assistant => {
                     let name = part.name.clone().unwrap_or_default();
                     let call = ToolCall::new(part.id.clone(), name, part.input.clone());
-                    message.calls.push(ToolCall { native: part.rest.clone(), ..call });
+                    let native = part.native(&part.raw, &["id", "name", "input"]);
+                    message.calls.push(ToolCall { native, ..call });
                 }
                 "tool_result" => {
                     let content = message.read(part.content.as_ref(), block, &[]);
                     let result = ToolResult::new(part.tool_use_id.clone().unwrap_or_default(), content);
-                    let is_error = Some(part.is_error);
-                    message.results.push(ToolResult { is_error, native: part.rest.clone(), ..result });
+                    let mut native = part.native(&part.raw, &["tool_use_id", "content", "is_error"]);
+                    native.extend(unused::of_parts("content", part.content.as_ref(), Part::used));
+                    message.results.push(ToolResult { is_error: Some(part.is_error), native, ..result });
                 }
                 _ => {
                     let block = block(part);
@@ -215,23 +249,21 @@ impl<R: NativeMembers> neutral::Message for Message<R> {
                         message.check(&block, &part.raw, &[]);
                     }
                     message.content.push(block);
+                    message.native.extend(unused::of_part("content", index, &part.raw, part.used()));
                 }
             }
         }
-        let mut native = self.rest.members().clone();
-        // One iteration only repeats the counts.
-        if let Some(usage) = &self.usage
+        if message.role != Role::Assistant {
+            let of_a_reply = Object::default().with("id", &self.id).with("model", &self.model);
+            message.native.extend(Members::from(of_a_reply.with("usage", &self.usage)));
+        } else if let Some(usage) = &self.usage
+            // One iteration only repeats the counts.
             && usage.iterations.len() > 1
         {
-            native.push("iterations", RawJson::of(&usage.iterations));
+            message.native.push("iterations", RawJson::of(&usage.iterations));
         }
-        Neutral {
-            response_id: self.id.clone(),
-            model: self.model.clone(),
-            stop_reason: self.stop_reason.as_deref().map(StopReason::from_native),
-            native,
-            ..message
-        }
+        message.stop("stop_reason", self.stop_reason.as_deref());
+        Neutral { response_id: self.id.clone(), model: self.model.clone(), ..message }
     }
 
     fn tokens(&self) -> Option<&dyn Tokens> {
@@ -295,6 +327,19 @@ impl Tokens for Usage {
 
     fn rest(&self) -> Option<&Members> {
         Some(&self.rest)
+    }
+
+    fn inner_rest(&self) -> Members {
+        let mut rest = Members::default();
+        if let Some(cache) = &self.cache_creation {
+            rest = unused::prefixed("cache_creation.", cache.rest.members());
+            // It is all the writes that are not for an hour.
+            rest.remove("cache_creation.ephemeral_5m_input_tokens");
+        }
+        if let Some(details) = &self.output_tokens_details {
+            rest.extend(unused::prefixed("output_tokens_details.", details.rest.members()));
+        }
+        rest
     }
 }
 

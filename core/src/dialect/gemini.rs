@@ -7,6 +7,7 @@ use super::neutral::{
 };
 use super::object::{Object, serialize_fields};
 use super::tokens::{Tokens, sum, whole_input};
+use super::unused::{self, Used};
 use crate::json::{Members, NativeMembers, RawJson, Record, Shape, TextOr};
 use crate::model::{self, Block, Media};
 use crate::name::Name;
@@ -14,6 +15,10 @@ use crate::text::Text;
 
 /// Parts that are kept as they are.
 const OPAQUE_PARTS: &[&str] = &["executableCode", "codeExecutionResult", "thoughtSignature"];
+
+/// What a result holds of its part.
+const USED_OF_RESULT: Used =
+    &["functionResponse.id", "functionResponse.name", "functionResponse.response", "functionResponse.parts"];
 
 /// A message, which the API calls a `Content`.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -214,6 +219,22 @@ impl Part {
         }
         Some(ToolCall { native, ..ToolCall::new(id.or_else(|| Some(name.clone())), name, args) })
     }
+
+    /// What the block that a message makes of it holds.
+    fn used(&self) -> Option<Used> {
+        if self.function_call.is_some() || self.function_response.is_some() {
+            return None;
+        }
+        Some(if self.text.is_some() {
+            &["text", "thought", "thoughtSignature"]
+        } else if self.inline_data.is_some() {
+            &["inlineData.mimeType", "inlineData.data", "inlineData.fileUri"]
+        } else if self.file_data.is_some() {
+            &["fileData.mimeType", "fileData.data", "fileData.fileUri"]
+        } else {
+            return None;
+        })
+    }
 }
 
 impl FunctionResponse {
@@ -228,16 +249,54 @@ impl FunctionResponse {
 
     /// Its [`text`](Self::text) or else the whole response as JSON, and then its media.
     pub fn blocks(&self) -> impl Iterator<Item = Block> {
-        let whole = || self.response.as_ref().map(|response| Block::text(response.raw.to_compact()));
-        let said = self.text().cloned().map(Block::text).or_else(whole);
-        said.into_iter().chain(blocks(self.parts.as_ref()))
+        self.said().into_iter().chain(blocks(self.parts.as_ref()))
     }
 
-    fn to_neutral(&self) -> ToolResult {
+    fn said(&self) -> Option<Block> {
+        let whole = || self.response.as_ref().map(|response| Block::text(response.raw.to_compact()));
+        self.text().cloned().map(Block::text).or_else(whole)
+    }
+
+    /// `part` is the source text of the part that holds it.
+    fn add_to(&self, message: &mut Neutral, part: &RawJson) {
         let name: Option<String> = self.name.as_ref().and_then(RawJson::parse);
         let call_id = self.id.clone().or_else(|| name.clone()).unwrap_or_default();
         let is_error = self.response.as_ref().is_some_and(|response| response.error.is_some());
-        ToolResult { name, is_error: Some(is_error), ..ToolResult::new(call_id, self.blocks()) }
+        let mut result =
+            ToolResult { name, is_error: Some(is_error), ..ToolResult::new(call_id, self.said()) };
+        if let (Some(response), Some(_)) = (&self.response, self.text()) {
+            result.native = unused::members("", &response.raw, &[if is_error { "error" } else { "output" }]);
+        }
+        result.native.extend(unused::members("", part, USED_OF_RESULT));
+        for (index, piece) in pieces(self.parts.as_ref()).enumerate() {
+            result.content.push(piece.block(message));
+            result.native.extend(piece.unused(index));
+        }
+        message.results.push(result);
+    }
+}
+
+impl Piece<'_> {
+    /// Its block, [checked](Neutral::check) by `message`. A call or a result is an unknown one.
+    fn block(&self, message: &mut Neutral) -> Block {
+        let part = match self {
+            Self::Text(text) => return Block::text((*text).clone()),
+            Self::Part(part) => part,
+        };
+        let mut block = block(part).unwrap_or_else(|| Block::unknown(&part.raw));
+        if let Block::Text(passage) = &mut block {
+            passage.signature = part.thought_signature.clone();
+        }
+        message.check(&block, &part.raw, OPAQUE_PARTS);
+        block
+    }
+
+    /// What its [`block`](Self::block) leaves out.
+    fn unused(&self, index: usize) -> Members {
+        match self {
+            Self::Text(_) => Members::default(),
+            Self::Part(part) => unused::of_part("parts", index, &part.raw, part.used()),
+        }
     }
 }
 
@@ -245,28 +304,25 @@ impl<R: NativeMembers> neutral::Message for Message<R> {
     fn to_neutral(&self) -> Neutral {
         let role = Role::named(self.role.as_deref().unwrap_or("user"), || RawJson::of(self));
         let mut message = Neutral::new(role, []);
-        for piece in pieces(self.parts.as_ref()) {
-            let part = match piece {
-                Piece::Text(text) => {
-                    message.content.push(Block::text(text.clone()));
+        message.native = self.rest.members().clone();
+        for (index, piece) in pieces(self.parts.as_ref()).enumerate() {
+            if let Piece::Part(part) = piece {
+                if let Some(response) = &part.function_response {
+                    response.add_to(&mut message, &part.raw);
                     continue;
                 }
-                Piece::Part(part) => part,
-            };
-            match (&part.function_response, part.tool_call()) {
-                (Some(response), _) => message.results.push(response.to_neutral()),
-                (None, Some(call)) if message.role == Role::Assistant => message.calls.push(call),
-                (None, _) => {
-                    let mut block = block(part).unwrap_or_else(|| Block::unknown(&part.raw));
-                    if let Block::Text(passage) = &mut block {
-                        passage.signature = part.thought_signature.clone();
-                    }
-                    message.check(&block, &part.raw, OPAQUE_PARTS);
-                    message.content.push(block);
+                if message.role == Role::Assistant
+                    && let Some(mut call) = part.tool_call()
+                {
+                    call.native.extend(unused::members("", &part.raw, &["functionCall", "thoughtSignature"]));
+                    message.calls.push(call);
+                    continue;
                 }
             }
+            let block = piece.block(&mut message);
+            message.content.push(block);
+            message.native.extend(piece.unused(index));
         }
-        message.native = self.rest.members().clone();
         message
     }
 }

@@ -4,7 +4,7 @@
 //! |---|---|---|---|
 //! | Anthropic Messages | [`anthropic::Message`] | [`anthropic::Usage`] | leaves the cache out |
 //! | OpenAI chat | [`openai::Message`] | [`openai::Usage`] | includes the cache |
-//! | OpenAI Responses | [`responses::Item`], [`responses::Response`] | [`responses::Usage`] | includes the cache |
+//! | OpenAI Responses | [`responses::Message`], [`responses::Response`] | [`responses::Usage`] | includes the cache |
 //! | Gemini | [`gemini::Message`] | [`gemini::Usage`] | includes the cache |
 //!
 //! Give an adapter's record a field of one of these types, and pass it to
@@ -33,6 +33,9 @@
 //! An adapter with rules of its own takes a message apart with [`Message::to_neutral`], changes what it must, and
 //! reports that. Each module also has `blocks`, for content alone.
 //!
+//! What has no place in the model is kept under `native`. A member of a part is named by its path there, such as
+//! `content[0].citations`, and left out if it is null or empty. A part with no neutral form is an `unknown` block.
+//!
 //! A message's other members are [`Members`](crate::json::Members), which can be looked into. Where they are only
 //! kept, `Message<Leftovers>` is faster.
 //!
@@ -50,6 +53,7 @@ pub mod responses;
 #[cfg(test)]
 mod tests;
 mod tokens;
+mod unused;
 
 pub use self::neutral::{FromNeutral, Message, Neutral, Role, ToolCall, ToolResult};
 pub use self::report::MessageMut;

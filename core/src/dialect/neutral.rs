@@ -118,6 +118,15 @@ impl Neutral {
         }
     }
 
+    /// Sets the stop reason from the member `name`, which is also kept if the model cannot say the same.
+    pub(super) fn stop(&mut self, name: &str, reason: Option<&str>) {
+        let Some(reason) = reason else { return };
+        self.stop_reason = Some(StopReason::from_native(reason));
+        if self.role != Role::Assistant || self.stop_reason == Some(StopReason::Other) {
+            self.native.push(name, RawJson::of(reason));
+        }
+    }
+
     /// Notes the type of `part` if `block`, which was made of it, is unknown and that type is not `expected`.
     pub(super) fn check(&mut self, block: &Block, part: &RawJson, expected: &[&str]) {
         if !matches!(block, Block::Unknown(_)) {

@@ -50,6 +50,12 @@ impl Object {
     }
 }
 
+impl From<Object> for Members {
+    fn from(object: Object) -> Self {
+        object.0
+    }
+}
+
 impl Serialize for Object {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         self.0.serialize(serializer)

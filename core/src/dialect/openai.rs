@@ -9,8 +9,9 @@ use super::neutral::{
 };
 use super::object::{Object, serialize_fields};
 use super::tokens::{Terms, Tokens, whole_input};
+use super::unused::{self, Used};
 use crate::json::{Members, NativeMembers, RawJson, Record, TextOr};
-use crate::model::{self, Block, Media, StopReason};
+use crate::model::{self, Block, Media};
 use crate::name::Name;
 use crate::text::Text;
 
@@ -18,8 +19,10 @@ use crate::text::Text;
 #[derive(Clone, Debug, Default, Deserialize)]
 #[non_exhaustive]
 pub struct Message<R = Members> {
-    /// `system`, `developer`, `user`, `assistant` or `tool`.
+    /// `system`, `developer`, `user`, `assistant`, `tool` or the older `function`.
     pub role: Name,
+    /// Who speaks, or the tool that a `function` message answers.
+    pub name: Option<Name>,
     /// What was said, or a tool's result.
     pub content: Option<Content>,
     /// What the model said in place of an answer.
@@ -34,6 +37,9 @@ pub struct Message<R = Members> {
     /// The tools that a reply asks for.
     #[serde(default, alias = "toolCalls")]
     pub tool_calls: Vec<ToolCall>,
+    /// The older form of one call. It has no id, and so goes by its tool's name, as its result does.
+    #[serde(alias = "functionCall")]
+    pub function_call: Option<Function>,
     /// The call that a `tool` message answers.
     #[serde(alias = "toolCallId")]
     pub tool_call_id: Option<String>,
@@ -47,7 +53,8 @@ pub struct Message<R = Members> {
 }
 
 serialize_fields!(
-    Message<R>: role, content, refusal, reasoning_content, reasoning, tool_call_id, finish_reason, usage;
+    Message<R>: role, name, content, refusal, reasoning_content, reasoning, function_call, tool_call_id,
+    finish_reason, usage;
     list thinking_blocks, tool_calls
 );
 
@@ -91,17 +98,19 @@ struct File {
 pub struct ToolCall {
     /// What its result names it by.
     pub id: Option<String>,
-    /// `function`.
+    /// `function` or `custom`.
     #[serde(rename = "type")]
     pub kind: Option<Name>,
     /// The tool and its arguments.
     pub function: Option<Function>,
+    /// The same for a tool that takes free text.
+    pub custom: Option<Custom>,
     /// The other members.
     #[serde(default, rename = "*")]
     pub rest: Members,
 }
 
-serialize_fields!(ToolCall: id, kind as "type", function);
+serialize_fields!(ToolCall: id, kind as "type", function, custom);
 
 /// The `function` of a tool call.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -118,6 +127,22 @@ pub struct Function {
 }
 
 serialize_fields!(Function: name, arguments);
+
+/// The `custom` of a tool call.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[non_exhaustive]
+pub struct Custom {
+    /// The tool.
+    #[serde(default)]
+    pub name: String,
+    /// The text that it is given.
+    pub input: Option<TextOr<RawJson>>,
+    /// The other members.
+    #[serde(default, rename = "*")]
+    pub rest: Members,
+}
+
+serialize_fields!(Custom: name, input);
 
 /// A `usage`. Input includes both cache counts, and output includes reasoning.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -187,7 +212,74 @@ pub fn blocks(content: Option<&Content>) -> impl Iterator<Item = Block> {
     text.cloned().map(Block::text).into_iter().chain(parts.iter().map(block))
 }
 
+impl Part {
+    /// What its [`block`] holds of it.
+    fn used(&self) -> Option<Used> {
+        Some(if self.text.is_some() {
+            &["type", "text", "refusal"]
+        } else if self.image_url.is_some() {
+            &["type", "image_url.url", "imageUrl.url"]
+        } else if self.input_audio.is_some() {
+            &["type", "input_audio.data", "input_audio.format"]
+        } else if self.file.as_ref()?.filename.is_some() {
+            &["type", "file.file_data", "file.filename"]
+        } else {
+            &["type", "file.file_data", "file.file_id"]
+        })
+    }
+}
+
+impl Function {
+    fn to_neutral(&self, id: Option<String>) -> neutral::ToolCall {
+        let Self { name, arguments: input, rest: native } = self.clone();
+        neutral::ToolCall { id, name, input, result: None, native }
+    }
+}
+
+impl ToolCall {
+    /// A call of a type that is not known is named after that type.
+    fn to_neutral(&self) -> neutral::ToolCall {
+        let id = self.id.clone();
+        let mut native = self.rest.clone();
+        let call = match (&self.function, self.custom.clone()) {
+            (_, Some(Custom { name, input, rest })) => {
+                native.extend(Members::from(Object::default().with("function", &self.function)));
+                neutral::ToolCall { id, name, input, result: None, native: rest }
+            }
+            (Some(function), None) => function.to_neutral(id),
+            (None, None) => neutral::ToolCall::new(id, self.kind.as_deref().unwrap_or_default(), None),
+        };
+        native.extend(call.native);
+        neutral::ToolCall { native, ..call }
+    }
+}
+
 impl<R: NativeMembers> Message<R> {
+    /// The fields that have no place in what `message` holds so far.
+    fn unused_fields(&self, message: &Neutral) -> Members {
+        let mut fields = Object::default();
+        if self.role != "function" || self.tool_call_id.is_some() {
+            fields = fields.with("name", &self.name);
+        }
+        if message.results.is_empty() {
+            fields = fields.with("tool_call_id", &self.tool_call_id);
+        }
+        for (name, text) in [("reasoning_content", &self.reasoning_content), ("reasoning", &self.reasoning)] {
+            let Some(text) = text else { continue };
+            let repeats = |block: &Block| matches!(block, Block::Thinking(passage) if passage.text == *text);
+            if !text.is_empty() && !message.content.iter().any(repeats) {
+                fields = fields.with(name, text);
+            }
+        }
+        if message.role != Role::Assistant {
+            fields = fields
+                .with_list("tool_calls", &self.tool_calls)
+                .with("function_call", &self.function_call)
+                .with("usage", &self.usage);
+        }
+        fields.into()
+    }
+
     fn thinking(&self) -> Vec<Block> {
         if !self.thinking_blocks.is_empty() {
             return self.thinking_blocks.iter().map(anthropic::block).collect();
@@ -203,18 +295,28 @@ impl<R: NativeMembers> neutral::Message for Message<R> {
         let mut content = message.read(self.content.as_ref(), block, &[]);
         content.extend(self.refusal.clone().map(Block::text));
         if matches!(self.role.as_str(), "tool" | "function") {
-            message.results.push(ToolResult::new(self.tool_call_id.clone().unwrap_or_default(), content));
+            let name = self.name.as_deref().map(str::to_owned);
+            let mut call_id = self.tool_call_id.clone();
+            if call_id.is_none() && self.role == "function" {
+                call_id = name.clone();
+            }
+            message
+                .results
+                .push(ToolResult { name, ..ToolResult::new(call_id.unwrap_or_default(), content) });
         } else {
             message.content.extend(content);
         }
-        for call in &self.tool_calls {
-            let Function { name, arguments: input, rest } = call.function.clone().unwrap_or_default();
-            let mut native = call.rest.clone();
-            native.extend(rest);
-            message.calls.push(neutral::ToolCall { id: call.id.clone(), name, input, result: None, native });
+        message.calls.extend(self.tool_calls.iter().map(ToolCall::to_neutral));
+        if let Some(function) = &self.function_call {
+            message.calls.push(function.to_neutral(Some(function.name.clone())));
         }
-        message.stop_reason = self.finish_reason.as_deref().map(StopReason::from_native);
-        message.native = self.rest.members().clone();
+        message.native = self.unused_fields(&message);
+        message.native.extend(self.rest.members().clone());
+        for (index, part) in self.thinking_blocks.iter().enumerate() {
+            message.native.extend(unused::of_part("thinking_blocks", index, &part.raw, part.used()));
+        }
+        message.native.extend(unused::of_parts("content", self.content.as_ref(), Part::used));
+        message.stop("finish_reason", self.finish_reason.as_deref());
         message
     }
 
@@ -290,6 +392,17 @@ impl Details {
     pub(super) fn of_output(usage: &model::Usage) -> Option<Self> {
         Some(Self { reasoning_tokens: Some(usage.reasoning?), ..Self::default() })
     }
+
+    /// The other members of a usage's details, each after the prefix beside it.
+    pub(super) fn inner_rest(all: [(&str, &Option<Self>); 2]) -> Members {
+        let mut rest = Members::default();
+        for (prefix, details) in all {
+            if let Some(details) = details {
+                rest.extend(unused::prefixed(prefix, &details.rest));
+            }
+        }
+        rest
+    }
 }
 
 /// The member that states a usage's total.
@@ -317,6 +430,13 @@ impl Tokens for Usage {
 
     fn rest(&self) -> Option<&Members> {
         Some(&self.rest)
+    }
+
+    fn inner_rest(&self) -> Members {
+        Details::inner_rest([
+            ("prompt_tokens_details.", &self.prompt_tokens_details),
+            ("completion_tokens_details.", &self.completion_tokens_details),
+        ])
     }
 }
 

@@ -100,10 +100,12 @@ impl MessageMut<'_, '_> {
         self.change_call(|call| call.provider(provider))
     }
 
-    /// The tokens of its model call, as [`SessionBuilder::report_usage`] takes them.
+    /// The tokens of its model call, as [`SessionBuilder::report_usage`] takes them, with their
+    /// [`inner_rest`](Tokens::inner_rest) under `native`.
     pub fn usage(self, tokens: &dyn Tokens) -> Self {
         if let Some(call) = self.call {
             self.session.report_usage(call, tokens);
+            self.session.edit(call).native(&tokens.inner_rest());
         }
         self
     }

@@ -1,15 +1,15 @@
 //! OpenAI's Responses API. One reply is several items: its reasoning, its words and each tool call.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize, Serializer};
 
 use super::neutral::{
-    FromNeutral, Message, Neutral, Role, ToolCall, ToolResult, any_url, data_url, joined_text, sent_text,
-    split,
+    self, FromNeutral, Neutral, Role, ToolCall, ToolResult, any_url, data_url, joined_text, sent_text, split,
 };
 use super::object::{Object, serialize_fields};
 use super::openai::{Details, total_tokens};
 use super::tokens::{Tokens, whole_input};
-use crate::json::{Members, NativeMembers, RawJson, Record, TextOr};
+use super::unused::{self, Used};
+use crate::json::{Members, NativeMembers, RawJson, Record, Shape, TextOr};
 use crate::model::{self, Block, Media, StopReason};
 use crate::name::Name;
 use crate::text::Text;
@@ -18,7 +18,8 @@ use crate::text::Text;
 const CIPHERTEXT_OPENING: &str = "gAAAA";
 
 /// Parts that are kept as they are.
-const OPAQUE_PARTS: &[&str] = &["refusal", "input_file", "input_image", "encrypted_content"];
+const OPAQUE_PARTS: &[&str] =
+    &["refusal", "input_file", "input_image", "computer_screenshot", "encrypted_content"];
 
 /// A whole response, which is one model call.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -29,7 +30,7 @@ pub struct Response {
     /// The model that wrote it.
     pub model: Option<Name>,
     /// The reply.
-    pub output: Vec<Item>,
+    pub output: Vec<Message>,
     /// What it was billed.
     pub usage: Option<Usage>,
     /// The other members.
@@ -39,8 +40,36 @@ pub struct Response {
 
 serialize_fields!(Response: id, model, output, usage);
 
-/// An item of any type. Report a run of them with
+/// An item in any form that the API takes. Report a run of them with
 /// [`message_continuing`](crate::builder::SessionBuilder::message_continuing).
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "Record<WrittenItem>")]
+pub struct Message {
+    /// What it holds. With a `role` and no `type` it is a `message`, and an object as `output` is one part.
+    pub item: Item,
+    raw: RawJson,
+}
+
+#[derive(Deserialize)]
+struct WrittenItem {
+    #[serde(rename = "type")]
+    kind: Option<Name>,
+    role: Option<Name>,
+    content: Option<Content>,
+    summary: Option<Content>,
+    encrypted_content: Option<Text>,
+    call_id: Option<String>,
+    name: Option<String>,
+    arguments: Option<TextOr<RawJson>>,
+    input: Option<TextOr<RawJson>>,
+    action: Option<RawJson>,
+    output: Option<Shape<Vec<Record<Part>>, Record<Part>>>,
+    #[serde(default, rename = "*")]
+    rest: Members,
+}
+
+/// An item that has a `type`, and whose `output` is a string or a list. For a harness that writes only those, any
+/// other is damage; [`Message`] reads them all.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[non_exhaustive]
 pub struct Item<R = Members> {
@@ -67,7 +96,7 @@ pub struct Item<R = Members> {
     pub action: Option<RawJson>,
     /// A tool's result.
     pub output: Option<Content>,
-    /// The other members. Leftovers must have `status` among their lookups.
+    /// The other members. Leftovers must have `status` among their lookups, and `error` for an `mcp_call`.
     #[serde(default, rename = "*")]
     pub rest: R,
 }
@@ -131,6 +160,63 @@ pub fn texts(content: Option<&Content>) -> impl Iterator<Item = &Text> {
     text.into_iter().chain(parts.iter().filter_map(|part| part.text.as_ref()))
 }
 
+impl TryFrom<Record<WrittenItem>> for Message {
+    type Error = &'static str;
+
+    fn try_from(Record { value: written, raw, .. }: Record<WrittenItem>) -> Result<Self, Self::Error> {
+        let kind = match (written.kind, &written.role) {
+            (Some(kind), _) => kind,
+            (None, Some(_)) => "message".into(),
+            (None, None) => return Err("expected a `type` or a `role`"),
+        };
+        let output = written.output.map(|output| match output {
+            Shape::Text(text) => TextOr::Text(text),
+            Shape::Array(parts) => TextOr::Other(parts),
+            Shape::Object(part) => TextOr::Other(vec![part]),
+            Shape::Scalar(value) => TextOr::Text(value.to_compact().into()),
+        });
+        let item = Item {
+            kind,
+            role: written.role,
+            content: written.content,
+            summary: written.summary,
+            encrypted_content: written.encrypted_content,
+            call_id: written.call_id,
+            name: written.name,
+            arguments: written.arguments,
+            input: written.input,
+            action: written.action,
+            output,
+            rest: written.rest,
+        };
+        Ok(Self { item, raw })
+    }
+}
+
+impl Serialize for Message {
+    /// As it was read.
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.raw.serialize(serializer)
+    }
+}
+
+impl Part {
+    /// What its [`block`] holds of it.
+    fn used(&self) -> Option<Used> {
+        Some(if self.text.is_some() {
+            &["type", "text"]
+        } else if self.encrypted_content.as_ref().is_some_and(|it| !it.starts_with(CIPHERTEXT_OPENING)) {
+            &["type", "encrypted_content"]
+        } else if self.image_url.is_some() {
+            &["type", "image_url"]
+        } else if self.audio_url.is_some() {
+            &["type", "audio_url"]
+        } else {
+            return None;
+        })
+    }
+}
+
 impl<R: NativeMembers> Item<R> {
     /// The blocks of a `reasoning`. The first has the encrypted form as its signature.
     pub fn thinking(&self) -> Vec<Block> {
@@ -161,42 +247,110 @@ impl<R: NativeMembers> Item<R> {
             native: self.rest.members().clone(),
         }
     }
+
+    /// Its other members, and its fields that are not `used`.
+    fn native(&self, used: &[&str]) -> Members {
+        fn add(object: Object, name: &str, value: &Option<impl Serialize>, used: &[&str]) -> Object {
+            if value.is_none() || used.contains(&name) { object } else { object.with(name, value) }
+        }
+        let mut native = Object::default().with_rest(&self.rest);
+        native = add(native, "role", &self.role, used);
+        native = add(native, "content", &self.content, used);
+        native = add(native, "summary", &self.summary, used);
+        native = add(native, "encrypted_content", &self.encrypted_content, used);
+        native = add(native, "call_id", &self.call_id, used);
+        native = add(native, "name", &self.name, used);
+        native = add(native, "arguments", &self.arguments, used);
+        native = add(native, "input", &self.input, used);
+        native = add(native, "action", &self.action, used);
+        add(native, "output", &self.output, used).into()
+    }
+
+    fn add_reasoning(&self, message: &mut Neutral) {
+        message.content = self.thinking();
+        message.native = self.native(&["summary", "content", "encrypted_content"]);
+        for (list, content) in [("summary", &self.summary), ("content", &self.content)] {
+            for (index, part) in split(content.as_ref()).1.iter().enumerate() {
+                if part.text.is_some() {
+                    message.native.extend(unused::of_part(list, index, &part.raw, part.used()));
+                } else {
+                    let block = Block::unknown(&part.raw);
+                    message.check(&block, &part.raw, OPAQUE_PARTS);
+                    message.content.push(block);
+                }
+            }
+        }
+    }
+
+    fn add_call(&self, message: &mut Neutral) {
+        let mut call = self.tool_call();
+        let input = match (&self.arguments, &self.input) {
+            (Some(_), _) => "arguments",
+            (None, Some(_)) => "input",
+            (None, None) => "action",
+        };
+        call.native = self.native(&["call_id", "name", input, "output"]);
+        if self.name.is_some() && !matches!(self.kind.as_str(), "function_call" | "custom_tool_call") {
+            call.native.push("type", RawJson::of(&self.kind));
+        }
+        // An `mcp_call` holds its own result, and may have no `status`.
+        let has_error = self.rest.members().get("error").is_some_and(|error| error.as_str() != "null");
+        if has_error || self.output.is_some() {
+            let has_failed = self.rest.members().parse::<Name>("status").is_some_and(|it| it == "failed");
+            call.result =
+                Some(ToolResult { is_error: Some(has_error || has_failed), ..self.result(message) });
+        }
+        message.calls.push(call);
+    }
+
+    /// Its `output`, [checked](Neutral::check) by `message`.
+    fn result(&self, message: &mut Neutral) -> ToolResult {
+        let content = message.read(self.output.as_ref(), block, OPAQUE_PARTS);
+        let native = unused::of_parts("output", self.output.as_ref(), Part::used);
+        ToolResult { native, ..ToolResult::new(self.call_id.clone().unwrap_or_default(), content) }
+    }
 }
 
-impl<R: NativeMembers> Message for Item<R> {
+impl<R: NativeMembers> neutral::Message for Item<R> {
     fn to_neutral(&self) -> Neutral {
         let mut message = Neutral::new(Role::Assistant, []);
         match self.kind.as_str() {
             "message" => {
                 message.role = Role::named(self.role.as_deref().unwrap_or_default(), || RawJson::of(self));
                 message.content = message.read(self.content.as_ref(), block, OPAQUE_PARTS);
+                message.native = self.native(&["role", "content"]);
+                message.native.extend(unused::of_parts("content", self.content.as_ref(), Part::used));
             }
-            "reasoning" => message.content = self.thinking(),
-            kind if kind.ends_with("_call") => {
-                message.calls.push(self.tool_call());
-                return message;
-            }
+            "reasoning" => self.add_reasoning(&mut message),
+            kind if kind.ends_with("_call") => self.add_call(&mut message),
             kind if kind.ends_with("_output") => {
-                let content = message.read(self.output.as_ref(), block, OPAQUE_PARTS);
+                let mut result = self.result(&mut message);
+                result.native.extend(self.native(&["call_id", "output"]));
                 message.role = Role::User;
-                message.results.push(ToolResult::new(self.call_id.clone().unwrap_or_default(), content));
+                message.results.push(result);
             }
             _ => message.role = Role::Unknown { name: self.kind.clone(), message: RawJson::of(self) },
         }
-        message.native = self.rest.members().clone();
         message
     }
 }
 
-impl Message for Response {
+impl neutral::Message for Message {
+    fn to_neutral(&self) -> Neutral {
+        self.item.to_neutral()
+    }
+}
+
+impl neutral::Message for Response {
     fn to_neutral(&self) -> Neutral {
         let mut reply = Neutral::new(Role::Assistant, []);
         reply.native = self.rest.clone();
         for item in &self.output {
             let part = item.to_neutral();
-            if let Role::Unknown { name, message } = part.role {
-                reply.unknown_types.push(name);
-                reply.content.push(Block::unknown(&message));
+            // Another's words are not to pass for the model's.
+            if part.role != Role::Assistant && part.results.is_empty() {
+                reply.unknown_types.push(item.item.kind.clone());
+                reply.content.push(Block::unknown(&item.raw));
                 continue;
             }
             reply.content.extend(part.content);
@@ -210,6 +364,11 @@ impl Message for Response {
         reply.stop_reason = status.map(|status| match status.as_str() {
             "completed" if awaits_tools => StopReason::ToolUse,
             "failed" => StopReason::Error,
+            "incomplete" => {
+                let details = self.rest.get("incomplete_details");
+                let reason = details.and_then(|details| details.member::<Name>("reason"));
+                StopReason::from_native(reason.as_deref().unwrap_or_default())
+            }
             other => StopReason::from_native(other),
         });
         Neutral { response_id: self.id.clone(), model: self.model.clone(), ..reply }
@@ -217,6 +376,12 @@ impl Message for Response {
 
     fn tokens(&self) -> Option<&dyn Tokens> {
         Some(&self.usage)
+    }
+}
+
+impl FromNeutral for Message {
+    fn from_neutral(message: &Neutral) -> Option<Vec<Self>> {
+        RawJson::of(&Item::from_neutral(message)?).parse()
     }
 }
 
@@ -283,6 +448,13 @@ impl Tokens for Usage {
 
     fn rest(&self) -> Option<&Members> {
         Some(&self.rest)
+    }
+
+    fn inner_rest(&self) -> Members {
+        Details::inner_rest([
+            ("input_tokens_details.", &self.input_tokens_details),
+            ("output_tokens_details.", &self.output_tokens_details),
+        ])
     }
 }
 

@@ -144,6 +144,7 @@ fn what_is_made_of_neutral_blocks_says_the_same() {
     check::<anthropic::Message>();
     check::<openai::Message>();
     check::<responses::Item>();
+    check::<responses::Message>();
     check::<gemini::Message>();
 }
 
@@ -239,4 +240,133 @@ fn what_is_not_known_is_kept_and_counted() {
         assert!(findings.iter().any(|finding| finding.contains(word)), "{word}: {findings:?}");
     }
     assert!(session.native.unwrap().as_text().as_str().contains(r#"{"role":"critic","content":"No"}"#));
+}
+
+/// The spans of `messages` as JSON, without the turns. They must give no finding.
+fn spans_of<M: Message + DeserializeOwned>(messages: Value) -> Vec<Value> {
+    let session = session_of(|session| {
+        for message in read::<Vec<M>>(&messages) {
+            session.message(&message);
+        }
+    });
+    assert!(session.findings.is_empty(), "{:?}", session.findings);
+    let mut spans = Vec::new();
+    for span in session.spans.iter().filter(|span| !matches!(span.kind, SpanKind::Agent(_))) {
+        let mut value = serde_json::to_value(span).unwrap();
+        value["native"] = match &span.native {
+            Some(native) => native.as_text().parse().unwrap(),
+            None => Value::Null,
+        };
+        spans.push(value);
+    }
+    spans
+}
+
+#[test]
+fn anthropic_s_parts_keep_their_other_members() {
+    let spans = spans_of::<anthropic::Message>(json!([
+        {"role": "user", "id": "u", "content": [
+            {"type": "document", "title": "T", "source": {"type": "url", "url": "a.pdf", "pages": 2}}]},
+        {"role": "assistant", "stop_reason": "pause_turn", "content": [
+            {"type": "text", "text": "A", "citations": null},
+            {"type": "text", "text": "B", "citations": [{"url": "b"}]},
+            {"type": "tool_use", "id": "a", "name": "f", "input": {}, "signature": "s", "caller": 1}]},
+        {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "a", "content": [
+            {"type": "text", "text": "C", "citations": [3]}]}]},
+    ]));
+    assert_eq!(spans[0]["native"], json!({"id": "u", "content[0].title": "T", "content[0].source.pages": 2}));
+    assert_eq!(
+        spans[1]["native"],
+        json!({"content[1].citations": [{"url": "b"}], "stop_reason": "pause_turn"})
+    );
+    assert_eq!(spans[2]["native"], json!({"caller": 1, "signature": "s", "content[0].citations": [3]}));
+}
+
+#[test]
+fn gemini_s_parts_keep_their_other_members() {
+    let spans = spans_of::<gemini::Message>(json!([
+        {"role": "model", "parts": [
+            {"inlineData": {"mimeType": "image/png", "data": "AAAA", "displayName": "d"}, "thoughtSignature": "s"},
+            {"functionCall": {"name": "f"}, "text": "beside"}, {"functionCall": {"name": "g"}}]},
+        {"parts": [
+            {"functionResponse": {"name": "f", "willContinue": false,
+                                  "response": {"output": "out", "exitCode": 3, "stderr": "err"}}},
+            {"functionResponse": {"name": "g", "response": {"output": "half", "error": "No"},
+                                  "parts": [{"text": "more", "mood": 1}]}}]},
+    ]));
+    assert_eq!(
+        spans[0]["native"],
+        json!({"parts[0].inlineData.displayName": "d", "parts[0].thoughtSignature": "s"})
+    );
+    assert_eq!(spans[1]["content"], json!([{"type": "text", "text": "out"}]));
+    assert_eq!(
+        spans[1]["native"],
+        json!({"text": "beside", "exitCode": 3, "stderr": "err", "functionResponse.willContinue": false})
+    );
+    assert_eq!(spans[2]["native"], json!({"output": "half", "parts[0].mood": 1}));
+}
+
+#[test]
+fn openai_s_custom_and_older_calls_are_tools() {
+    let chat = json!([
+        {"role": "assistant", "function_call": {"name": "f", "arguments": "{}"}},
+        {"role": "function", "name": "f", "content": "done"},
+        {"role": "assistant", "tool_calls": [
+            {"id": "c", "type": "custom", "custom": {"name": "patch", "input": "free text"}}]},
+        {"role": "tool", "tool_call_id": "c", "content": "patched"},
+    ]);
+    assert_eq!(serde_json::to_value(read::<Vec<openai::Message>>(&chat)).unwrap(), chat);
+    let [_, older, _, custom] = &spans_of::<openai::Message>(chat)[..] else { panic!() };
+    assert!(older["name"] == "f" && older["content"][0]["text"] == "done", "{older}");
+    assert!(custom["name"] == "patch" && custom["input"].to_string().contains("free text"), "{custom}");
+}
+
+#[test]
+fn openai_s_parts_and_usage_keep_their_other_members() {
+    let spans = spans_of::<openai::Message>(json!([
+        {"role": "user", "name": "ann", "content": [
+            {"type": "image_url", "image_url": {"url": "a.png", "detail": "low"}},
+            {"type": "file", "file": {"filename": "a.pdf", "file_id": "f"}}]},
+        {"role": "assistant", "reasoning_content": "One", "reasoning": "Two",
+         "usage": {"prompt_tokens": 9, "prompt_tokens_details": {"audio_tokens": 4}}},
+    ]));
+    assert_eq!(
+        spans[0]["native"],
+        json!({"name": "ann", "content[0].image_url.detail": "low", "content[1].file.file_id": "f"})
+    );
+    assert_eq!(spans[1]["native"], json!({"reasoning": "Two", "prompt_tokens_details.audio_tokens": 4}));
+}
+
+#[test]
+fn a_response_keeps_annotations_and_the_results_in_its_calls() {
+    let spans = spans_of::<responses::Response>(json!([
+        {"status": "incomplete", "incomplete_details": {"reason": "max_output_tokens"}, "output": [
+            {"type": "reasoning", "content": [{"type": "encrypted_content", "encrypted_content": "gAAAA"}]},
+            {"type": "message", "role": "assistant", "content": [
+                {"type": "output_text", "text": "Hi", "annotations": [{"url": "a"}]}]},
+            {"type": "mcp_call", "name": "ask", "arguments": "{}", "output": "42", "error": null},
+            {"type": "mcp_call", "name": "ask", "arguments": "{}", "error": "No"}]},
+    ]));
+    let [reply, answered, failed] = &spans[..] else { panic!("{spans:?}") };
+    assert!(reply["content"][0]["type"] == "unknown" && reply["stop_reason"] == "max_tokens", "{reply}");
+    assert_eq!(reply["native"]["content[0].annotations"], json!([{"url": "a"}]));
+    assert!(answered["outcome"] == "ok" && answered["content"][0]["text"] == "42", "{answered}");
+    assert_eq!(failed["outcome"], "error");
+    assert_eq!(failed["native"], json!({"error": "No", "type": "mcp_call"}));
+}
+
+#[test]
+fn a_responses_message_may_lack_its_type_or_have_an_object_as_output() {
+    let chat = json!([
+        {"role": "user", "content": "Look", "name": "ann"},
+        {"type": "computer_call", "call_id": "a", "action": {"type": "screenshot"}},
+        {"type": "computer_call_output", "call_id": "a",
+         "output": {"type": "computer_screenshot", "image_url": "data:image/png;base64,AAAA", "file_id": "f"}},
+    ]);
+    assert_eq!(serde_json::to_value(read::<Vec<responses::Message>>(&chat)).unwrap(), chat);
+    let [prompt, _, tool] = &spans_of::<responses::Message>(chat)[..] else { panic!() };
+    assert!(prompt["content"][0]["text"] == "Look" && prompt["native"]["name"] == "ann", "{prompt}");
+    assert_eq!(tool["content"][0]["type"], "image");
+    assert_eq!(tool["native"], json!({"output[0].file_id": "f"}));
+    assert!(RawJson::of(&json!({"content": "Look"})).parse::<responses::Message>().is_none());
 }

@@ -19,6 +19,11 @@ pub trait Tokens {
     fn rest(&self) -> Option<&Members> {
         None
     }
+
+    /// The same of the objects in it, such as its counts of audio tokens, each named by its path.
+    fn inner_rest(&self) -> Members {
+        Members::default()
+    }
 }
 
 /// What decides a call's price, besides its model and its tokens.
@@ -79,6 +84,10 @@ impl<T: Tokens> Tokens for Option<T> {
     fn rest(&self) -> Option<&Members> {
         self.as_ref()?.rest()
     }
+
+    fn inner_rest(&self) -> Members {
+        self.as_ref().map(T::inner_rest).unwrap_or_default()
+    }
 }
 
 impl<T: Tokens> Tokens for Record<T> {
@@ -92,6 +101,10 @@ impl<T: Tokens> Tokens for Record<T> {
 
     fn rest(&self) -> Option<&Members> {
         self.value.rest()
+    }
+
+    fn inner_rest(&self) -> Members {
+        self.value.inner_rest()
     }
 }
 

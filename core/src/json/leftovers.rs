@@ -27,7 +27,7 @@ pub(crate) fn with_leftovers<T>(are_wanted: bool, read: impl FnOnce() -> T) -> T
     read()
 }
 
-pub(super) fn are_wanted() -> bool {
+pub(crate) fn are_wanted() -> bool {
     ARE_WANTED.get()
 }
 
