@@ -200,6 +200,13 @@ impl<'a> SessionBuilder<'a> {
         self.conventions = conventions;
     }
 
+    /// Makes room for the spans of so many bytes of history. They are large, and a list that grows copies them.
+    pub(crate) fn expect_bytes(&mut self, bytes: u64) {
+        const USUAL_BYTES_OF_SPAN: u64 = 2 << 10;
+        const MOST_SPANS: u64 = 1 << 10;
+        self.entries.reserve((bytes / USUAL_BYTES_OF_SPAN).min(MOST_SPANS) as usize);
+    }
+
     /// Reports input to a model that is not a tool's result.
     pub fn prompt(&mut self, origin: Origin) -> SpanMut<'_, 'a, Prompt> {
         self.add(SpanKind::Prompt(Prompt { origin, content: Vec::new() }))

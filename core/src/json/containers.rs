@@ -177,9 +177,10 @@ impl<'p, 'de> Entries<'p, 'de> {
             self.note_ignored();
         }
         while self.advance()? {
-            let mut name = &self.parser.text[self.member.name_start..self.member.name_end];
+            let written = &self.parser.text[self.member.name_start..self.member.name_end];
+            let mut name = written;
             if self.member.is_name_escaped {
-                self.decoded_name = escape::decode(name);
+                self.decoded_name = escape::decode(written);
                 name = &self.decoded_name;
             }
             let is_absent = self.parser.peek() == Some(b'n') && self.fields.is_some();
@@ -191,7 +192,7 @@ impl<'p, 'de> Entries<'p, 'de> {
             } else if self.member.is_name_escaped {
                 return Ok(Some(&self.decoded_name));
             } else {
-                return Ok(Some(&self.parser.text[self.member.name_start..self.member.name_end]));
+                return Ok(Some(written));
             }
         }
         if std::mem::take(&mut self.wants_rest) && self.parser.ignored.len() > self.outer_ignored {

@@ -82,6 +82,7 @@ impl Run {
         let adapter = &*self.reader.adapters[adapter];
         let build = || {
             let mut builder = SessionBuilder::new(&self.reader.files, self.reader.detail);
+            builder.expect_bytes(copy.bytes.unwrap_or(0));
             with_leftovers(builder.keeps_content(), || {
                 self.reader.files.limits().enforce(|| read_threads(adapter, copy, &mut builder));
             });

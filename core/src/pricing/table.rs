@@ -81,11 +81,11 @@ pub(super) struct Found {
 impl Table {
     fn built_in(lines: &'static str, read: ReadRow) -> Self {
         let mut table = Self::default();
-        let mut rows = lines.lines().filter_map(|line| line.split_once('\t')).peekable();
+        let mut rows = lines_of(lines).filter_map(split_at_tab).peekable();
         while let Some(&(provider, _)) = rows.peek() {
             let listing = table.providers.entry(provider::id(provider)).or_default();
             while let Some((_, row)) = rows.next_if(|(next, _)| *next == provider) {
-                let (json, names) = row.split_once('\t').unwrap_or_default();
+                let (json, names) = split_at_tab(row).unwrap_or_default();
                 listing.entries.push(NamedRow { names: names.into(), row: Stored::Text(json, read) });
             }
         }
@@ -206,4 +206,19 @@ impl Found {
     pub(super) fn only_repeats(&self, other: &Self) -> bool {
         Timestamp::parse(DATE).is_some_and(|date| self.row.only_repeats(&other.row, date))
     }
+}
+
+/// Every run cuts up the built-in table, and `memchr` does that several times faster than `str` does.
+fn lines_of(text: &str) -> impl Iterator<Item = &str> {
+    let mut start = 0;
+    memchr::memchr_iter(b'\n', text.as_bytes()).chain([text.len()]).map(move |end| {
+        let line = &text[start..end];
+        start = end + 1;
+        line.strip_suffix('\r').unwrap_or(line)
+    })
+}
+
+fn split_at_tab(line: &str) -> Option<(&str, &str)> {
+    let tab = memchr::memchr(b'\t', line.as_bytes())?;
+    Some((&line[..tab], &line[tab + 1..]))
 }

@@ -59,10 +59,12 @@ impl Walk<'_> {
             let path = found[index].path();
             let mut holder = holders.get(path);
             if holder.is_none() && !folders.is_empty() && !found[index].is_exported() {
-                let is_named =
-                    |below: &&Path| self.roots.contains_key(*below) && !folders.contains_key(below);
-                let mut up_to_named = path.ancestors().take_while(|above| !is_named(above));
-                holder = up_to_named.find_map(|folder| folders.get(folder));
+                let is_named_apart = |holder: usize| {
+                    let mut own =
+                        path.ancestors().take_while(|above| !found[holder].path().starts_with(above));
+                    own.any(|above| self.roots.contains_key(above))
+                };
+                holder = path.ancestors().find_map(|it| folders.get(it)).filter(|it| !is_named_apart(**it));
             }
             holder.copied().filter(|&holder| found[holder].adapter != found[index].adapter)
         };

@@ -119,6 +119,9 @@ impl Routes {
                 for &(adapter, others) in self.root_contents.get(entry.name()).into_iter().flatten() {
                     let is_there = |other: &&str| files.stat(&entry.path().with_file_name(other)).is_ok();
                     if others.iter().all(is_there) && !is_home() {
+                        if !position.is_root {
+                            position.progress.retain(|progress| !self.leads_to_sessions(progress));
+                        }
                         self.begin_root(&mut position, adapter);
                     }
                 }
