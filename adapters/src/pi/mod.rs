@@ -4,9 +4,11 @@ mod entry;
 mod message;
 mod subagents;
 
+use std::path::PathBuf;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 use sessum_core::builder::Conventions;
-use sessum_core::discovery::{Candidate, FileHead, Seam, Seams};
+use sessum_core::discovery::{Candidate, Environment, FileHead, Seam, Seams};
 use sessum_core::json::RawJson;
 use sessum_core::model::{Category, Timestamp};
 use sessum_core::{Adapter, AdapterRegistration, Harness, Key, SessionBuilder};
@@ -59,6 +61,11 @@ struct Found {
 impl Adapter for Pi {
     fn declaration(&self) -> Option<&Harness> {
         Some(&PI)
+    }
+
+    /// The rest of the agent's folder is searched only under a path that the user names: extensions keep keys there.
+    fn default_locations(&self, environment: &Environment) -> Vec<PathBuf> {
+        PI.sessions(&["sessions/**"]).locations(environment)
     }
 
     fn scan_file(&self, head: &FileHead<'_>) -> Option<Candidate> {
@@ -152,10 +159,8 @@ fn mark_twins(mut candidates: Vec<Candidate>) -> Vec<Candidate> {
 
 #[cfg(test)]
 mod tests {
-    use std::path::PathBuf;
-
     use sessum_core::Reader;
-    use sessum_core::discovery::{Environment, System};
+    use sessum_core::discovery::System;
     use sessum_core::files::Files;
 
     use super::*;
@@ -167,7 +172,7 @@ mod tests {
         {
             let variables =
                 [(home, "/u"), ("PI_CODING_AGENT_DIR", "~/agent"), ("PI_CODING_AGENT_SESSION_DIR", "/s")];
-            let expected = ["/s", "/u/agent", "/u/.pi/agent"].map(PathBuf::from);
+            let expected = ["/s", "/u/agent/sessions", "/u/.pi/agent/sessions"].map(PathBuf::from);
             assert_eq!(Pi.default_locations(&Environment::new(system, variables)), expected);
         }
     }
