@@ -170,7 +170,11 @@ fn held(plain: &str) -> Cow<'_, str> {
 pub(super) fn make_well_formed(value: &mut Value) {
     match value {
         Value::String(text) if may_have_stand_ins(text) => *text = held(&plain(text)).into_owned(),
-        _ => children(value).into_iter().for_each(make_well_formed),
+        _ => {
+            for child in children(value) {
+                make_well_formed(child);
+            }
+        }
     }
 }
 

@@ -86,14 +86,18 @@ impl Adapter for Export {
         let is_wreck = !is_foreign
             && has_all(&["\"schema_version\"", "\"sources\""])
             && damage.iter().all(|finding| finding.code != FindingCode::MalformedRecord);
-        damage.into_iter().for_each(|finding| export.add_finding(finding));
+        for finding in damage {
+            export.add_finding(finding);
+        }
         (is_export || is_wreck).then_some(export)
     }
 
     fn read(&self, candidate: &Candidate, session: &mut SessionBuilder<'_>) {
         let Some(&Place { excerpt, id }) = candidate.data() else { return };
         let loaded = session.files().excerpt::<Session>(candidate.path(), excerpt);
-        loaded.findings().iter().for_each(|finding| session.add_finding(finding.clone()));
+        for finding in loaded.findings() {
+            session.add_finding(finding.clone());
+        }
         match loaded.value {
             Some(exported) if exported.id == id => session.restore(exported),
             Some(_) => {

@@ -60,15 +60,15 @@ impl Copies {
         syntax: Syntax,
         session: &mut SessionBuilder<'_>,
     ) -> Result<Self, String> {
-        let door = session.files();
+        let histories = session.files();
         let failure =
-            |error: io::Error| format!("has no copy to read: {}", door.note_temporary_failure(&error));
+            |error: io::Error| format!("has no copy to read: {}", histories.note_temporary_failure(&error));
         let folder = Scratch::folder().map_err(failure)?;
         let (mut files, mut database) = (Vec::with_capacity(paths.len()), None);
         for (number, path) in paths.iter().enumerate() {
             let copy = if number == 0 && matches!(syntax, Syntax::Sqlite) {
                 session.set_source(path, 0);
-                match &**database.insert(DatabaseCopy::shared(path, door)) {
+                match &**database.insert(DatabaseCopy::shared(path, histories)) {
                     Ok(copy) => copy.path.clone(),
                     Err(cause) => return Err(cause.clone()),
                 }

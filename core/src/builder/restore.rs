@@ -14,7 +14,9 @@ impl SessionBuilder<'_> {
     pub(super) fn finish_restored(self, mut session: Session, id: SessionId) -> Draft {
         session.schema_version = SCHEMA_VERSION;
         session.id = id;
-        session.native = session.native.filter(|_| self.keeps_content());
+        if !self.keeps_content() {
+            session.native = None;
+        }
         session.findings.extend(self.findings.into_vec());
 
         for span in &mut session.spans {

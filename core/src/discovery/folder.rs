@@ -47,7 +47,7 @@ impl<'a> Folder<'a> {
         self.entries.iter().find(|entry| entry.is_folder() && entry.name() == name).map(Entry::path)
     }
 
-    /// The door to the files, for a look at their heads.
+    /// Access to the files, for a look at their heads.
     pub fn files(&self) -> &'a Files {
         self.files
     }
@@ -166,7 +166,7 @@ impl<'a> FileHead<'a> {
         self.text.trim().strip_prefix("[").as_ref().unwrap_or(&self.text).parse_start()
     }
 
-    /// The door to the files, for reading on where the head is promising but not enough.
+    /// Access to the files, for reading on where the head is promising but not enough.
     pub fn files(&self) -> &'a Files {
         self.files
     }

@@ -171,7 +171,11 @@ fn replace_entry(entry: &mut Value, keys: &Keys) {
 fn replaced_text(text: &str, keys: &Keys) -> String {
     let Some(mut parsed) = js::parse(text) else { return OUTDATED.into() };
     match &mut parsed {
-        Value::Array(entries) => entries.iter_mut().for_each(|entry| replace_entry(entry, keys)),
+        Value::Array(entries) => {
+            for entry in entries {
+                replace_entry(entry, keys);
+            }
+        }
         entry => replace_entry(entry, keys),
     }
     js::stringify(&parsed)
