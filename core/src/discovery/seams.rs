@@ -3,7 +3,7 @@
 use crate::json::RawJson;
 
 /// Finds where a harness's files begin in one that may be several of them joined. See
-/// [`Adapter::seams`].
+/// [`Adapter::seams`](crate::Adapter::seams).
 pub trait Seams {
     /// Is shown the records in order, those of other harnesses too, so it should look before it parses.
     fn see(&mut self, record: &RawJson) -> Seam;
