@@ -88,18 +88,6 @@ impl Environment {
         locations
     }
 
-    /// Where desktop programs keep their settings: `$XDG_CONFIG_HOME` or `~/.config`,
-    /// `~/Library/Application Support`, or `%APPDATA%`.
-    pub fn config_dir(&self) -> Option<PathBuf> {
-        match self.system {
-            System::Linux => self.path("XDG_CONFIG_HOME").or_else(|| Some(self.home()?.join(".config"))),
-            System::MacOs => Some(self.home()?.join("Library").join("Application Support")),
-            System::Windows => {
-                self.path("APPDATA").or_else(|| Some(self.home()?.join("AppData").join("Roaming")))
-            }
-        }
-    }
-
     /// `$XDG_DATA_HOME` or `~/.local/share`, on every system.
     pub fn xdg_data_dir(&self) -> Option<PathBuf> {
         self.path("XDG_DATA_HOME").or_else(|| Some(self.home()?.join(".local").join("share")))

@@ -139,7 +139,7 @@ impl Walk<'_> {
     /// With `is_contested` the adapter has only a name to go by, so one with a better claim may take a file from it.
     fn scan_folder(&self, adapter: usize, is_contested: bool, listing: &mut Listing<'_>) {
         let path = &listing.visit.path;
-        let was_claimed = listing.is_claimed.clone();
+        let was_claimed = log::log_enabled!(log::Level::Debug).then(|| listing.is_claimed.clone());
         let mut folder = Folder {
             path,
             entries: listing.entries,
@@ -171,7 +171,7 @@ impl Walk<'_> {
             explain!(candidate.path(), "taken by {}, with its folder", candidate.adapter_name());
             listing.take(candidate);
         }
-        if log::log_enabled!(log::Level::Debug) {
+        if let Some(was_claimed) = was_claimed {
             for (index, entry) in listing.entries.iter().enumerate() {
                 if listing.is_claimed[index] && !was_claimed[index] && !listing.is_taken[index] {
                     explain!(entry.path(), "left to {}", self.roster.name(adapter));
