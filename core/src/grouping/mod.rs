@@ -233,10 +233,7 @@ impl Grouping {
     /// `None` for a call that is not wanted.
     fn cell<'a>(&self, session: &Session, span: &'a Span) -> Option<Cell<'a>> {
         let time = span.time().or(session.time());
-        let is_selected = self.since.is_none_or(|since| time.is_some_and(|time| time >= since))
-            && self.until.is_none_or(|until| time.is_some_and(|time| time < until))
-            && self.calls.admits(session, span);
-        if !is_selected {
+        if !Timestamp::is_in_period(time, self.since, self.until) || !self.calls.admits(session, span) {
             return None;
         }
         let time = time.filter(|_| self.by.iter().any(|dimension| dimension.is_time()));

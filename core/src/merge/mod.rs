@@ -14,6 +14,7 @@ use std::cmp::Ordering;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub(crate) use self::order::holders;
 use self::pairs::Pairs;
 use crate::builder::{Claim, Draft};
 use crate::key::Key;

@@ -22,7 +22,7 @@ pub(super) fn interleave(
     let Version { mut session, mut items } = lead;
     let lead_length = items.len();
     let number = |index: usize| of_other[index].unwrap_or(lead_length + index);
-    let lead_holders = holders(&items);
+    let lead_holders = holders_of(&items);
     let mut members = Members::default();
     for (index, &holder) in lead_holders.iter().enumerate() {
         members.entry(holder).or_default().push(index);
@@ -31,7 +31,7 @@ pub(super) fn interleave(
     // Each goes after the last span of its turn or run that both have.
     let mut last_shared = FxHashMap::default();
     let mut inserted = FxHashMap::<_, Vec<_>>::default();
-    for (index, holder) in holders(&other.items).into_iter().enumerate() {
+    for (index, holder) in holders_of(&other.items).into_iter().enumerate() {
         let holder = holder.map(number);
         match of_other[index] {
             Some(twin) if lead_holders[twin] == holder => drop(last_shared.insert(holder, twin)),
@@ -98,16 +98,20 @@ fn is_agent(item: &Item) -> bool {
     matches!(item.span.kind, SpanKind::Agent(_))
 }
 
-/// For each span, the index of the turn or run that it lies directly in.
-fn holders(items: &[Item]) -> Vec<Option<usize>> {
-    let mut holders: Vec<Option<usize>> = Vec::with_capacity(items.len());
-    for item in items {
-        holders.push(
-            item.parent
-                .and_then(|parent| if is_agent(&items[parent]) { Some(parent) } else { holders[parent] }),
-        );
+/// For each span, the index of the turn or run that it lies directly in. A parent comes before its children.
+pub(crate) fn holders(
+    parents: impl IntoIterator<Item = Option<usize>>,
+    is_agent: impl Fn(usize) -> bool,
+) -> Vec<Option<usize>> {
+    let mut holders: Vec<Option<usize>> = Vec::new();
+    for parent in parents {
+        holders.push(parent.and_then(|parent| if is_agent(parent) { Some(parent) } else { holders[parent] }));
     }
     holders
+}
+
+fn holders_of(items: &[Item]) -> Vec<Option<usize>> {
+    holders(items.iter().map(|item| item.parent), |index| is_agent(&items[index]))
 }
 
 /// A turn or run stays for as long as something in it does, and a turn no longer.

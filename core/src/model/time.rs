@@ -92,6 +92,12 @@ impl Timestamp {
     pub fn earliest(a: Option<Self>, b: Option<Self>) -> Option<Self> {
         a.into_iter().chain(b).min()
     }
+
+    /// Whether `time` is at or after `since` and before `until`. An unknown time is only in the period without bounds.
+    pub fn is_in_period(time: Option<Self>, since: Option<Self>, until: Option<Self>) -> bool {
+        since.is_none_or(|since| time.is_some_and(|time| time >= since))
+            && until.is_none_or(|until| time.is_some_and(|time| time < until))
+    }
 }
 
 impl fmt::Display for Timestamp {

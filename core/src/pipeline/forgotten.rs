@@ -12,6 +12,7 @@ use crate::builder::{Claim, Draft};
 use crate::discovery::Candidate;
 use crate::files::backup_stem;
 use crate::key::Key;
+use crate::merge::holders;
 use crate::model::{KeyDigest, Relation, Session, SessionId, Span, SpanKind};
 use crate::tombstone::Tombstone;
 
@@ -162,11 +163,7 @@ fn without(draft: Draft, people: &BTreeSet<KeyDigest>) -> Option<Draft> {
         return Some(Draft { session, parents, claims, held_keys, recounts });
     }
     // A turn or run stays for what is left in it.
-    let mut holders: Vec<Option<usize>> = Vec::new();
-    for parent in parents {
-        let is_agent = |index: usize| matches!(session.spans[index].kind, SpanKind::Agent(_));
-        holders.push(parent.and_then(|parent| if is_agent(parent) { Some(parent) } else { holders[parent] }));
-    }
+    let holders = holders(parents, |index| matches!(session.spans[index].kind, SpanKind::Agent(_)));
     for index in (0..owners.len()).rev() {
         if let Some(holder) = holders[index].filter(|&holder| owners[holder].is_none()) {
             owners[holder] = owners[index].clone();
