@@ -23,6 +23,7 @@ use sessum_core::model::{Session, Timestamp};
 use sessum_core::schema::NamedSchema;
 use sessum_core::search::Match;
 pub use sessum_core::search::{Place, Query as Terms, Rank, Term};
+use sessum_core::stages::Staged;
 use sessum_core::{Detail, Histories, Report};
 
 use self::best::Best;
@@ -84,7 +85,7 @@ impl Query {
             // What a sub-agent inherits is, as a rule, its own session's main thread.
             let is_wanted = !span.inherited || (self.copies && span.thread_id.is_none());
             if is_wanted
-                && self.covers(time)
+                && Timestamp::is_in_period(time, self.since, self.until)
                 && let Some(found) = self.terms.find(span, &self.places)
             {
                 let rank = Rank::new(found.is_whole, found.place, time, session.id, span.id);
@@ -103,18 +104,14 @@ impl Query {
         }
         hits
     }
-
-    /// Whether a span of this time is in the period.
-    fn covers(&self, time: Option<Timestamp>) -> bool {
-        self.since.is_none_or(|since| time.is_some_and(|time| time >= since))
-            && self.until.is_none_or(|until| time.is_some_and(|time| time < until))
-    }
 }
 
 impl Hits {
     /// Searches `histories` as their [privacy](crate::Reader::privacy) leaves them, so what that takes out cannot be found.
     pub fn of(histories: Histories, query: &Query) -> (Self, Report) {
-        let histories = histories.with_detail(Detail::Content);
+        let run = Staged(histories.with_detail(Detail::Content));
+        let is_redacted = run.options().privacy.redactor.is_some();
+        let Staged(histories) = run;
         // An index has no copies.
         let (histories, index) =
             if query.copies { (histories, None) } else { histories.indexed(&query.terms) };
@@ -132,7 +129,7 @@ impl Hits {
             Ok::<_, Infallible>(())
         });
         if let Some(index) = &index
-            && let Err(failure) = indexed::search(index, &left_to_index, query, &mut best)
+            && let Err(failure) = indexed::search(index, &left_to_index, query, is_redacted, &mut best)
         {
             index.report(&failure, &mut report);
         }
