@@ -141,3 +141,14 @@ fn a_folder_with_unredacted_pages_is_refused_until_it_is_remade() {
         files_below(&sandbox.path("site")).iter().all(|it| !fs::read_to_string(it).unwrap().contains(KEY))
     );
 }
+
+#[test]
+fn a_sum_of_tokens_that_lacks_calls_is_a_lower_bound() {
+    let sandbox = Sandbox::new();
+    sandbox.write("h/a.jsonl", session("a", "app", &[1]));
+    assert!(!sandbox.succeed("report h -o -").contains('≥'));
+    let page = sandbox.write("h/b.json", crate::sandbox::chat(1, "Ready?")).succeed("report h -o -");
+    assert_says(&page, &["Tokens ≥2", "not recorded"]);
+    // Each model, harness and session has all of its tokens or none.
+    assert_eq!(page.matches('≥').count(), 1);
+}

@@ -229,3 +229,15 @@ fn the_report_covers_its_period_and_says_what_it_lacks() {
     assert!(page.contains("are not recorded (mcphost), so the totals lack them.") && !page.contains("$0"));
     assert_eq!(sandbox.run(&["report", "h", "-o", "h/a.json"]).code, 2);
 }
+
+#[test]
+fn a_conversation_is_wrapped_to_the_stated_columns() {
+    let (sandbox, prompt) = (Sandbox::new(), ["tide"; 15].join(" "));
+    sandbox.write("h/a.json", log(1, &prompt, "1"));
+    let has_line = |columns: &str, words: usize| {
+        let run = sandbox.finish(sandbox.command(&["show", "h", "--role", "user"]).env("COLUMNS", columns));
+        run.stdout.lines().any(|line| line.trim() == ["tide"; 15][..words].join(" "))
+    };
+    assert!(has_line("44", 8) && !has_line("44", 15));
+    assert!(["200", "0", "wide"].iter().all(|columns| has_line(columns, 15)));
+}

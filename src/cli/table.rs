@@ -24,7 +24,7 @@ pub(crate) enum Align {
 
 /// A table whose long cells wrap.
 pub(crate) fn render(columns: &[(&str, Align)], rows: impl IntoIterator<Item = Vec<String>>) -> String {
-    let mut table = blank_table();
+    let mut table = blank_table(terminal::width());
     table.set_header(columns.iter().map(|(title, _)| title));
     table.add_rows(rows.into_iter().map(|row| row.iter().map(|cell| printable(cell)).collect::<Vec<_>>()));
     align(&mut table, columns.iter().map(|&(_, align)| align));
@@ -67,7 +67,7 @@ pub(crate) fn render_with_totals(
     rows: impl IntoIterator<Item = Vec<String>>,
     totals: Vec<String>,
 ) -> String {
-    render_lines(blank_table(), columns, rows, Some(totals))
+    render_lines(terminal::width(), columns, rows, Some(totals))
 }
 
 /// Prints what [`render_with_totals`] gives, in little memory.
@@ -108,13 +108,11 @@ pub(crate) fn render_within(
     columns: &[Column],
     rows: impl IntoIterator<Item = Vec<String>>,
 ) -> String {
-    let mut table = blank_table();
-    table.set_width(width.try_into().unwrap_or(u16::MAX));
-    render_lines(table, columns, rows, None)
+    render_lines(Some(width), columns, rows, None)
 }
 
 fn render_lines(
-    mut table: comfy_table::Table,
+    width: Option<usize>,
     columns: &[Column],
     rows: impl IntoIterator<Item = Vec<String>>,
     totals: Option<Vec<String>>,
@@ -127,13 +125,14 @@ fn render_lines(
         row.max_height(1);
         row
     };
+    let mut table = blank_table(width);
     table.set_truncation_indicator("…");
     table.set_header(row(columns.iter().map(|column| column.title.to_owned()).collect(), true));
     table.add_rows(rows.into_iter().map(|cells| row(cells, false)));
     table.add_rows(totals.map(|cells| row(cells, true)));
     align(&mut table, columns.iter().map(|column| column.align));
-    if let Some(width) = table.width() {
-        fit(&mut table, columns, width);
+    if let Some(width) = width {
+        fit(&mut table, columns, width.try_into().unwrap_or(u16::MAX));
     }
     table.trim_fmt()
 }
@@ -164,17 +163,14 @@ fn fit(table: &mut comfy_table::Table, columns: &[Column], width: u16) {
     }
 }
 
-/// As wide as `COLUMNS` says, or else as the terminal is. In a pipe there is no limit.
-fn blank_table() -> comfy_table::Table {
+/// Without a `width` there is no limit.
+fn blank_table(width: Option<usize>) -> comfy_table::Table {
     let mut table = comfy_table::Table::new();
-    table.load_style(presets::NOTHING).set_content_arrangement(ContentArrangement::Dynamic);
-    let stated = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());
-    match stated.filter(|&width| width > 0).or(table.width()) {
-        // A terminal that was never given a size.
-        Some(0) => table.set_width(u16::MAX),
-        Some(width) => table.set_width(width),
-        None => &mut table,
-    };
+    table.load_style(presets::NOTHING);
+    if let Some(width) = width {
+        table.set_content_arrangement(ContentArrangement::Dynamic);
+        table.set_width(width.try_into().unwrap_or(u16::MAX));
+    }
     table
 }
 

@@ -31,7 +31,7 @@ pub enum CursorError {
     #[error("it is not a cursor that sessum gave out")]
     Malformed,
     /// It was made for another [`Query`].
-    #[error("the cursor was made with another choice of roles, text or sub-agents")]
+    #[error("the cursor was made with another choice of roles, text, span or sub-agents")]
     OtherQuery,
     /// Its session was not among those offered.
     #[error("the cursor belongs to session {0}, which is not among those chosen")]
@@ -110,11 +110,19 @@ impl Pager {
     }
 }
 
-fn fingerprint(query: &Query) -> u32 {
-    let mut roles: Vec<_> = query.roles.iter().map(|role| role.as_str()).collect();
+/// Of all that chooses the rows. The pattern names each field, so that a new one cannot be passed over.
+fn fingerprint(Query { roles, text, text_in_tools, subagents, span }: &Query) -> u32 {
+    let mut roles: Vec<_> = roles.iter().map(|role| role.as_str()).collect();
     roles.sort_unstable();
     roles.dedup();
-    Key::new(roles.join(",")).with(query.text.to_lowercase()).with(u64::from(query.subagents)).0 as u32
+    let mut key = Key::new(roles.join(",")).with(text.to_lowercase()).with(u64::from(*subagents));
+    if *text_in_tools && !text.is_empty() {
+        key = key.with("in tools");
+    }
+    if let Some(prefix) = span {
+        key = key.with("span").with(prefix.trim().to_lowercase());
+    }
+    key.0 as u32
 }
 
 impl fmt::Display for Cursor {

@@ -121,6 +121,29 @@ fn a_foreign_cursor_is_refused_with_the_cause() {
 }
 
 #[test]
+fn a_cursor_holds_only_for_a_query_with_the_same_rows() {
+    let sessions = [session(1, "uatauata")];
+    let refusal = |made: &Query, used: &Query| {
+        let (_, cursor) = page(&sessions, made, None, 1).unwrap();
+        page(&sessions, used, Some(cursor.unwrap()), 1).err()
+    };
+    let ids: Vec<_> = sessions[0].spans.iter().map(|span| span.id.to_string()).collect();
+    let from = |span: &str| Query { span: Some(span.to_owned()), ..Query::default() };
+    let seeking =
+        |text: &str, text_in_tools| Query { text: text.to_owned(), text_in_tools, ..Query::default() };
+    for (one, other) in [
+        (from(&ids[1]), Query::default()),
+        (from(&ids[1]), from(&ids[2])),
+        (seeking("a", true), seeking("a", false)),
+    ] {
+        assert_eq!(refusal(&one, &other), Some(CursorError::OtherQuery));
+        assert_eq!(refusal(&other, &one), Some(CursorError::OtherQuery));
+    }
+    assert_eq!(refusal(&from(&ids[1]), &from(&format!(" {}", ids[1].to_uppercase()))), None);
+    assert_eq!(refusal(&seeking("", true), &seeking("", false)), None);
+}
+
+#[test]
 fn a_cursor_outlasts_the_growth_of_its_session() {
     let (_, cursor) = page(&[session(1, "uata")], &with_subagents(), None, 3).unwrap();
     let (rest, _) = page(&[session(1, "uat(ka)aua")], &with_subagents(), cursor, 0).unwrap();

@@ -106,11 +106,13 @@ pub(super) fn cost(spend: Spend) -> String {
     }
 }
 
+/// A sum that lacks the tokens of some calls is marked as a lower bound.
 pub(super) fn tokens(spend: Spend) -> String {
     if spend.lacks_tokens() {
         return NOT_RECORDED.to_owned();
     }
-    spend.usage.map_or_else(|| UNKNOWN.to_owned(), |usage| compact(usage.total()))
+    let bound = if spend.calls_without_tokens > 0 { "≥" } else { "" };
+    spend.usage.map_or_else(|| UNKNOWN.to_owned(), |usage| format!("{bound}{}", compact(usage.total())))
 }
 
 /// The share of the input tokens that was read from the cache.

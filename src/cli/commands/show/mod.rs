@@ -2,7 +2,7 @@
 
 mod print;
 
-use std::io::{self, BufWriter, IsTerminal, Write};
+use std::io::{self, BufWriter, Write};
 use std::num::NonZeroUsize;
 
 use anyhow::Context;
@@ -142,10 +142,9 @@ impl Show {
     }
 
     fn print_text(&self) -> anyhow::Result<Ending> {
-        let columns = if io::stdout().is_terminal() { terminal_size::terminal_size() } else { None };
         let mut printer = Printer {
             out: Vec::new(),
-            width: columns.map(|(width, _)| width.0.into()),
+            width: terminal::width(),
             zone: self.input.time_zone(),
             sought: self.grep.as_deref().unwrap_or_default().to_lowercase(),
             full: self.full,
