@@ -1,7 +1,7 @@
 //! Incremental destinations, driven through the library so that a test can afford hundreds of runs.
 
 use std::cell::Cell;
-use std::fs::{self, File};
+use std::fs;
 use std::num::NonZeroUsize;
 use std::time::{Duration, SystemTime};
 
@@ -38,10 +38,10 @@ impl World {
 
     /// The file gets a time long past, since one that was just written is always read again.
     pub(crate) fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
-        let path = self.sandbox.write(&format!("in/{name}"), bytes).path(&format!("in/{name}"));
+        let path = format!("in/{name}");
         self.clock.set(self.clock.get() + 1);
         let time = SystemTime::UNIX_EPOCH + Duration::from_secs(self.clock.get());
-        File::options().write(true).open(path).unwrap().set_modified(time).unwrap();
+        self.sandbox.write(&path, bytes).set_modified(&path, time);
     }
 
     pub(crate) fn delete(&self, name: &str) {

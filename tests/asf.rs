@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use crate::sandbox::{Run, Sandbox, chat, files_below};
+use crate::sandbox::{Run, Sandbox, chat, files_below, with_fixtures};
 
 /// An invented file, whose hashes were computed in Python and not by sessum.
 const SAMPLE: &str = include_str!("asf/sample.jsonl");
@@ -64,8 +64,7 @@ fn errand() -> String {
 
 #[test]
 fn each_call_is_billed_once() {
-    let sandbox = Sandbox::new();
-    sandbox.copy("fixtures", "in");
+    let sandbox = with_fixtures();
     let (lines, sessions) = (export(&sandbox, &[]).concat(), sandbox.convert(&["in"]));
     let written = |session: &&Value| lines.iter().any(|line| line["id"] == session["id"]);
     let expected = |counts: &[&str]| -> u64 {

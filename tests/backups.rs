@@ -2,7 +2,7 @@
 
 use std::io::{Cursor, Write};
 
-use crate::sandbox::{Sandbox, chat, contents_below, log};
+use crate::sandbox::{Sandbox, chat, contents_below, gzip, log};
 
 pub(crate) type Members = Vec<(String, Vec<u8>)>;
 
@@ -19,12 +19,6 @@ fn tar(members: &Members) -> Vec<u8> {
         }
     }
     tar.into_inner().unwrap()
-}
-
-pub(crate) fn gzip(bytes: &[u8]) -> Vec<u8> {
-    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-    gzip.write_all(bytes).unwrap();
-    gzip.finish().unwrap()
 }
 
 fn xz(bytes: &[u8]) -> Vec<u8> {
@@ -81,8 +75,7 @@ fn a_backup_reads_as_the_folder_that_it_was_made_from() {
         assert!(run.code == 2 && run.stderr.contains("one of the histories being read"), "{}", run.stderr);
     }
     for backup in ["b.tar", "b.ZIP"] {
-        let checked: serde_json::Value =
-            serde_json::from_str(&sandbox.succeed(&format!("check {backup} --json"))).unwrap();
+        let checked = sandbox.answer(&format!("check {backup} --json"));
         for name in &packed {
             let tells = |it: &serde_json::Value| {
                 it["code"] == "passed-over" && it["file"] == format!("{backup}/{name}")
@@ -247,8 +240,7 @@ fn a_later_run_does_not_unpack_an_unchanged_backup_again() {
     let (sandbox, unpacked) = (Sandbox::new(), Unpacked::default());
     let save = |id: &str| {
         sandbox.write("in/b.tgz", gzip(&tar(&members([("it.jsonl", log(id, 0..2))]))));
-        let file = std::fs::File::options().write(true).open(sandbox.path("in/b.tgz")).unwrap();
-        file.set_modified(std::time::UNIX_EPOCH).unwrap();
+        sandbox.set_modified("in/b.tgz", std::time::UNIX_EPOCH);
     };
     // Under a limit of one byte, only what is remembered can be read.
     let read = |decompressed_bytes| {

@@ -1,6 +1,6 @@
-//! Claude Code sessions that are lists of numbered turns.
+//! Invented sessions of Claude Code: lists of numbered turns, or of steps.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 pub(crate) fn id(session: usize) -> String {
     format!("{session:08}-0000-4000-8000-000000000000")
@@ -45,13 +45,13 @@ pub(crate) fn saying(
 
 /// The calls of the sessions that `convert` printed: each by its number, with `~` if it is abandoned, `*` if it is
 /// inherited, and its owner where it has one of its own.
-pub(crate) fn outline(sessions: &[serde_json::Value]) -> String {
-    let call = |span: &serde_json::Value| {
+pub(crate) fn outline(sessions: &[Value]) -> String {
+    let call = |span: &Value| {
         let mark = |name, mark| if span[name] == true { mark } else { "" };
         let owner = span["auth_subject"].as_str().unwrap_or_default();
         format!("{}{}{}{owner}", span["usage"]["output"], mark("abandoned", "~"), mark("inherited", "*"))
     };
-    let session = |session: &serde_json::Value| {
+    let session = |session: &Value| {
         let calls = session["spans"].as_array().unwrap().iter().filter(|span| span["kind"] == "llm");
         let owner = session["auth_subject"].as_str().map(|name| format!("{name}: ")).unwrap_or_default();
         owner + &calls.map(call).collect::<Vec<_>>().join(" ")
@@ -59,4 +59,44 @@ pub(crate) fn outline(sessions: &[serde_json::Value]) -> String {
     let mut sessions = sessions.to_vec();
     sessions.sort_by_key(|session| session["harness_session_id"].to_string());
     sessions.iter().map(session).collect::<Vec<_>>().join(" | ")
+}
+
+/// A record without its ids and its time.
+pub(crate) fn user(content: impl Into<Value>) -> Value {
+    json!({"type": "user", "message": {"role": "user", "content": content.into()}})
+}
+
+pub(crate) enum Step<'a> {
+    Prompt(&'a str),
+    Reply(&'a str),
+    Tool(Value, &'a str),
+}
+
+/// A Claude Code session with one step a day from 1 March 2026. Sessions with the same `family` share their first steps.
+pub(crate) fn conversation(id: &str, family: &str, steps: &[Step<'_>]) -> String {
+    let (mut lines, mut parent) = (String::new(), None);
+    for (day, step) in (1..).zip(steps) {
+        let call = format!("toolu_{family}{day}");
+        let messages = match step {
+            Step::Prompt(text) => vec![("user", json!(text))],
+            Step::Reply(text) => vec![(
+                "assistant",
+                json!([{"type": "thinking", "thinking": "musing"}, {"type": "text", "text": text}]),
+            )],
+            Step::Tool(input, output) => vec![
+                ("assistant", json!([{"type": "tool_use", "id": call, "name": "Bash", "input": input}])),
+                ("user", json!([{"type": "tool_result", "tool_use_id": call, "content": output}])),
+            ],
+        };
+        for (role, content) in messages {
+            let uuid = format!("{family}-{day}-{role}");
+            let line = json!({
+                "parentUuid": parent.replace(uuid.clone()), "isSidechain": false, "sessionId": id, "type": role,
+                "message": {"id": format!("msg_{uuid}"), "role": role, "content": content},
+                "uuid": uuid, "cwd": format!("/work/{family}"), "timestamp": format!("2026-03-{day:02}T12:00:00Z"),
+            });
+            lines += &format!("{line}\n");
+        }
+    }
+    lines
 }

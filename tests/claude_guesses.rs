@@ -2,12 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::claude::{file, id, outline};
+use crate::claude::{file, id, outline, user};
 use crate::sandbox::Sandbox;
-
-fn user(content: impl Into<Value>) -> Value {
-    json!({"type": "user", "message": {"role": "user", "content": content.into()}})
-}
 
 fn result() -> Value {
     user(json!([{"type": "tool_result", "tool_use_id": "kiln", "content": "Hot."}]))

@@ -2,13 +2,13 @@
 
 use serde_json::Value;
 
-use crate::claude::{file, transcript};
+use crate::claude::{file, id, transcript};
 use crate::sandbox::{Sandbox, chat, names, repository};
 
 const CONFIG: &str = "home/.config/sessum/config.toml";
 
 fn answer(sandbox: &Sandbox, command: &str) -> Value {
-    serde_json::from_str(&sandbox.succeed(&format!("{command} --json"))).unwrap()
+    sandbox.answer(&format!("{command} --json"))
 }
 
 #[test]
@@ -47,7 +47,7 @@ fn further_paths_add_to_the_usual_places_and_give_way_to_a_path() {
     let sessions = run.lines();
     let mut found = names(&sessions);
     found.sort_unstable();
-    assert_eq!((run.code, found), (0, vec![&*crate::claude::id(1), "a", "b"]));
+    assert_eq!((run.code, found), (0, vec![&*id(1), "a", "b"]));
     assert!(run.stderr.ends_with("passed over home/unplugged: see `sessum check`\n"), "{}", run.stderr);
     assert_eq!(names(&sandbox.convert(&["near"])), ["c"]);
     let counts = answer(&sandbox, "adapters")["further_paths"].as_array().unwrap().clone();
@@ -91,8 +91,7 @@ fn a_plugin_is_started_from_the_folder_of_the_file() {
     let kit = repository("examples/kit/kit.py");
     std::fs::copy(&kit, sandbox.path("home/.config/sessum/kit.py")).unwrap();
     let run = |flags: &[&str]| {
-        let mut command = sandbox.command(&[&["convert", "in"], flags].concat());
-        sandbox.finish(command.env("PATH", std::env::var_os("PATH").unwrap()))
+        sandbox.finish(&mut sandbox.command_for_plugins(&[&["convert", "in"], flags].concat()))
     };
     assert_eq!(run(&[]).lines()[0]["harness"], "kit");
     // Two plugins for one harness would be refused.
@@ -154,7 +153,7 @@ fn it_is_never_read_from_the_working_directory() {
     sandbox.write(CONFIG, "timezone = 'Europe/Oslo'");
     let zone = |variable: &str, value: &str| {
         let run = sandbox.finish(sandbox.command(&["usage", "--json"]).env(variable, value));
-        serde_json::from_str::<Value>(&run.stdout).unwrap()["timezone"].clone()
+        run.json()["timezone"].clone()
     };
     for relative in ["", ".", "xdg"] {
         assert_eq!(zone("XDG_CONFIG_HOME", relative), "Europe/Oslo");

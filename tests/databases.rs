@@ -222,10 +222,8 @@ fn a_plugin_gets_a_database_with_a_sign_in_only_by_its_name() {
         live.execute_batch(&script).unwrap();
         let run = |description: &str| {
             let plugin = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/programs/scripted.py");
-            let mut command = sandbox.command(&["convert", "in", "--plugin", plugin]);
-            sandbox.finish(
-                command.env("PATH", std::env::var_os("PATH").unwrap()).env("DESCRIPTION", description),
-            )
+            let mut command = sandbox.command_for_plugins(&["convert", "in", "--plugin", plugin]);
+            sandbox.finish(command.env("DESCRIPTION", description))
         };
         assert_eq!(run(r#"{"files": ["a.db"], "syntax": "sqlite"}"#).lines().len(), 1);
         assert_eq!(run(r#"{"files": ["*.db"], "syntax": "sqlite"}"#).stdout, "");

@@ -99,7 +99,7 @@ fn a_url_that_is_not_served_is_refused_without_its_password() {
         ("validate s3://me:hunter2@bucket/a.jsonl", "cannot read a URL (s3://)"),
     ];
     for (command, message) in cases {
-        let run = sandbox.run(&command.split(' ').collect::<Vec<_>>());
+        let run = sandbox.run_line(command);
         assert_eq!(run.code, 2, "{command}");
         assert!(run.stderr.contains(message) && !run.stderr.contains("hunter2"), "{}", run.stderr);
     }

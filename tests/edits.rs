@@ -70,7 +70,7 @@ fn a_session_adds_up_its_edits_and_a_read_has_its_path() {
     let sandbox = Sandbox::new();
     let sessions = sandbox.copy("fixtures/claude-code/edits", "in").convert(&["in"]);
     assert_eq!(spans(&sessions).find(|span| span["name"] == "Read").unwrap()["path"], "/w/dough/rye.txt");
-    let listed: Value = serde_json::from_str(&sandbox.succeed("list --json in")).unwrap();
+    let listed = sandbox.answer("list --json in");
     let withheld = sandbox.convert(&["in", "--content", "none"]);
     for session in [&sessions[0], &listed["sessions"][0], &withheld[0]] {
         let totals = ["files_changed", "lines_added", "lines_removed"].map(|name| &session["summary"][name]);

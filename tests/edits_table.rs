@@ -9,8 +9,7 @@ use serde_json::{Value, json};
 
 use crate::archive::{FORMATS, assert_same, contents, holds};
 use crate::claude::{file, id};
-use crate::sandbox::{Sandbox, chat, contents_below};
-use crate::tables::assert_refused;
+use crate::sandbox::{Sandbox, assert_refused, chat, contents_below};
 
 const FORK: usize = 1;
 const ORIGINAL: usize = 2;

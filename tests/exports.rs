@@ -31,7 +31,7 @@ fn calls(sessions: &[Value]) -> u64 {
 
 /// The code and the line of each finding.
 fn findings(sandbox: &Sandbox, path: &str) -> Vec<String> {
-    let checked: Value = serde_json::from_str(&sandbox.run(&["check", path, "--json"]).stdout).unwrap();
+    let checked = sandbox.run(&["check", path, "--json"]).json();
     let describe = |it: &Value| format!("{}:{}", it["code"].as_str().unwrap(), it["record"]);
     checked["findings"].as_array().unwrap().iter().map(describe).collect()
 }

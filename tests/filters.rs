@@ -51,8 +51,7 @@ fn chosen(sandbox: &Sandbox, flags: &str) -> String {
 
 /// Each row's key, calls and sessions.
 fn rows(sandbox: &Sandbox, by: &str, flags: &str) -> Vec<String> {
-    let output = sandbox.succeed(&format!("usage homes --auth-subject-from homes --by {by} {flags}"));
-    let usage: Value = serde_json::from_str(&output).unwrap();
+    let usage = sandbox.answer(&format!("usage homes --auth-subject-from homes --by {by} {flags}"));
     let row = |row: &Value| format!("{} {}/{}", row[by].as_str().unwrap(), row["llm_calls"], row["sessions"]);
     let mut rows: Vec<_> = usage["rows"].as_array().unwrap().iter().map(row).collect();
     rows.sort();
@@ -163,70 +162,4 @@ fn repositories_fold_across_sessions() {
     let card = report.split_once("id=\"by-repository\"").unwrap().1.split_once("</section>").unwrap().0;
     assert_eq!(card.matches("<th scope=\"row\">").count(), expected.len());
     assert_eq!(report.matches("title=\"github.com/acme/application\"").count(), 4);
-}
-
-#[test]
-fn since_reads_no_family_whose_files_are_all_older_unless_their_times_are_made_up() {
-    use std::time::{Duration, SystemTime};
-
-    let sandbox = Sandbox::new();
-    // It began on 1 March 2026. Only a file whose time is wrong can show that it was not read.
-    let lines = crate::claude::transcript(1, &[1, 2], None).replace("03-01T12:00:02", "03-20T12:00:02");
-    let name = format!("in/{}", crate::claude::file(1));
-    let sessions_with = |day: u64, command: &str| {
-        let first_of_march = SystemTime::UNIX_EPOCH + Duration::from_secs(1_772_366_400);
-        let time = if day == 0 {
-            SystemTime::UNIX_EPOCH
-        } else {
-            first_of_march + Duration::from_secs((day - 1) * 86_400)
-        };
-        std::fs::File::open(sandbox.write(&name, &lines).path(&name)).unwrap().set_modified(time).unwrap();
-        let answer: serde_json::Value = serde_json::from_str(&sandbox.succeed(command)).unwrap();
-        answer["totals"]["sessions"].as_u64().unwrap()
-    };
-    for command in ["usage in --json --since 2026-03-10", "list in --json --since 2026-03-10"] {
-        assert_eq!([0, 5, 9, 20].map(|day| sessions_with(day, command)), [1, 0, 1, 1], "{command}");
-    }
-    assert_eq!(sessions_with(5, "usage in --json --since 2026-03-10 --by block"), 1);
-}
-
-#[test]
-fn a_total_since_some_time_reads_a_forks_source_and_no_other_old_session_of_its_project() {
-    use std::time::{Duration, SystemTime};
-
-    use crate::claude::{file, transcript};
-
-    let sandbox = Sandbox::new();
-    let fifth_of_march = SystemTime::UNIX_EPOCH + Duration::from_secs(1_772_712_000);
-    let torn = |session, turns| transcript(session, turns, None) + "{\"torn\n";
-    for (session, text) in [(1, torn(1, &[1, 2])), (2, torn(2, &[3]))] {
-        let name = format!("in/{}", file(session));
-        std::fs::File::open(sandbox.write(&name, text).path(&name))
-            .unwrap()
-            .set_modified(fifth_of_march)
-            .unwrap();
-    }
-    let fork = transcript(3, &[1, 2, 4], None).replace("03-01T12:00:04", "03-20T12:00:04");
-    sandbox.write(&format!("in/{}", file(3)), fork);
-    let run = sandbox.run(&["usage", "in", "--json", "--since", "2026-03-10"]);
-    let answer: serde_json::Value = serde_json::from_str(&run.stdout).unwrap();
-    assert_eq!(answer["totals"]["usage"]["output"], 4);
-    assert!(run.stderr.contains("1 error (damaged-record)"), "{}", run.stderr);
-}
-
-#[test]
-fn a_long_list_is_one_table_and_a_limit_takes_its_first_rows() {
-    let sandbox = Sandbox::new();
-    for session in 1..=1100 {
-        let lines = crate::claude::transcript(session, &[session as u64], None);
-        sandbox.write(&format!("in/{}", crate::claude::file(session)), lines);
-    }
-    let table = sandbox.succeed("list in");
-    let lines: Vec<_> = table.lines().collect();
-    let label_column = lines[0].find("label");
-    assert_eq!(lines.len(), 1102);
-    assert!(lines[1..=1100].iter().all(|line| line.find("=Step") == label_column), "{table}");
-    let ids =
-        |table: &str| table.lines().skip(1).take(3).map(|line| line[..8].to_owned()).collect::<Vec<_>>();
-    assert_eq!(ids(&sandbox.succeed("list in --limit 3")), ids(&table));
 }

@@ -1,9 +1,8 @@
 //! How findings are told: in one closing line, and by cause in `check`. Files that only stand for another.
 
 use expect_test::expect;
-use serde_json::Value;
 
-use crate::claude::{file, id, transcript};
+use crate::claude::{file, id, outline, transcript};
 use crate::sandbox::{Sandbox, chat, files_below, on_each_fixture};
 
 const POINTER: &str = "version https://git-lfs.github.com/spec/v1\n\
@@ -11,7 +10,7 @@ const POINTER: &str = "version https://git-lfs.github.com/spec/v1\n\
 
 /// Each as its code and its file.
 fn findings(sandbox: &Sandbox, path: &str) -> Vec<String> {
-    let checked: Value = serde_json::from_str(&sandbox.run(&["check", path, "--json"]).stdout).unwrap();
+    let checked = sandbox.run(&["check", path, "--json"]).json();
     let serious = checked["findings"].as_array().unwrap().iter().filter(|it| it["severity"] != "info");
     serious
         .map(|it| format!("{} {}", it["code"].as_str().unwrap(), it["file"].as_str().unwrap_or("-")))
@@ -43,7 +42,7 @@ fn every_command_closes_with_one_line_for_all_findings() {
         "report -o r.html",
         "sync",
     ] {
-        let said = sandbox.run(&command.split(' ').collect::<Vec<_>>()).stderr;
+        let said = sandbox.run_line(command).stderr;
         let closing = "1 error (lfs-pointer), 5 warnings (unfinished-line): see `sessum check`";
         assert!(said.lines().last() == Some(closing) && !said.contains(".jsonl"), "{command}: {said}");
     }
@@ -92,7 +91,7 @@ fn a_pointer_in_the_place_of_any_history_is_named_and_never_called_damage() {
         for file in files_below(&sandbox.copy(case, "in").path("in")) {
             std::fs::write(file, POINTER).unwrap();
         }
-        let checked: Value = serde_json::from_str(&sandbox.run(&["check", "in", "--json"]).stdout).unwrap();
+        let checked = sandbox.run(&["check", "in", "--json"]).json();
         let said = checked["findings"].to_string();
         let is_damage = ["damaged-record", "cut-file", "malformed-record", "unreadable-file"]
             .iter()
@@ -130,9 +129,9 @@ fn an_archive_keeps_a_session_whose_file_became_a_pointer() {
     let path = format!("in/{}", file(1));
     sandbox.write(&path, transcript(1, &[1, 2], None)).succeed("convert in -o all.db");
     sandbox.write(&path, POINTER).run(&["convert", "in", "-o", "all.db"]);
-    assert_eq!(crate::claude::outline(&sandbox.convert(&["all.db"])), "1 2");
+    assert_eq!(outline(&sandbox.convert(&["all.db"])), "1 2");
     sandbox.write(&path, transcript(1, &[1, 2, 3], None)).succeed("convert in -o all.db");
-    assert_eq!(crate::claude::outline(&sandbox.convert(&["all.db"])), "1 2 3");
+    assert_eq!(outline(&sandbox.convert(&["all.db"])), "1 2 3");
 }
 
 #[test]

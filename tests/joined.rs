@@ -6,8 +6,7 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use crate::backups::gzip;
-use crate::sandbox::{Sandbox, files_below, log};
+use crate::sandbox::{Sandbox, files_below, gzip, log};
 
 const HARNESSES: [&str; 4] = ["claude-code", "codex", "gemini-cli", "pi"];
 

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::archive::{FORMATS, contents, holds};
 use crate::claude::{file, outline, saying, transcript};
-use crate::sandbox::{Sandbox, files_below, on_each_fixture};
+use crate::sandbox::{Sandbox, chat, files_below, on_each_fixture};
 
 pub(crate) fn save(sandbox: &Sandbox, home: &str, session: usize, turns: &[u64]) {
     sandbox.write(&format!("{home}/{}", file(session)), transcript(session, turns, None));
@@ -19,7 +19,7 @@ pub(crate) fn delete(sandbox: &Sandbox, home: &str, session: usize) {
 /// The outline of `path`, whose sessions must be valid.
 #[track_caller]
 pub(crate) fn calls(sandbox: &Sandbox, path: &str) -> String {
-    let run = sandbox.run(&[&["convert"][..], &path.split(' ').collect::<Vec<_>>()].concat());
+    let run = sandbox.run_line(&format!("convert {path}"));
     sandbox.write("checked/sessions.jsonl", &run.stdout);
     if !run.stdout.is_empty() {
         sandbox.succeed("validate checked/sessions.jsonl");
@@ -34,9 +34,7 @@ fn copies_that_went_on_apart_are_merged_and_the_last_to_go_on_is_the_conversatio
     save(&sandbox, "homes/zed", 1, &[1, 2, 3, 4]);
     assert_eq!(calls(&sandbox, "homes"), "1 2 3~ 4~ 9");
     assert_eq!(calls(&sandbox, "homes --auth-subject-from homes"), "zed: 1 2 3~ 4~ 9amy");
-    let usage: Value =
-        serde_json::from_str(&sandbox.succeed("usage homes --auth-subject-from homes --by subject --json"))
-            .unwrap();
+    let usage = sandbox.answer("usage homes --auth-subject-from homes --by subject --json");
     let rows = usage["rows"]
         .as_array()
         .unwrap()
@@ -150,7 +148,7 @@ fn a_record_that_was_edited_is_replaced_and_leaves_no_byte() {
                 &format!("in/{}", file(1)),
                 saying(1, turns, None, |turn| format!("{turn}: {}", if turn == 1 { password } else { "on" })),
             );
-            sandbox.write("in/chat.json", crate::sandbox::chat(1, password));
+            sandbox.write("in/chat.json", chat(1, password));
             sandbox.succeed(&format!("convert in --to {format} -o archive"));
         };
         run(&[1, 2], "walnut-oar-17");

@@ -1,13 +1,12 @@
 //! Each limit: its message, the exit code, what still comes through, and the flag that raises it.
-
-use std::io::Write;
+//! Also what a panic in an adapter costs.
 
 use serde_json::Value;
 use sessum::discovery::{Candidate, FileHead};
 use sessum::model::FindingCode;
 use sessum::{Adapter, Key, Reader, SessionBuilder};
 
-use crate::sandbox::{Sandbox, chat, log};
+use crate::sandbox::{Sandbox, chat, gzip, log};
 
 /// Two small sessions, between which `b` is put.
 fn around(name: &str, bytes: impl AsRef<[u8]>) -> Sandbox {
@@ -93,10 +92,8 @@ fn raising_the_nesting_overflows_no_stack() {
 #[test]
 fn a_file_that_grows_too_much_gives_what_came_before() {
     let text = [log("b", 0..2), " ".repeat(100_000), log("b", 2..4)].concat();
-    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-    gzip.write_all(text.as_bytes()).unwrap();
     let zstd = zstd::encode_all(text.as_bytes(), 1).unwrap();
-    for (name, bytes) in [("b.jsonl.gz", gzip.finish().unwrap()), ("b.jsonl.zst", zstd)] {
+    for (name, bytes) in [("b.jsonl.gz", gzip(text.as_bytes())), ("b.jsonl.zst", zstd)] {
         let sandbox = around(name, bytes);
         let said = format!(
             "in/{name}: it decompresses to more than the limit of 50000 bytes, which --max-decompressed-bytes raises"

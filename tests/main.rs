@@ -2,15 +2,21 @@
 
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
-mod activity;
-mod aider;
+// What the tests share. These have none of their own.
 mod archive;
+mod claude;
+mod invariants;
+mod mutation;
+mod sandbox;
+
+mod activity;
+mod adapter_choice;
+mod aider;
 mod archive_model;
 mod asf;
 mod backups;
 mod branches;
-mod chat;
-mod claude;
+mod chat_export;
 mod claude_guesses;
 mod cline_classic;
 mod cline_sdk;
@@ -23,7 +29,7 @@ mod databases;
 mod destinations;
 #[cfg(target_os = "linux")]
 mod disks;
-mod edited;
+mod edited_histories;
 mod edits;
 mod edits_table;
 mod exports;
@@ -34,7 +40,6 @@ mod generated;
 mod guide;
 mod incremental;
 mod input_counts;
-mod invariants;
 mod joined;
 mod keeping;
 mod library;
@@ -42,12 +47,11 @@ mod limits;
 mod manual;
 mod mcp;
 mod mcphost_export;
-mod mutation;
 mod opencode;
 mod otlp;
+mod otlp_delivery;
 mod otlp_transport;
 mod overview;
-mod owners;
 mod partial;
 mod pi;
 mod pipes;
@@ -61,10 +65,10 @@ mod released;
 mod remembering;
 mod report;
 mod requests;
+mod requests_cline_sdk;
 mod resume;
-mod sandbox;
 mod search;
-mod searching;
+mod since;
 mod snapshots;
 mod summaries;
 mod syncing;
@@ -73,4 +77,5 @@ mod trajectories;
 mod transcripts;
 mod unread;
 mod validate;
+mod walk;
 mod zones;

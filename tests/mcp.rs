@@ -5,8 +5,8 @@ use std::process::{Child, ChildStdout, Stdio};
 
 use serde_json::{Value, json};
 
+use crate::claude::{Step, conversation};
 use crate::sandbox::{Sandbox, chat};
-use crate::searching::{Step, conversation};
 
 const MAX_BYTES: usize = 20_000;
 

@@ -14,7 +14,8 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::server::WebPkiClientVerifier;
 use rustls::{RootCertStore, ServerConfig, ServerConnection, StreamOwned};
 
-use crate::otlp::{assert_ends, turns, with_history};
+use crate::otlp::{turns, with_history};
+use crate::otlp_delivery::assert_ends;
 use crate::sandbox::{Run, Sandbox};
 
 const AUTHORITY: &str = "OTEL_EXPORTER_OTLP_CERTIFICATE";

@@ -61,7 +61,7 @@ pub(crate) fn with_limits() -> String {
 }
 
 fn overview(sandbox: &Sandbox, flags: &str) -> Value {
-    serde_json::from_str(&sandbox.succeed(&format!("--json {flags}"))).unwrap()
+    sandbox.answer(&format!("--json {flags}"))
 }
 
 fn percents(overview: &Value) -> Vec<f64> {
@@ -88,7 +88,7 @@ fn each_call_counts_in_the_periods_of_its_own_day() {
     // A week may begin in the month before.
     assert_eq!(periods("--until 2026-03-01", "cost_usd"), [1.0, 2.0, 1.0, 2.0]);
 
-    let usage: Value = serde_json::from_str(&sandbox.succeed(&format!("usage --json {UNTIL}"))).unwrap();
+    let usage = sandbox.answer(&format!("usage --json {UNTIL}"));
     let shown = overview(&sandbox, UNTIL);
     let days = shown["days"].as_array().unwrap();
     assert_eq!((days.len(), &days[0]["day"]), (30, &json!("2026-02-11")));

@@ -2,8 +2,8 @@
 
 use std::fs::File;
 
-use crate::backups::{every_kind, gzip, members};
-use crate::sandbox::{Run, Sandbox, chat, log};
+use crate::backups::{every_kind, members};
+use crate::sandbox::{Run, Sandbox, chat, gzip, log};
 
 fn fed(sandbox: &Sandbox, bytes: &[u8], arguments: &[&str]) -> Run {
     let input = File::open(sandbox.write("fed", bytes).path("fed")).unwrap();

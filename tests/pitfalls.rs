@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::sandbox::{Sandbox, chat, log};
+use crate::sandbox::{Sandbox, chat, files_below, log};
 
 const SESSION: &str = "00000001-0000-4000-8000-000000000000";
 const FORK: &str = "00000002-0000-4000-8000-000000000000";
@@ -67,7 +67,7 @@ fn session(lines: impl AsRef<[u8]>) -> Value {
 }
 
 fn totals(sandbox: &Sandbox) -> Value {
-    serde_json::from_str::<Value>(&sandbox.succeed("usage in --json")).unwrap()["totals"].take()
+    sandbox.answer("usage in --json")["totals"].take()
 }
 
 fn fields(items: &Value, name: &str) -> Vec<Value> {
@@ -198,7 +198,7 @@ fn sqlite_at_rest_gets_no_sidecar_and_a_broken_one_is_an_error() {
     let path = sandbox.copy("fixtures/opencode/tools-and-failures", "in").path("in/opencode.db");
     rusqlite::Connection::open(&path).unwrap().execute_batch("pragma journal_mode = wal").unwrap();
     sandbox.run(&["convert", "in", "--strict"]).expect(0, &["ses_a"], "1 session");
-    assert_eq!(crate::sandbox::files_below(&sandbox.path("in")), [path]);
+    assert_eq!(files_below(&sandbox.path("in")), [path]);
     sandbox.write("in/opencode.db", "?".repeat(999)).run(&["convert", "in"]).expect(
         1,
         &[],
@@ -322,9 +322,7 @@ fn time_zone_is_one_for_filtering_and_grouping_and_a_call_has_its_own_day() {
     let late = reply("two", "m2", 70, json!({"timestamp": "2026-03-01T23:30:00Z"}));
     let sandbox =
         holding(&[("s.jsonl", (prompt("Go") + &reply("one", "m1", 5, Value::Null) + &late).as_bytes())]);
-    let usage: Value =
-        serde_json::from_str(&sandbox.succeed("usage in --json --timezone +02:00 --since 2026-03-02"))
-            .unwrap();
+    let usage = sandbox.answer("usage in --json --timezone +02:00 --since 2026-03-02");
     assert_eq!(
         (fields(&usage["rows"], "day"), &usage["totals"]["usage"]["output"]),
         (vec![json!("2026-03-02")], &json!(70))

@@ -8,9 +8,8 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use expect_test::expect_file;
-use serde_json::Value;
 
-use crate::sandbox::{Run, Sandbox, files_below, names, repository};
+use crate::sandbox::{Run, Sandbox, chat, files_below, names, repository};
 use crate::snapshots::outline;
 
 const KIT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/kit/kit.py");
@@ -18,9 +17,9 @@ const SCRIPTED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/programs/scri
 const PROMPT: &str = r#"{"type": "prompt", "content": "$PID"}"#;
 
 fn command(sandbox: &Sandbox, arguments: &[&str]) -> Command {
-    let mut command = sandbox.command(arguments);
+    let mut command = sandbox.command_for_plugins(arguments);
     fs::create_dir_all(sandbox.path("tmp")).unwrap();
-    command.env("PATH", std::env::var_os("PATH").unwrap()).env("TMPDIR", sandbox.path("tmp"));
+    command.env("TMPDIR", sandbox.path("tmp"));
     command
 }
 
@@ -92,7 +91,7 @@ fn a_plugin_in_the_variable_is_listed_and_looks_in_its_own_place() {
     sandbox.copy("examples/kit/samples", "home/.kit/sessions");
     let mut adapters = command(&sandbox, &["adapters", "--json", "--plugin", KIT]);
     let listed = sandbox.finish(adapters.env("SESSUM_PLUGINS", format!("{SCRIPTED}::{KIT}")));
-    let listed: Value = serde_json::from_str(&listed.stdout).unwrap();
+    let listed = listed.json();
     let (first, all) = (&listed["adapters"][0], listed["adapters"].as_array().unwrap());
     assert_eq!(
         (&first["harness"], &first["sessions"], &first["plugin"]),
@@ -243,7 +242,7 @@ fn a_plugin_is_never_given_a_credential_store() {
 #[test]
 fn a_copy_that_cannot_be_written_fails_the_run_and_earlier_output_stays() {
     let sandbox = plays(&[("a", "")]);
-    sandbox.write("plays/b.json", crate::sandbox::chat(1, "Ready?")).write("all.jsonl", "earlier");
+    sandbox.write("plays/b.json", chat(1, "Ready?")).write("all.jsonl", "earlier");
     for output in ["all.jsonl", "all.db"] {
         let mut command = command(&sandbox, &["convert", "plays", "--plugin", SCRIPTED, "-o", output]);
         let run = sandbox.finish(command.env("TMPDIR", sandbox.path("absent")));

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use prost::encoding::{decode_varint, encode_varint};
 use serde_json::{Value, json};
 
-use crate::sandbox::{Cell, Sandbox, chat, files_below, is_database, log, open_database};
+use crate::sandbox::{Cell, Sandbox, chat, files_below, is_database, log, open_database, with_fixtures};
 
 /// The random part of every planted secret.
 const SECRET: &str = "Qw3rTy7uIo9pAs1dFg5hJk2lZx4cVb6nM8aB0cDe";
@@ -282,8 +282,7 @@ fn no_planted_word_leaves_with_content_none() {
 
 #[test]
 fn a_reduced_export_converts_to_itself() {
-    let sandbox = Sandbox::new();
-    sandbox.copy("fixtures", "in");
+    let sandbox = with_fixtures();
     for flags in [&["--content", "none"][..], &["--content", "text"], &["--redact"]] {
         sandbox.run(&[&["convert", "in", "-o", "once.jsonl"], flags].concat());
         sandbox.run(&["convert", "once.jsonl", "-o", "twice.jsonl"]);

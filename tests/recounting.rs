@@ -39,7 +39,7 @@ impl Versions {
 
     /// Calls, input and output.
     fn totals(&self, path: &str) -> [u64; 3] {
-        let report: Value = serde_json::from_str(&self.0.succeed(&format!("usage {path} --json"))).unwrap();
+        let report = self.0.answer(&format!("usage {path} --json"));
         let totals = &report["totals"];
         let count = |name: &str| totals["usage"][name].as_u64().unwrap_or(0);
         let input = count("fresh_input") + count("cache_read") + count("cache_write");

@@ -7,8 +7,7 @@ use serde_json::Value;
 
 use crate::archive::{contents, holds};
 use crate::claude::{file, outline, saying};
-use crate::sandbox::{Sandbox, chat, repository};
-use crate::tables::assert_refused;
+use crate::sandbox::{Sandbox, assert_refused, chat, repository};
 
 /// For each version, the sessions, spans and output tokens that its files were given.
 const FIGURES: [(&str, [usize; 3]); 3] = [("v1", [4, 49, 213]), ("v2", [4, 36, 4094]), ("v3", [5, 59, 60])];

@@ -7,8 +7,7 @@ use serde_json::Value;
 use crate::archive::{FORMATS, holds};
 use crate::claude::{file, id, saying};
 use crate::keeping::{calls, delete, save};
-use crate::sandbox::{Sandbox, files_below};
-use crate::tables::assert_refused;
+use crate::sandbox::{Sandbox, assert_refused, files_below};
 
 const KEY: &str = "ghp_4kQ9zLm2Vb7XcR1tY8nWp3sD6fH0jA5eU2gB";
 
@@ -20,7 +19,7 @@ fn save_saying(sandbox: &Sandbox, home: &str, session: usize, turns: &[u64], wor
 }
 
 fn cost(sandbox: &Sandbox, arguments: &str) -> Value {
-    serde_json::from_str::<Value>(&sandbox.succeed(&format!("usage {arguments} --json"))).unwrap()["totals"]["cost_usd"].clone()
+    sandbox.answer(&format!("usage {arguments} --json"))["totals"]["cost_usd"].clone()
 }
 
 #[test]
@@ -111,7 +110,7 @@ fn a_folder_of_pages_is_as_private_as_its_last_run() {
         sandbox.write("out/notes.txt", "Mine").succeed(&convert("-q"));
         delete(&sandbox, "in", 1);
         delete(&sandbox, "in", 3);
-        let run = sandbox.run(&convert("--redact").split(' ').collect::<Vec<_>>());
+        let run = sandbox.run_line(&convert("--redact"));
         assert!(
             run.code == 2 && run.stderr.matches("2026-03-01-claude-code-").count() == 1,
             "{}",

@@ -133,7 +133,7 @@ fn a_folder_with_unredacted_pages_is_refused_until_it_is_remade() {
     let sandbox = team();
     sandbox.succeed("convert homes --to html -o site");
     let command = format!("{WEEK} -o site/index.html --pages site");
-    let run = sandbox.run(&command.split(' ').collect::<Vec<_>>());
+    let run = sandbox.run_line(&command);
     assert!(run.code == 2 && run.stderr.contains("not fit to share"), "{}", run.stderr);
     assert!(!sandbox.path("site/index.html").exists());
     sandbox.succeed(&format!("{command} --remake"));

@@ -1,10 +1,12 @@
 //! Running the program in a scratch folder, with an empty home, in UTC, and with no other variable.
 
-use std::fs;
+use std::fs::{self, File};
+use std::io::Write;
 use std::panic::{RefUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Mutex;
+use std::time::SystemTime;
 
 use fastrand::Rng;
 use serde_json::Value;
@@ -170,6 +172,10 @@ impl Sandbox {
         self
     }
 
+    pub(crate) fn set_modified(&self, relative: &str, time: SystemTime) {
+        File::options().write(true).open(self.path(relative)).unwrap().set_modified(time).unwrap();
+    }
+
     /// Copies a folder of the repository to `to`. Each `NAME.db.sql` becomes the database `NAME.db`, and
     /// likewise for the other extensions of databases, so that fixtures stay text.
     pub(crate) fn copy(&self, from: impl AsRef<Path>, to: &str) -> &Self {
@@ -202,12 +208,30 @@ impl Sandbox {
         command
     }
 
+    /// With our own `PATH`, on which a plugin finds its interpreter.
+    pub(crate) fn command_for_plugins(&self, arguments: &[&str]) -> Command {
+        let mut command = self.command(arguments);
+        command.env("PATH", std::env::var_os("PATH").unwrap());
+        command
+    }
+
     /// The standard output of a command line without quotes, which must succeed.
     #[track_caller]
     pub(crate) fn succeed(&self, command: &str) -> String {
-        let run = self.run(&command.split(' ').collect::<Vec<_>>());
+        let run = self.run_line(command);
         assert_eq!(run.code, 0, "{command}: {}", run.stderr);
         run.stdout
+    }
+
+    /// The same, of a command that prints one JSON document.
+    #[track_caller]
+    pub(crate) fn answer(&self, command: &str) -> Value {
+        serde_json::from_str(&self.succeed(command)).unwrap()
+    }
+
+    /// Runs a command line without quotes.
+    pub(crate) fn run_line(&self, command: &str) -> Run {
+        self.run(&command.split(' ').collect::<Vec<_>>())
     }
 
     pub(crate) fn run(&self, arguments: &[&str]) -> Run {
@@ -240,9 +264,37 @@ impl Run {
         lines
     }
 
+    /// Standard output as one JSON document, whatever the exit code.
+    #[track_caller]
+    pub(crate) fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap()
+    }
+
     pub(crate) fn lines(&self) -> Vec<Value> {
         self.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
+}
+
+/// All the fixtures, in `in`.
+pub(crate) fn with_fixtures() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.copy("fixtures", "in");
+    sandbox
+}
+
+/// Asserts that `command` exits with 2, says `message` and changes no file.
+#[track_caller]
+pub(crate) fn assert_refused(sandbox: &Sandbox, command: &str, message: &str) {
+    let before = contents_below(&sandbox.path(""));
+    let run = sandbox.run_line(command);
+    assert!(run.code == 2 && run.stderr.contains(message), "{command}: {}", run.stderr);
+    assert!(contents_below(&sandbox.path("")) == before, "{command} changed a file");
+}
+
+pub(crate) fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    gzip.write_all(bytes).unwrap();
+    gzip.finish().unwrap()
 }
 
 /// The smallest history: an MCPHost file with one prompt and one reply, on the given day of March 2026.

@@ -1,139 +1,235 @@
-//! Where the walk goes, and where it does not.
+//! `sessum search`, and `show` at its hits.
 
-use crate::sandbox::{Sandbox, chat, names};
+use serde_json::{Value, json};
+use sessum::search::{Place, Terms};
+use sessum_core::search::{fold, fold_into, texts};
 
-#[test]
-fn packages_caches_and_keys_are_passed_over_unless_they_are_named() {
+use crate::claude::{Step, conversation};
+use crate::sandbox::{Sandbox, chat, repository};
+
+fn harbour() -> Sandbox {
+    let steps = [
+        Step::Prompt("Why does quokka-pad fail at Low\n  Water? 東京都の天気 ΟΔΟΣ"),
+        Step::Reply("The tides module calls a::b, and NEAR(x) OR y* is text."),
+        Step::Tool(
+            json!({"command": "cat C:\\new\\tide.txt\necho \"done\""}),
+            "1\n2\n3\n4\n5\nerror: no tide table",
+        ),
+        Step::Reply("The tide table is missing."),
+        Step::Prompt("Fetch the tide table."),
+    ];
     let sandbox = Sandbox::new();
-    let passed_over = ["h/node_modules/a.json", "h/.git/b.json", "h/build/c.json", "h/.hidden/d", "h/e.rs"];
-    for (day, path) in (1..).zip(passed_over.into_iter().chain(["h/auth.json", "h/.hidden/f.json", "h/g"])) {
-        sandbox.write(path, chat(day, "Ready?"));
-    }
-    sandbox.write("h/build/CACHEDIR.TAG", "");
-    assert_eq!(names(&sandbox.convert(&["h"])), ["f", "g"]);
-    assert_eq!(sandbox.convert(&passed_over).len(), passed_over.len());
-    assert_eq!(names(&sandbox.convert(&["h", "h/node_modules", "h/g"])), ["f", "g", "a"]);
-}
-
-#[test]
-fn a_credential_store_stays_shut_even_when_it_is_named() {
-    let sandbox = Sandbox::new();
-    let run = sandbox.write("secrets.json", chat(1, "canary")).run(&["convert", "secrets.json"]);
-    assert_eq!((run.code, run.stdout.as_str()), (1, ""));
-    assert!(run.stderr.contains("secrets.json: it is named like a credential store"), "{}", run.stderr);
-}
-
-#[test]
-fn the_order_and_spelling_of_paths_change_nothing() {
-    let sandbox = Sandbox::new();
-    sandbox.write("home/x/a.json", chat(2, "One?")).write("home/y/b.json", chat(1, "Two?"));
-    let whole = sandbox.run(&["convert", "home"]).stdout;
-    assert_eq!(
-        sandbox.run(&["convert", "home/y", "./home/y/../x/", "~/x/a.json", "--jobs", "5"]).stdout,
-        whole
-    );
-}
-
-#[cfg(unix)]
-#[test]
-fn links_are_followed_once_and_never_upwards() {
-    use std::os::unix::fs::symlink;
-
-    let sandbox = Sandbox::new();
-    sandbox.write("elsewhere/a.json", chat(1, "One?")).write("unrelated/b.json", chat(2, "Two?"));
-    for (target, link) in [
-        ("../elsewhere", "home/one"),
-        ("../elsewhere", "home/two"),
-        ("..", "home/up"),
-        (".", "elsewhere/loop"),
-    ] {
-        symlink(target, sandbox.path(link)).unwrap();
-    }
-    let sessions = sandbox.convert(&["home"]);
-    assert_eq!(names(&sessions), ["a"]);
-    assert_eq!(sessions[0]["findings"].as_array().unwrap().len(), 0);
-}
-
-#[cfg(target_os = "linux")]
-#[test]
-fn a_folder_whose_name_is_not_utf8_is_read() {
-    use std::os::unix::ffi::OsStrExt;
-
-    let sandbox = Sandbox::new();
-    sandbox.write("home/folder/a.json", chat(1, "Ready?"));
-    std::fs::rename(
-        sandbox.path("home/folder"),
-        sandbox.path("home").join(std::ffi::OsStr::from_bytes(b"caf\xe9")),
-    )
-    .unwrap();
-    assert_eq!(sandbox.convert(&["home"])[0]["sources"][0], "home/caf\u{fffd}/a.json");
-}
-
-#[test]
-fn a_folder_of_checkpoints_is_searched() {
-    let sandbox = Sandbox::new();
+    sandbox.write("h/one.jsonl", conversation("one", "harbour", &steps));
     sandbox
-        .write("runs/base/a.json", chat(1, "One?"))
-        .write("runs/checkpoints/step-9/b.json", chat(2, "Two?"));
-    assert_eq!(names(&sandbox.convert(&["runs"])), ["a", "b"]);
+}
+
+fn search(sandbox: &Sandbox, arguments: &[&str]) -> Value {
+    let run = sandbox.run(&[&["search", arguments[0], "h", "--json"], &arguments[1..]].concat());
+    assert_eq!(run.code, 0, "{}", run.stderr);
+    run.json()
+}
+
+fn field(sandbox: &Sandbox, name: &str, arguments: &[&str]) -> Vec<String> {
+    let found = search(sandbox, arguments);
+    found["hits"].as_array().unwrap().iter().map(|hit| hit[name].as_str().unwrap().to_owned()).collect()
 }
 
 #[test]
-fn in_the_output_folder_only_what_sessum_wrote_is_no_input() {
-    let sandbox = Sandbox::new();
-    sandbox.write("work/a.json", chat(1, "One?")).write("work/out/sessions/b.json", chat(2, "Two?"));
-    sandbox.write("work/out/c.json", chat(3, "Three?"));
-    let said = || sandbox.run(&["convert", "work", "--to", "atif", "-o", "work/out"]).stderr;
-    assert!(said().contains("mcphost: 3 sessions"));
-    std::fs::remove_file(sandbox.path("work/a.json")).unwrap();
-    let again = said();
-    assert!(again.contains("mcphost: 2 sessions") && !again.contains("atif: "), "{again}");
-}
-
-#[test]
-fn a_database_of_ours_on_the_way_is_named_unless_it_is_read_or_written() {
-    let sandbox = Sandbox::new();
-    sandbox.write("in/a.json", chat(1, "One?")).write("in/other.db", "SQLite format 3\0");
-    let is_named = |arguments: &[&str]| sandbox.run(arguments).stderr.contains("passed over in/all.db: ");
-    for _ in 0..2 {
-        assert!(!is_named(&["convert", "in", "-o", "in/all.db"]));
+fn words_phrases_code_and_other_scripts_are_found() {
+    let sandbox = harbour();
+    let cases: [(&str, &[&str]); 18] = [
+        ("water QUOKKA-PAD", &["prompt"]),
+        ("\"low water\"", &["prompt"]),
+        ("fail \"low water", &["prompt"]),
+        ("\"water low\"", &[]),
+        ("quokka missing", &[]),
+        ("京都", &["prompt"]),
+        ("οδος", &["prompt"]),
+        ("A::B", &["reply"]),
+        ("near(x) OR y*", &["reply"]),
+        ("quok*", &[]),
+        ("c:\\new\\tide.txt", &["tool_input"]),
+        ("\"txt echo\"", &["tool_input"]),
+        ("necho", &[]),
+        ("command", &[]),
+        ("musing", &[]),
+        ("error:", &["tool_output"]),
+        ("echo error table", &["tool_output"]),
+        ("tide", &["prompt", "reply", "tool_input", "reply"]),
+    ];
+    for (query, places) in cases {
+        assert_eq!(field(&sandbox, "place", &[query]), places, "{query}");
     }
-    assert!(is_named(&["usage", "in"]) && !is_named(&["usage", "in", "in/all.db"]));
+    sandbox
+        .write("hits.json", search(&sandbox, &["tide"]).to_string())
+        .succeed("validate --schema search hits.json");
 }
 
-#[cfg(unix)]
 #[test]
-fn a_home_that_is_a_broken_link_is_named_and_a_programs_lock_is_not() {
-    let sandbox = Sandbox::new();
-    sandbox.write("homes/ann/a.json", chat(1, "One?"));
-    for link in ["homes/bob", "homes/ann/SingletonLock", "homes/ann/.#notes"] {
-        std::os::unix::fs::symlink("absent", sandbox.path(link)).unwrap();
+fn places_and_times_select_hits() {
+    let sandbox = harbour();
+    let places = |arguments: &[&str]| field(&sandbox, "place", &[&["table"], arguments].concat());
+    assert_eq!(places(&["--in", "tools"]), ["tool_output"]);
+    assert_eq!(places(&["--in", "prompts,replies"]), ["prompt", "reply"]);
+    assert!(places(&["--in", "tool-input"]).is_empty());
+    assert_eq!(places(&["--since", "2026-03-04", "--until", "2026-03-04"]), ["reply"]);
+}
+
+#[test]
+fn the_best_hits_are_kept_and_then_grouped_by_session() {
+    let sandbox = harbour();
+    sandbox.write("h/two.json", chat(9, "A tide?")).write("h/three.json", chat(20, "Riptides?"));
+    let sessions = |limit| field(&sandbox, "harness_session_id", &["tide", "-n", limit]);
+    assert_eq!(sessions("9"), ["two", "one", "one", "one", "one", "three"]);
+    assert_eq!(sessions("5"), ["two", "one", "one", "one", "three"]);
+    assert_eq!(search(&sandbox, &["tide", "-n", "5"])["has_more"], true);
+    assert_eq!(search(&sandbox, &["tide", "-n", "6"])["has_more"], false);
+
+    for day in 1..=21 {
+        sandbox.write(&format!("h/{day}.json"), chat(day, &format!("Ebb {day}")));
     }
-    sandbox.run(&["convert", "homes", "--strict"]).expect(0, &["a"], "passed over homes/bob: ");
-    assert!(sandbox.succeed("check homes").contains("it is a link"));
+    let run = sandbox.run(&["search", "ebb", "h"]);
+    assert!(run.stdout.matches("--span").count() == 20 && run.stderr.contains("there are more"));
+    assert_eq!(field(&sandbox, "place", &["ebb"]).len(), 21);
 }
 
 #[test]
-fn a_copy_that_a_sync_tool_leaves_beside_each_file_counts_once() {
-    let counts = |sandbox: &Sandbox| {
-        let total = |sessions: &[serde_json::Value], name: &str| -> u64 {
-            sessions.iter().map(|session| session["summary"][name].as_u64().unwrap()).sum()
-        };
-        let sessions = sandbox.convert(&["in"]);
-        ["prompts", "llm_calls", "tool_calls"].map(|name| total(&sessions, name))
-    };
-    for harness in ["claude-code", "cline-sdk", "codex", "gemini-cli", "pi"] {
-        for mark in [" (1)", ".sync-conflict-20260301-101010-ABCDEFG", "-LAPTOP"] {
-            let sandbox = Sandbox::new();
-            let alone = counts(sandbox.copy(format!("fixtures/{harness}"), "in"));
-            for file in crate::sandbox::files_below(&sandbox.path("in")) {
-                let name = file.file_name().unwrap().to_str().unwrap();
-                if let Some(at) = name.find(".messages.json").or_else(|| name.find(".jsonl")) {
-                    std::fs::copy(&file, file.with_file_name([&name[..at], mark, &name[at..]].concat()))
-                        .unwrap();
-                }
+fn a_copy_is_found_once_and_in_a_fork_that_is_searched_alone() {
+    let steps = [Step::Prompt("Chart the reef."), Step::Reply("Aye."), Step::Prompt("And the bay.")];
+    let sandbox = Sandbox::new();
+    sandbox.write("h/a.jsonl", conversation("a", "reef", &steps[..2]));
+    sandbox.write("h/b.jsonl", conversation("b", "reef", &steps));
+    assert_eq!(field(&sandbox, "harness_session_id", &["reef"]).len(), 1);
+    for id in field(&sandbox, "session_id", &["the"]) {
+        assert_eq!(field(&sandbox, "session_id", &["reef", "-s", &id]), [id]);
+    }
+}
+
+#[test]
+fn what_privacy_takes_out_cannot_be_probed() {
+    let sandbox = harbour();
+    assert!(field(&sandbox, "place", &["quokka", "--redact-pattern", "quokka-\\w+"]).is_empty());
+    assert!(field(&sandbox, "place", &["error", "--content", "text"]).is_empty());
+    assert!(field(&sandbox, "place", &["tide", "--content", "none"]).is_empty());
+}
+
+#[test]
+fn a_snippet_is_short_safe_and_where_the_terms_meet() {
+    let filler = "İȺ 漢字漢字 ".repeat(200);
+    let sandbox = Sandbox::new();
+    let prompt = format!("kelp {filler}\u{1b}]0;x\u{7} \u{1b}[31mred Kelp\n\nforest {filler}");
+    sandbox.write("h/a.json", chat(1, &prompt));
+    let snippet = field(&sandbox, "snippet", &["forest kelp"]).remove(0);
+    assert!(snippet.contains("Kelp forest") && snippet.chars().count() <= 150, "{snippet}");
+
+    sandbox.write("h/b.json", chat(2, &format!("An otter {filler} dives.")));
+    let apart = field(&sandbox, "snippet", &["dives otter"]).remove(0);
+    assert!(
+        apart.starts_with("An otter") && apart.ends_with("dives.") && apart.chars().count() <= 150,
+        "{apart}"
+    );
+
+    let mut command = sandbox.command(&["search", "forest kelp", "h"]);
+    let plain = sandbox.finish(command.env("COLUMNS", "80")).stdout;
+    assert!(plain.contains(r"\u{1b}]0;x\u{7}") && !plain.contains(['\u{1b}', '\u{7}']), "{plain}");
+    assert!(
+        plain.lines().all(|line| line.chars().count() + line.matches(['漢', '字']).count() <= 80),
+        "{plain}"
+    );
+    assert!(sandbox.finish(command.env("CLICOLOR_FORCE", "1")).stdout.contains("\u{1b}[33mKelp\u{1b}[0m"));
+}
+
+#[test]
+fn mistakes_are_explained() {
+    let sandbox = harbour();
+    sandbox.write("table/notes.txt", "");
+    let cases: [(&[&str], i32, &str); 5] = [
+        (&["search", "low", "water"], 2, "one argument"),
+        (&["search", "tide", "table"], 1, "one argument"),
+        (&["search", " \"\" ", "h"], 2, "no word"),
+        (&["search", "walrus", "h"], 0, "no hit in 1 session"),
+        (&["show", "h", "--grep", "table error"], 0, "`sessum search`"),
+    ];
+    for (arguments, code, said) in cases {
+        let run = sandbox.run(arguments);
+        assert!(run.code == code && run.stderr.contains(said), "{arguments:?}: {}", run.stderr);
+    }
+}
+
+#[test]
+fn an_error_in_the_tool_output_of_two_sessions_is_found_and_shown() {
+    let sandbox = harbour();
+    let output = format!("1\n2\n3\n4\n5\n{}ERROR: no tide table", "noise ".repeat(100));
+    sandbox.write(
+        "h/two.jsonl",
+        conversation("two", "quay", &[Step::Tool(json!({"command": "make"}), &output)]),
+    );
+    let mut sessions = field(&sandbox, "harness_session_id", &["\"error: no tide\""]);
+    sessions.sort();
+    assert_eq!(sessions, ["one", "two"]);
+
+    let shown = sandbox.run(&["show", "h", "--grep", "error: no tide"]).stdout;
+    assert!(
+        shown.contains("error: no tide table") && shown.contains("noise ERROR: no tide table"),
+        "{shown}"
+    );
+    assert_eq!(shown.matches("… 5 other lines").count(), 2, "{shown}");
+    let shown = sandbox.run(&["show", "h", "--grep", "echo \"done"]).stdout;
+    assert!(shown.contains("echo \"done\"") && !shown.contains("error:"), "{shown}");
+}
+
+#[test]
+fn show_opens_a_hit_by_its_printed_address() {
+    let sandbox = harbour();
+    let printed = sandbox.succeed("search error: h");
+    let address: Vec<_> = printed[printed.find("-s ").unwrap()..].split_whitespace().take(4).collect();
+    let shown = sandbox.succeed(&format!("show h {}", address.join(" ")));
+    assert!(shown.contains("error: no tide table") && !shown.contains("a::b"), "{shown}");
+}
+
+#[test]
+fn every_searchable_span_of_the_fixtures_begins_a_transcript() {
+    let (sessions, _) = sessum::Reader::new().discover([repository("fixtures")]).unwrap().collect();
+    let mut opened = 0;
+    for session in &sessions {
+        for span in &session.spans {
+            if texts(span, Place::ALL).iter().all(|(_, text)| text.trim().is_empty()) {
+                continue;
             }
-            assert_eq!(counts(&sandbox), alone, "{harness}: {mark}");
+            let mut query = sessum::transcript::Query::default();
+            query.span = Some(span.id.to_string());
+            let first = serde_json::to_string(&query.transcript(session).rows.first()).unwrap();
+            assert!(first.contains(&span.id.to_string()), "{:?}: {span:?}", session.sources);
+            opened += 1;
         }
+    }
+    assert!(opened > 500);
+}
+
+#[test]
+fn the_fast_fold_is_the_fold_of_each_character_and_joins_the_cases() {
+    let all: String = ('\0'..'\u{1f000}').collect();
+    let mut folded = String::new();
+    fold_into(&all, &mut folded);
+    assert!(folded.chars().eq(all.chars().map(fold)));
+    for character in all.chars() {
+        assert_eq!(fold(fold(character)), fold(character));
+        assert_eq!(fold(character.to_lowercase().next().unwrap()), fold(character));
+    }
+}
+
+#[test]
+fn any_part_of_a_text_is_marked_and_is_in_its_snippet() {
+    let mut random = fastrand::Rng::with_seed(7);
+    for _ in 0..300 {
+        let letters = (0..random.usize(1..400))
+            .map(|_| random.choice("aAb İȺẞς\n\u{a0}東-".chars().collect::<Vec<_>>()));
+        let letters: Vec<char> = letters.flatten().collect();
+        let part: String =
+            letters[random.usize(..letters.len())..].iter().take(random.usize(1..200)).collect();
+        let (terms, text) = (Terms::parse(&format!("\"{part}\"")), String::from_iter(letters));
+        let is_blank = part.trim().is_empty();
+        assert_eq!(terms.marks(&text).is_empty(), is_blank, "{part:?} in {text:?}");
+        assert_eq!(terms.marks(&terms.snippet(&text)).is_empty(), is_blank, "{part:?} in {text:?}");
     }
 }

@@ -69,7 +69,7 @@ fn compare(case: &Path) -> Vec<Value> {
     sandbox.copy(case, "case");
     let mut text = String::new();
     sandbox.run(&["convert", "case"]).lines().into_iter().for_each(|session| outline(session, &mut text));
-    let checked: Value = serde_json::from_str(&sandbox.run(&["check", "case", "--json"]).stdout).unwrap();
+    let checked = sandbox.run(&["check", "case", "--json"]).json();
     let findings = checked["findings"].as_array().unwrap();
     for finding in findings.iter().filter(|finding| finding.get("session_id").is_none()) {
         writeln!(text, "outside any session: {finding}").unwrap();

@@ -6,7 +6,8 @@ use sessum::grouping::{Dimension, Grouping, Totals};
 use sessum::pricing::Prices;
 use sessum::{Detail, Reader};
 
-use crate::sandbox::Sandbox;
+use crate::claude::{file, transcript};
+use crate::sandbox::{Sandbox, chat};
 
 /// A reply's time in 2026, its model, and the command that it runs, if any.
 type Reply<'a> = (&'a str, &'a str, Option<&'a str>);
@@ -61,7 +62,7 @@ fn team() -> Sandbox {
 }
 
 fn output(sandbox: &Sandbox, arguments: &str) -> String {
-    let run = sandbox.run(&arguments.split(' ').collect::<Vec<_>>());
+    let run = sandbox.run_line(arguments);
     assert_eq!(run.code, 0, "{}", run.stderr);
     (run.stdout + &run.stderr).replace(Prices::built_in().version(), "TABLE")
 }
@@ -98,6 +99,23 @@ fn list_sorts_and_filters() {
 }
 
 #[test]
+fn a_long_list_is_one_table_and_a_limit_takes_its_first_rows() {
+    let sandbox = Sandbox::new();
+    for session in 1..=1100 {
+        let lines = transcript(session, &[session as u64], None);
+        sandbox.write(&format!("in/{}", file(session)), lines);
+    }
+    let table = sandbox.succeed("list in");
+    let lines: Vec<_> = table.lines().collect();
+    let label_column = lines[0].find("label");
+    assert_eq!(lines.len(), 1102);
+    assert!(lines[1..=1100].iter().all(|line| line.find("=Step") == label_column), "{table}");
+    let ids =
+        |table: &str| table.lines().skip(1).take(3).map(|line| line[..8].to_owned()).collect::<Vec<_>>();
+    assert_eq!(ids(&sandbox.succeed("list in --limit 3")), ids(&table));
+}
+
+#[test]
 fn usage_is_a_table_that_says_what_has_no_price() {
     expect![[r#"
         month    model             sessions  calls  fresh input  cache read  cache write  output   tokens      cost
@@ -129,7 +147,7 @@ fn a_narrow_terminal_loses_columns_and_never_digits() {
 #[test]
 fn a_list_of_80_columns_names_the_harness_and_the_day() {
     let sandbox = Sandbox::new();
-    sandbox.write("h/a.json", crate::sandbox::chat(2, "Find internationalisation_and_localisation.md"));
+    sandbox.write("h/a.json", chat(2, "Find internationalisation_and_localisation.md"));
     let table = sandbox.finish(sandbox.command(&["list", "h"]).env("COLUMNS", "80")).stdout;
     let row = table.lines().nth(1).unwrap();
     assert!(row.contains("  2026-03-02  mcphost  ") && row.contains("Find internation"), "{table}");

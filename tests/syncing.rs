@@ -14,9 +14,8 @@ use sessum::{Histories, Reader, Report};
 use sessum_core::search::texts;
 
 use crate::archive::holds;
-use crate::claude::{file, id, saying};
+use crate::claude::{Step, conversation, file, id, saying};
 use crate::sandbox::{Sandbox, cases, contents_below, files_below, on_each_fixture, open_database};
-use crate::searching::{Step, conversation};
 
 pub(crate) const ARCHIVE: &str = "home/.local/share/sessum/archive.db";
 
@@ -42,25 +41,19 @@ fn delete(sandbox: &Sandbox, session: usize) {
     fs::remove_file(sandbox.path(&format!("home/.claude/{}", file(session)))).unwrap();
 }
 
-fn answer(sandbox: &Sandbox, command: &str) -> Value {
-    serde_json::from_str(&sandbox.succeed(command)).unwrap()
-}
-
 /// Each turn is billed its number.
 fn billed(sandbox: &Sandbox, flags: &str) -> Value {
-    answer(sandbox, &format!("usage --json{flags}"))["totals"]["usage"]["output"].clone()
+    sandbox.answer(&format!("usage --json{flags}"))["totals"]["usage"]["output"].clone()
 }
 
 fn snippets(sandbox: &Sandbox, arguments: &str) -> Vec<Value> {
-    let found = answer(sandbox, &format!("search --json {arguments}"));
+    let found = sandbox.answer(&format!("search --json {arguments}"));
     found["hits"].as_array().unwrap().iter().map(|hit| hit["snippet"].clone()).collect()
 }
 
 #[track_caller]
 fn assert_same_answer(sandbox: &Sandbox, command: &str, context: &str) {
-    let arguments: Vec<_> = command.split(' ').collect();
-    let (with, without) =
-        (sandbox.run(&arguments), sandbox.run(&[&arguments[..], &["--no-archive"]].concat()));
+    let (with, without) = (sandbox.run_line(command), sandbox.run_line(&format!("{command} --no-archive")));
     assert!(!without.stdout.is_empty(), "{command}: {}", without.stderr);
     for (with, without) in with.stdout.lines().zip(without.stdout.lines()) {
         assert_eq!(with, without, "{context}: {command}");
@@ -359,7 +352,7 @@ fn a_long_secret_in_a_label_and_the_archives_own_patterns_are_redacted() {
             .write(&format!("home/.claude/{}", file(1)), conversation(&id(1), "a", &[Step::Prompt(&prompt)])),
     );
     let label =
-        |flags| answer(&sandbox, &format!("list --json {flags}"))["sessions"][0]["summary"]["label"].clone();
+        |flags| sandbox.answer(&format!("list --json {flags}"))["sessions"][0]["summary"]["label"].clone();
     sandbox.succeed("sync");
     assert_eq!(label("--redact-pattern BEGIN.*END"), "[REDACTED:custom] for Osprey");
     sandbox.succeed("sync --redact-pattern Osprey");
@@ -395,7 +388,7 @@ fn the_archives_prices_and_owners_hold_whether_or_not_the_files_are_there() {
     sandbox.succeed("sync --prices prices.json --auth-subject ann");
     delete(&sandbox, 1);
     write_turns(&sandbox, 2, &[2, 4]);
-    assert_eq!(answer(&sandbox, "usage --person ann --json")["totals"]["cost_usd"], 7.0);
+    assert_eq!(sandbox.answer("usage --person ann --json")["totals"]["cost_usd"], 7.0);
 }
 
 #[test]
@@ -409,7 +402,7 @@ fn a_checkout_that_gets_another_remote_renames_its_sessions() {
             .write("app/.git/config", format!("[remote \"origin\"]\nurl = https://git.example/{name}.git\n"));
         for _ in 0..2 {
             assert_eq!(
-                answer(&sandbox, "list --json")["sessions"][0]["repository"],
+                sandbox.answer("list --json")["sessions"][0]["repository"],
                 format!("git.example/{name}")
             );
             sandbox.succeed("sync");

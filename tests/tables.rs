@@ -4,24 +4,8 @@ use std::fs;
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
-use serde_json::Value;
-
 use crate::archive::{FORMATS, assert_same, contents};
-use crate::sandbox::{Sandbox, chat, contents_below, log};
-
-fn with_fixtures() -> Sandbox {
-    let sandbox = Sandbox::new();
-    sandbox.copy("fixtures", "in");
-    sandbox
-}
-
-#[track_caller]
-pub(crate) fn assert_refused(sandbox: &Sandbox, command: &str, message: &str) {
-    let before = contents_below(&sandbox.path(""));
-    let run = sandbox.run(&command.split(' ').collect::<Vec<_>>());
-    assert!(run.code == 2 && run.stderr.contains(message), "{command}: {}", run.stderr);
-    assert!(contents_below(&sandbox.path("")) == before, "{command} changed a file");
-}
+use crate::sandbox::{Sandbox, assert_refused, chat, contents_below, log, with_fixtures};
 
 #[test]
 fn a_database_reads_as_the_histories_that_it_was_made_from() {
@@ -52,7 +36,7 @@ fn a_database_reads_as_the_histories_that_it_was_made_from() {
 fn plain_sums_and_views_give_what_usage_does() {
     let sandbox = with_fixtures();
     sandbox.succeed("convert in -o history.sqlite");
-    let totals = &serde_json::from_str::<Value>(&sandbox.succeed("usage in --json")).unwrap()["totals"];
+    let totals = &sandbox.answer("usage in --json")["totals"];
     let connection = rusqlite::Connection::open(sandbox.path("history.sqlite")).unwrap();
     let number = |sql: &str| connection.query_row(sql, [], |row| row.get::<_, i64>(0)).unwrap();
     for table in ["sessions", "spans", "llm_calls"] {
@@ -269,7 +253,7 @@ fn the_dbt_sources_describe_every_column_and_test_the_keys() {
     assert_eq!(tables.len(), 4);
     for table in tables {
         let name = table.lines().next().unwrap();
-        let schema: Value = serde_json::from_str(&sandbox.succeed(&format!("schema {name}"))).unwrap();
+        let schema = sandbox.answer(&format!("schema {name}"));
         for (column, about) in schema["properties"].as_object().unwrap() {
             let entry = format!("- name: {column}\n            description: {}", about["description"]);
             assert!(table.contains(&entry), "{name}.{column}");

@@ -1,4 +1,4 @@
-//! `convert --to atif` and `--to chat`.
+//! `convert --to atif`, and how it and `--to chat` mark copies.
 
 use serde_json::{Value, json};
 
@@ -65,21 +65,5 @@ fn a_copy_is_marked_in_both_formats() {
     assert_eq!(
         (&messages[1]["tool_calls"][0], &messages[2]),
         (&call, &json!({"role": "tool", "content": "red-1", "tool_call_id": "b1"}))
-    );
-}
-
-#[test]
-fn a_conversation_without_a_reply_is_skipped_and_counted() {
-    let sandbox = Sandbox::new();
-    sandbox.write(
-        "a.json",
-        r#"{"metadata": {"mcphost_version": ""}, "messages": [{"role": "user", "content": "Anyone?"}]}"#,
-    );
-    let run = sandbox.run(&["convert", "a.json", "--to", "chat"]);
-    assert_eq!((run.code, run.stdout.as_str()), (0, ""));
-    assert!(
-        run.stderr.ends_with("chat cannot hold: threads without a reply of their own (1)\n"),
-        "{}",
-        run.stderr
     );
 }

@@ -40,7 +40,7 @@ fn show(sandbox: &Sandbox, arguments: &[&str]) -> Value {
         sandbox.write("page.json", &run.stdout).run(&["validate", "--schema", "show", "page.json"]).code,
         0
     );
-    serde_json::from_str(&run.stdout).unwrap()
+    run.json()
 }
 
 fn rows(page: &Value) -> Vec<Value> {

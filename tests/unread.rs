@@ -1,8 +1,6 @@
 //! What a run says of histories that it has no adapter for, and of tokens that nobody recorded.
 
-use serde_json::Value;
-
-use crate::sandbox::{Sandbox, chat};
+use crate::sandbox::{Sandbox, chat, files_below, repository};
 
 const TRANSCRIPTS: &str = "fixtures/openclaude/basic/.openclaude/projects";
 const LINE: &str = "also here, not read: CodeBuddy, Rovo Dev\n";
@@ -38,7 +36,7 @@ fn their_files_are_opened_only_when_named() {
     let run = sandbox.run(&["convert", "home/.codebuddy/projects"]);
     assert!(run.code == 1 && run.stderr.contains("not read: CodeBuddy\n"), "{}", run.stderr);
 
-    let file = crate::sandbox::files_below(&sandbox.path("home/.codebuddy")).remove(0);
+    let file = files_below(&sandbox.path("home/.codebuddy")).remove(0);
     assert_eq!(sandbox.convert(&[file.to_str().unwrap()]).len(), 1);
 }
 
@@ -56,9 +54,9 @@ fn a_harness_that_a_plugin_reads_is_not_named() {
     sandbox.copy("examples/kit/samples/home--ada--harbour", "home/.zencoder/sessions");
     assert!(sandbox.run(&["list", "home"]).stderr.contains("not read: Zencoder"));
 
-    let plugin = crate::sandbox::repository("examples/kit/kit.py");
-    let mut command = sandbox.command(&["list", "home", "--plugin", plugin.to_str().unwrap()]);
-    let run = sandbox.finish(command.env("PATH", std::env::var_os("PATH").unwrap()));
+    let plugin = repository("examples/kit/kit.py");
+    let mut command = sandbox.command_for_plugins(&["list", "home", "--plugin", plugin.to_str().unwrap()]);
+    let run = sandbox.finish(&mut command);
     assert!(run.code == 0 && !run.stderr.contains("not read"), "{}", run.stderr);
 }
 
@@ -88,6 +86,6 @@ fn tokens_that_are_not_recorded_are_never_zero() {
     for run in [run, sandbox.run(&["list", "in"])] {
         assert!(run.stdout.contains("≥$") && run.stderr.contains("of 1 call (mcphost)"), "{}", run.stderr);
     }
-    let usage: Value = serde_json::from_str(&sandbox.succeed("usage in --json")).unwrap();
+    let usage = sandbox.answer("usage in --json");
     assert_eq!(usage["totals"]["calls_without_tokens"], 1);
 }

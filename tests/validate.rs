@@ -1,6 +1,6 @@
 //! `sessum validate`.
 
-use crate::sandbox::{Run, Sandbox, chat};
+use crate::sandbox::{Run, Sandbox, chat, with_fixtures};
 
 /// Validates an export of two sessions in which the last `from` has become `to`.
 fn validate_edited(format: &str, from: &str, to: &str) -> Run {
@@ -66,8 +66,7 @@ fn a_cut_archive_is_not_valid_and_a_missing_file_cannot_be_checked() {
 
 #[test]
 fn whatever_is_written_as_json_is_recognised() {
-    let sandbox = Sandbox::new();
-    sandbox.copy("fixtures", "in");
+    let sandbox = with_fixtures();
     let commands = [
         ("check", "check --json"),
         ("list", "list --json"),
@@ -75,7 +74,7 @@ fn whatever_is_written_as_json_is_recognised() {
         ("request", "requests"),
     ];
     for (schema, command) in commands {
-        let output = sandbox.run(&command.split(' ').chain(["in"]).collect::<Vec<_>>()).stdout;
+        let output = sandbox.run_line(&format!("{command} in")).stdout;
         let run = sandbox.write("out", output).run(&["validate", "out"]);
         assert!(
             run.code == 0 && run.stderr.contains(&format!(" {schema} record")),

@@ -1,7 +1,5 @@
 //! Whose days they are: the machine's for what people read, and UTC for what is converted.
 
-use serde_json::Value;
-
 use crate::sandbox::{Run, Sandbox, chat};
 
 /// One session, at noon UTC on 1 March 2026, which is the 2nd in Auckland.
@@ -18,10 +16,6 @@ fn run_in(sandbox: &Sandbox, zone: &str, command: &str) -> Run {
     run
 }
 
-fn json(run: &Run) -> Value {
-    serde_json::from_str(&run.stdout).unwrap()
-}
-
 #[test]
 fn what_people_read_is_in_the_machines_zone_and_names_it() {
     let sandbox = at_noon();
@@ -35,7 +29,7 @@ fn what_people_read_is_in_the_machines_zone_and_names_it() {
     }
     for command in ["list", "usage", "show"] {
         let run = run_in(&sandbox, "Pacific/Auckland", &format!("{command} in --json"));
-        assert_eq!(json(&run)["timezone"], "Pacific/Auckland", "{command}");
+        assert_eq!(run.json()["timezone"], "Pacific/Auckland", "{command}");
     }
 }
 
@@ -68,7 +62,7 @@ fn today_begins_at_the_machines_midnight() {
     }
     run_in(&sandbox, &zone, "convert in --since today").expect(0, &["after"], "");
     run_in(&sandbox, &zone, "convert in --until yesterday").expect(0, &["before"], "");
-    assert_eq!(json(&run_in(&sandbox, &zone, "usage in --since today --json"))["totals"]["llm_calls"], 1);
+    assert_eq!(run_in(&sandbox, &zone, "usage in --since today --json").json()["totals"]["llm_calls"], 1);
 }
 
 #[test]
@@ -85,7 +79,7 @@ fn any_setting_of_tz_gives_a_zone_that_is_named_truly() {
     ];
     for (setting, name, day) in cases {
         let run = run_in(&sandbox, setting, "usage in --json --since 2026-03-01");
-        let usage = json(&run);
+        let usage = run.json();
         assert_eq!((&usage["timezone"], &usage["rows"][0]["day"]), (&name.into(), &day.into()), "{setting}");
         assert_eq!(run.stderr.matches("names no zone").count(), usize::from(setting == "Mars/Olympus"));
     }

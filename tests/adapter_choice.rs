@@ -9,7 +9,7 @@ const TRANSCRIPTS: &str = "fixtures/openclaude/basic/.openclaude";
 /// The harnesses that `usage` names, each with its calls.
 fn calls(sandbox: &Sandbox, paths: &[&str]) -> Vec<(String, u64)> {
     let run = sandbox.run(&[&["usage", "--by", "harness", "--json"], paths].concat());
-    let usage: Value = serde_json::from_str(&run.stdout).unwrap();
+    let usage = run.json();
     let row = |row: &Value| (row["harness"].as_str().unwrap().to_owned(), row["llm_calls"].as_u64().unwrap());
     usage["rows"].as_array().unwrap().iter().map(row).filter(|row| row.1 > 0).collect()
 }

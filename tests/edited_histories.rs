@@ -13,7 +13,7 @@ const STORES: [&str; 3] = ["a.db", "e.jsonl", "tables"];
 /// The sessions, calls and output tokens of `paths`.
 #[track_caller]
 fn figures(sandbox: &Sandbox, paths: &str) -> [u64; 3] {
-    let usage: Value = serde_json::from_str(&sandbox.succeed(&format!("usage --json {paths}"))).unwrap();
+    let usage = sandbox.answer(&format!("usage --json {paths}"));
     let totals = &usage["totals"];
     [&totals["sessions"], &totals["llm_calls"], &totals["usage"]["output"]].map(|it| it.as_u64().unwrap_or(0))
 }
