@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from program import Json, Sessum, cases, conclude, expect, truth_of
+from program import Json, Sessum, cases, conclude, expect, name_of, truth_of
 
 # The fault that each bad file is there to show.
 FAULTS = {"bad-base-root.jsonl": "does not descend from the base", "bad-first-kept.jsonl": "/first_kept: "}
@@ -95,7 +95,7 @@ def checks(sessum: Sessum, shared: Path) -> Iterator[tuple[str, Callable[[], Non
         if file.name not in FAULTS:
             yield f"{file.name} changed byte", partial(changed_byte, sessum, file)
     for case in cases(shared / "recordings", shared / "public"):
-        yield f"{case.parent.name}/{case.name}", partial(export, sessum, case)
+        yield name_of(case), partial(export, sessum, case)
 
 
 def main() -> None:

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from harbor.utils.trajectory_validator import TrajectoryValidator
-from program import Json, Sessum, cases, conclude, expect, truth_of
+from program import Json, Sessum, cases, conclude, expect, name_of, truth_of
 
 
 def steps(trajectory: Json) -> Iterator[Json]:
@@ -66,10 +66,7 @@ def main() -> None:
     parser.add_argument("sessum", type=Sessum, help="the program")
     parser.add_argument("folders", type=Path, nargs="+", help="each holds HARNESS/CASE/home")
     arguments = parser.parse_args()
-    conclude(
-        (f"{case.parent.name}/{case.name}", partial(check, arguments.sessum, case))
-        for case in cases(*arguments.folders)
-    )
+    conclude((name_of(case), partial(check, arguments.sessum, case)) for case in cases(*arguments.folders))
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from typing import NoReturn
 
 from jinja2 import Template, TemplateError
 from jinja2.sandbox import ImmutableSandboxedEnvironment
-from program import Json, Mismatch, Sessum, cases, conclude, expect
+from program import Json, Mismatch, Sessum, cases, conclude, expect, name_of
 
 # Files of the `trl` package. Each raises an error on a role out of place, or on arguments that are no object.
 TEMPLATES = ("qwen3_6", "qwen3_8", "glm5", "glm5_3", "gemma4_v10", "mistral_large_4")
@@ -103,7 +103,7 @@ def main() -> None:
     templates = {name: load(name) for name in TEMPLATES}
     conclude(
         (
-            " ".join([f"{case.parent.name}/{case.name}", *flags]),
+            " ".join([name_of(case), *flags]),
             partial(check, arguments.sessum, templates, case / "home", flags),
         )
         for case in cases(*arguments.folders)

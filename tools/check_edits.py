@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Checks the edits of Claude Code's histories against the patches that are stored in them.
 
-usage: check_edits.py SESSUM FOLDER
+Usage: check_edits.py SESSUM FOLDER
 """
 
 import json

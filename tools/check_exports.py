@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from jsonschema import Draft202012Validator
-from program import Json, Sessum, cases, conclude, expect
+from program import Json, Sessum, cases, conclude, expect, name_of
 
 SCHEMA = json.loads((Path(__file__).parent.parent / "schemas/session.schema.json").read_text(encoding="utf-8"))
 
@@ -69,7 +69,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         conclude(
             (
-                f"{case.parent.name}/{case.name} {check.__name__}",
+                f"{name_of(case)} {check.__name__}",
                 partial(check, arguments.sessum, case / "home", Path(scratch)),
             )
             for case in cases(*arguments.folders)

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Lists and calls every tool of `sessum mcp` with the official client, and looks for a planted key in the answers.
 
-usage: check_mcp.py SESSUM FIXTURES
+Usage: check_mcp.py SESSUM FIXTURES
 """
 
 import asyncio

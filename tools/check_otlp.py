@@ -11,7 +11,7 @@ from pathlib import Path
 from google.protobuf.json_format import ParseDict, ParseError
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from opentelemetry.proto.trace.v1.trace_pb2 import Span
-from program import Json, Mismatch, Sessum, cases, conclude, expect, truth_of
+from program import Json, Mismatch, Sessum, cases, conclude, expect, name_of, truth_of
 
 # The attributes for all input, cache reads, cache writes and output, in each convention.
 TOKENS = {
@@ -71,7 +71,7 @@ def main() -> None:
     parser.add_argument("folders", type=Path, nargs="+", help="each holds HARNESS/CASE/home")
     arguments = parser.parse_args()
     conclude(
-        (" ".join([f"{case.parent.name}/{case.name}", *flags]), partial(check, arguments.sessum, case, flags))
+        (" ".join([name_of(case), *flags]), partial(check, arguments.sessum, case, flags))
         for case in cases(*arguments.folders)
         for flags in ([], ["--content", "all"])
     )

@@ -45,6 +45,10 @@ def cases(*folders: Path) -> list[Path]:
     return [truth.parent for folder in folders for truth in sorted(folder.glob("*/*/truth.json"))]
 
 
+def name_of(case: Path) -> str:
+    return f"{case.parent.name}/{case.name}"
+
+
 def truth_of(case: Path) -> Json:
     truth: Json = json.loads((case / "truth.json").read_bytes())
     return truth
