@@ -46,11 +46,6 @@ impl Key {
     pub fn digest(self) -> KeyDigest {
         KeyDigest(self.0 as u64)
     }
-
-    /// A key with that digest.
-    pub(crate) fn from_digest(digest: KeyDigest) -> Self {
-        Self(digest.0.into())
-    }
 }
 
 impl<'de> Deserialize<'de> for Key {

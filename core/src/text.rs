@@ -93,16 +93,7 @@ impl Text {
     /// Whether the text begins with `prefix`. Only that much is decoded.
     pub fn starts_with(&self, prefix: &str) -> bool {
         let source = self.slice.as_str();
-        if !self.escaped {
-            return source.starts_with(prefix);
-        }
-        // Up to its first escape, the source is the text.
-        let differs = source
-            .bytes()
-            .zip(prefix.bytes())
-            .take_while(|&(own, _)| own != b'\\')
-            .any(|(own, due)| own != due);
-        !differs && self.head(prefix.len()) == prefix
+        if self.escaped { escape::starts_with(source, prefix) } else { source.starts_with(prefix) }
     }
 
     /// Whether `word` occurs in it. As a rule, nothing is decoded to tell that it does not.
@@ -261,6 +252,17 @@ impl JsonSchema for Text {
 #[cfg(test)]
 mod tests {
     use super::Text;
+
+    #[test]
+    fn a_text_starts_with_each_beginning_of_its_characters_and_nothing_else() {
+        let text: Text = Text::from(r#""{\"é\u00e9\ud83d\ude00\ud83d\q\\n""#).parse().unwrap();
+        let whole = text.as_str();
+        for end in (0..=whole.len()).filter(|&end| whole.is_char_boundary(end)) {
+            assert!(text.starts_with(&whole[..end]));
+            assert!(!text.starts_with(&format!("{}è", &whole[..end])));
+        }
+        assert!(!text.starts_with("{\\"));
+    }
 
     #[test]
     fn the_tail_is_the_end_of_the_decoded_text() {

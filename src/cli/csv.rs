@@ -28,11 +28,20 @@ impl Field {
 }
 
 pub(crate) fn print(header: &[&str], rows: impl IntoIterator<Item = Vec<Field>>) -> anyhow::Result<()> {
+    print_lines(header, rows.into_iter().map(line))
+}
+
+pub(crate) fn line(row: impl IntoIterator<Item = Field>) -> String {
+    row.into_iter().map(|Field(cell)| cell).collect::<Vec<_>>().join(",")
+}
+
+/// Each of `lines` is from [`line()`].
+pub(crate) fn print_lines(header: &[&str], lines: impl IntoIterator<Item: Display>) -> anyhow::Result<()> {
     let write = || {
         let mut out = BufWriter::new(io::stdout().lock());
         writeln!(out, "{}", header.join(","))?;
-        for row in rows {
-            writeln!(out, "{}", row.into_iter().map(|Field(cell)| cell).collect::<Vec<_>>().join(","))?;
+        for line in lines {
+            writeln!(out, "{line}")?;
         }
         out.flush()
     };

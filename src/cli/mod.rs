@@ -36,6 +36,8 @@ pub fn run() -> ExitCode {
 pub fn run_with(arguments: Vec<OsString>) -> u8 {
     exit::tidy_on_interrupt();
     name_limits();
+    // Pages that each thread keeps for later would be a quarter of the peak, and save no time.
+    mimalloc::option_set(mimalloc::sys::mi_option_page_full_retain, 0);
     exit::conclude(CommandLine::read(arguments).run())
 }
 

@@ -8,41 +8,59 @@ use sessum_core::discovery::Candidate;
 use super::Thread;
 use super::rollout::Rollout;
 
+/// For each thread of a session, the candidates of its files.
+type Parts = Vec<Vec<Candidate>>;
+
+/// The threads of one of the [`candidates`], the main one first.
+pub(super) fn threads(candidate: &Candidate) -> Vec<Thread<'_>> {
+    match candidate.data::<Parts>() {
+        Some(parts) => parts.iter().map(|files| files.iter().filter_map(Rollout::of).collect()).collect(),
+        None => Rollout::of(candidate).map(|only| vec![only]).into_iter().collect(),
+    }
+}
+
 /// The candidates of one session, each with one copy of every rollout. The first has the longest copies, the
 /// second the next longest, and so on. A longer file can hold less, since migration adds members and drops
 /// turns, so the core reads them all and keeps the fullest.
-pub(super) fn candidates(session: Vec<Thread>) -> Vec<Candidate> {
-    let threads: Vec<_> = session.into_iter().map(group_copies).collect();
+pub(super) fn candidates(mut session: Parts) -> Vec<Candidate> {
+    // The usual session is one file, whose candidate says all.
+    if let [thread] = &mut session[..]
+        && let [only] = &thread[..]
+        && Rollout::of(only).is_some_and(|only| only.origin().parent_id.is_none())
+    {
+        return std::mem::take(thread);
+    }
+    let threads: Vec<_> = session.iter().map(|files| group_copies(files)).collect();
     let most_copies = threads.iter().flatten().map(Vec::len).max().unwrap_or(0);
-    let candidate = |rank: usize| {
-        let choose = |copies: &Vec<Rollout>| copies.get(rank).or(copies.first()).cloned();
-        let mut chosen: Vec<Thread> =
-            threads.iter().map(|thread| thread.iter().filter_map(choose).collect()).collect();
-        for thread in &mut chosen {
-            thread.shrink_to_fit();
-        }
-        // Findings about a shorter copy name its main file, which must then be one that the others lack.
-        let own = threads.iter().flatten().find_map(|copies| copies.get(rank))?;
-        let main = chosen.first()?.first()?;
-        let rollouts = || chosen.iter().flatten();
-        let candidate = Candidate::new(&*main.thread_id, Key::new(&*main.thread_id), &own.path)
-            .with_files(rollouts().map(|rollout| &rollout.path).filter(|path| **path != own.path))
-            .with_links(rollouts().flat_map(|it| it.links.iter().copied().chain([Key::new(&*it.thread_id)])))
-            .with_age(main.started);
-        let candidate = match rollouts().map(Rollout::stored_bytes).sum() {
-            Some(bytes) => candidate.with_bytes(bytes),
-            None => candidate,
-        };
-        Some(candidate.with_data(chosen))
-    };
-    (0..most_copies).filter_map(candidate).collect()
+    (0..most_copies).filter_map(|rank| candidate(&threads, rank)).collect()
+}
+
+fn candidate(threads: &[Vec<Vec<Rollout<'_>>>], rank: usize) -> Option<Candidate> {
+    let chosen: Vec<Thread<'_>> = threads
+        .iter()
+        .map(|thread| thread.iter().map(|copies| *copies.get(rank).unwrap_or(&copies[0])).collect())
+        .collect();
+    // Findings about a shorter copy name its main file, which must then be one that the others lack.
+    let own = threads.iter().flatten().find_map(|copies| copies.get(rank))?;
+    let main = chosen.first()?.first()?;
+    let rollouts = || chosen.iter().flatten();
+    let mut candidate = Candidate::new(main.thread_id, Key::new(main.thread_id), own.path)
+        .with_files(rollouts().map(|rollout| rollout.path).filter(|path| *path != own.path))
+        .with_links_of(rollouts().map(|rollout| rollout.candidate))
+        .with_age(main.started);
+    if let Some(bytes) = rollouts().map(|rollout| rollout.stored_bytes()).sum() {
+        candidate = candidate.with_bytes(bytes);
+    }
+    let parts: Parts =
+        chosen.iter().map(|thread| thread.iter().map(|it| it.candidate.clone()).collect()).collect();
+    Some(candidate.with_data(parts))
 }
 
 /// For each rollout of a thread, its copies, the longest first.
-fn group_copies(thread: Thread) -> Vec<Vec<Rollout>> {
-    let mut rollouts: Vec<Vec<Rollout>> = Vec::new();
-    for file in thread {
-        match rollouts.iter_mut().rfind(|copies| is_copy(&file, &copies[0])) {
+fn group_copies(files: &[Candidate]) -> Vec<Vec<Rollout<'_>>> {
+    let mut rollouts: Vec<Vec<Rollout<'_>>> = Vec::new();
+    for file in files.iter().filter_map(Rollout::of) {
+        match rollouts.iter_mut().rfind(|copies| is_copy(file, copies[0])) {
             Some(copies) => copies.push(file),
             None => rollouts.push(vec![file]),
         }
@@ -54,11 +72,11 @@ fn group_copies(thread: Thread) -> Vec<Vec<Rollout>> {
     rollouts
 }
 
-fn is_copy(file: &Rollout, other: &Rollout) -> bool {
+fn is_copy(file: Rollout<'_>, other: Rollout<'_>) -> bool {
     match file.started {
         // A document's time is that of its latest save.
-        _ if file.is_document && other.is_document => true,
+        _ if file.traits.is_document && other.traits.is_document => true,
         Some(_) => file.started == other.started,
-        None => file.rollout_id == other.rollout_id,
+        None => file.traits.rollout_id == other.traits.rollout_id,
     }
 }

@@ -161,7 +161,7 @@ impl ThreadReader<'_> {
                 }
             }
             "thread_name_updated" => {
-                let is_own = rest.parse("thread_id").is_none_or(|id: String| id == *self.rollout.thread_id);
+                let is_own = rest.parse("thread_id").is_none_or(|id: String| id == self.rollout.thread_id);
                 if is_own && session.thread().is_none() {
                     session.header().title = rest.parse("thread_name");
                 }

@@ -30,7 +30,7 @@ use sessum_core::files::Files;
 use sessum_core::model::Category;
 use sessum_core::{Adapter, AdapterRegistration, Fork, Harness, Key, SessionBuilder};
 
-use self::rollout::Rollout;
+use self::rollout::{Rollout, Scan};
 
 static CODEX: Harness = Harness::new("codex", "Codex CLI's rollouts, of every version")
     .roots(&["$CODEX_HOME", "~/.codex"])
@@ -78,7 +78,7 @@ static TRAE_CLI: Fork = Fork::of(
 );
 
 /// The rollouts of one thread, the oldest first. Never empty.
-type Thread = Vec<Rollout>;
+type Thread<'c> = Vec<Rollout<'c>>;
 
 struct Codex;
 
@@ -92,14 +92,14 @@ impl Adapter for Codex {
 
     fn scan_folder(&self, folder: &mut Folder<'_>) {
         for entry in folder.entries().iter().filter(|it| !it.is_folder() && rollout::is_named(it.name())) {
-            if let Some(candidate) = Rollout::scan(folder.files(), entry.path(), entry.name()) {
+            if let Some(candidate) = Scan::named(folder.files(), entry.path(), entry.name()) {
                 folder.found(candidate);
             }
         }
     }
 
     fn scan_file(&self, head: &FileHead<'_>) -> Option<Candidate> {
-        if rollout::is_named(head.name()) { None } else { Rollout::scan_renamed(head) }
+        if rollout::is_named(head.name()) { None } else { Scan::renamed(head) }
     }
 
     fn seams(&self) -> Option<Box<dyn Seams>> {
@@ -107,24 +107,23 @@ impl Adapter for Codex {
     }
 
     fn assemble(&self, candidates: Vec<Candidate>) -> Vec<Candidate> {
-        let mut sessions = threads_of_sessions::<Rollout>(candidates);
-        reviews::share(&mut sessions);
+        let sessions = threads_of_sessions(candidates);
+        reviews::share(sessions.iter().flatten().flatten().filter_map(Rollout::of));
         sessions.into_iter().flat_map(copies::candidates).collect()
     }
 
     fn revision(&self, candidate: &Candidate, files: &Files) -> Key {
         let revision = files.revision(candidate.files());
-        let Some(main) = candidate.data::<Vec<Thread>>().map(|threads| &threads[0][0]) else {
-            return revision;
-        };
+        let Some(main) = copies::threads(candidate).first().map(|thread| thread[0]) else { return revision };
         let revision = revision.with(titles::revision(main, files));
-        let reviews = main.reviews.as_ref().and_then(|reviews| reviews.revision(main));
+        let reviews = main.reviews().and_then(|reviews| reviews.revision(main));
         reviews.map_or(revision, |reviews| revision.with(reviews))
     }
 
     fn read(&self, candidate: &Candidate, session: &mut SessionBuilder<'_>) {
-        if let Some(threads) = candidate.data::<Vec<Thread>>() {
-            read::read(threads, session);
+        let threads = copies::threads(candidate);
+        if !threads.is_empty() {
+            read::read(&threads, session);
         }
     }
 

@@ -201,7 +201,7 @@ impl ThreadReader<'_> {
         if input.author != Author::Tagged {
             self.calls.purpose = if asks_for_title { Purpose::Other } else { Purpose::Conversation };
         }
-        let origin = if self.rollout.is_subagent && !self.turn.is_from_parent {
+        let origin = if self.rollout.traits.is_subagent && !self.turn.is_from_parent {
             Origin::Agent
         } else if asks_for_title || (!is_written && input.is_sent_by_app()) {
             Origin::Harness

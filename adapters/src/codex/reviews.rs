@@ -9,7 +9,6 @@ use sessum_core::Key;
 use sessum_core::files::Files;
 use sessum_core::model::{KeyDigest, Timestamp};
 
-use super::Thread;
 use super::line::{Event, Line, Payload};
 use super::rollout::Rollout;
 
@@ -44,23 +43,24 @@ struct Asker {
 }
 
 /// Gives every rollout the reviews, if there are any.
-pub(super) fn share(sessions: &mut [Vec<Thread>]) {
-    let rollouts = || sessions.iter().flatten().flatten();
+pub(super) fn share<'c>(rollouts: impl Iterator<Item = Rollout<'c>> + Clone) {
     let mut reviews = Reviews::default();
-    for reviewer in rollouts().filter(|rollout| rollout.is_reviewer) {
-        reviews.reviewers.push(reviewer.path.clone());
-        if let (None, Some(cwd)) = (&reviewer.origin().parent_id, reviewer.cwd) {
+    for reviewer in rollouts.clone().filter(|rollout| rollout.traits.is_reviewer) {
+        reviews.reviewers.push(reviewer.path.to_owned());
+        if let (None, Some(cwd)) = (&reviewer.origin().parent_id, reviewer.traits.cwd) {
             reviews.folders.entry(cwd).or_default().reviewers += 1;
         }
     }
     if reviews.reviewers.is_empty() {
         return;
     }
-    for rollout in rollouts().filter(|rollout| !rollout.is_subagent && !rollout.is_document) {
+    for rollout in
+        rollouts.clone().filter(|rollout| !rollout.traits.is_subagent && !rollout.traits.is_document)
+    {
         if let Some(started) = rollout.started
-            && let Some(folder) = rollout.cwd.and_then(|cwd| reviews.folders.get_mut(&cwd))
+            && let Some(folder) = rollout.traits.cwd.and_then(|cwd| reviews.folders.get_mut(&cwd))
         {
-            let (thread_id, path) = (rollout.thread_id.clone(), rollout.path.clone());
+            let (thread_id, path) = (rollout.thread_id.into(), rollout.path.to_owned());
             folder.askers.push(Asker { started, thread_id, path, review_times: OnceLock::new() });
         }
     }
@@ -68,8 +68,8 @@ pub(super) fn share(sessions: &mut [Vec<Thread>]) {
         folder.askers.sort_by_key(|asker| asker.started);
     }
     let reviews = Arc::new(reviews);
-    for rollout in sessions.iter_mut().flatten().flatten() {
-        rollout.reviews = Some(reviews.clone());
+    for rollout in rollouts {
+        rollout.traits.reviews.get_or_init(|| reviews.clone());
     }
 }
 
@@ -84,8 +84,8 @@ impl Reviews {
     }
 
     /// If `rollout` is a reviewer's, the id of the thread that announced a review as it began.
-    pub(super) fn asker(&self, rollout: &Rollout, files: &Files) -> Option<&str> {
-        if !rollout.is_reviewer {
+    pub(super) fn asker(&self, rollout: Rollout<'_>, files: &Files) -> Option<&str> {
+        if !rollout.traits.is_reviewer {
             return None;
         }
         let started = rollout.started?.as_millis();
@@ -100,13 +100,13 @@ impl Reviews {
     }
 
     /// Changes when a rollout comes or goes that bears on how `main` is read.
-    pub(super) fn revision(&self, main: &Rollout) -> Option<u64> {
-        let reviewers = self.folders.get(&main.cwd?)?.reviewers;
-        Some(if main.is_reviewer { self.possible_askers(main).len() as u64 } else { reviewers })
+    pub(super) fn revision(&self, main: Rollout<'_>) -> Option<u64> {
+        let reviewers = self.folders.get(&main.traits.cwd?)?.reviewers;
+        Some(if main.traits.is_reviewer { self.possible_askers(main).len() as u64 } else { reviewers })
     }
 
-    fn possible_askers(&self, reviewer: &Rollout) -> &[Asker] {
-        let Some(folder) = reviewer.cwd.and_then(|cwd| self.folders.get(&cwd)) else { return &[] };
+    fn possible_askers(&self, reviewer: Rollout<'_>) -> &[Asker] {
+        let Some(folder) = reviewer.traits.cwd.and_then(|cwd| self.folders.get(&cwd)) else { return &[] };
         &folder.askers[..folder.askers.partition_point(|asker| Some(asker.started) <= reviewer.started)]
     }
 }

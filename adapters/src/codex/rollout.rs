@@ -1,8 +1,8 @@
 //! What the name and the first lines of a rollout tell.
 
 use std::io;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
 
 use serde::Deserialize;
 use sessum_core::Key;
@@ -20,25 +20,40 @@ const OPENING_LINES: usize = 8;
 
 const UUID_LENGTH: usize = 36;
 
-/// One is held for each file throughout a run, so it is kept small.
-#[derive(Clone, Default)]
-pub(super) struct Rollout {
-    pub(super) path: PathBuf,
-    pub(super) is_document: bool,
-    pub(super) thread_id: Box<str>,
-    /// What a `history_base` calls this file: the last id in its name.
-    pub(super) rollout_id: Option<KeyDigest>,
+/// One file, as the candidate that was made of it tells.
+#[derive(Clone, Copy)]
+pub(super) struct Rollout<'c> {
+    pub(super) candidate: &'c Candidate,
+    pub(super) path: &'c Path,
+    pub(super) thread_id: &'c str,
     /// Unknown if the header is lost.
     pub(super) started: Option<Timestamp>,
+    pub(super) traits: &'c Traits,
+}
+
+/// What a candidate has no field for. One is held for each file throughout a run, so it is kept small.
+#[derive(Default)]
+pub(super) struct Traits {
+    pub(super) is_document: bool,
+    /// What a `history_base` calls this file: the last id in its name.
+    pub(super) rollout_id: Option<KeyDigest>,
     pub(super) cwd: Option<KeyDigest>,
     pub(super) is_subagent: bool,
     pub(super) is_reviewer: bool,
     origin: Option<Box<Origin>>,
-    /// The ancestors' ids and the first turn's.
-    pub(super) links: Vec<Key>,
     /// Those of the whole run.
-    pub(super) reviews: Option<Arc<Reviews>>,
+    pub(super) reviews: OnceLock<Arc<Reviews>>,
     length: Option<Length>,
+}
+
+/// What has been learnt of a file so far.
+#[derive(Default)]
+pub(super) struct Scan {
+    thread_id: String,
+    started: Option<Timestamp>,
+    /// The ancestors' ids and the first turn's.
+    links: Vec<Key>,
+    traits: Traits,
 }
 
 /// Where a thread comes from, if it is a fork, a sub-agent or a continuation.
@@ -63,7 +78,6 @@ static NO_ORIGIN: Origin = Origin {
     own_from_ordinal: None,
 };
 
-#[derive(Clone)]
 enum Length {
     Known(u64),
     /// To measure it takes a pass over the file.
@@ -122,53 +136,77 @@ fn uuid_at_end(name: &str) -> Option<&str> {
     id.split('-').map(str::len).eq([8, 4, 4, 4, 12]).then_some(id)
 }
 
-impl Rollout {
-    /// A file that is named like a rollout. If its header is lost, the name still tells its thread.
-    pub(super) fn scan(files: &Files, path: &Path, name: &str) -> Option<Candidate> {
-        // A formatter's output is often saved as `.json`.
-        let has_lines = || files.head(path, 1 << 10).is_ok_and(|head| head.as_str().contains("\"payload\""));
-        let mut rollout = Self::read_head(files, path, name.ends_with(".json") && !has_lines());
-        let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
-        rollout.rollout_id = uuid_at_end(stem).map(|id| Key::new(id).digest());
-        if rollout.thread_id.is_empty() {
-            rollout.thread_id = uuid_at_end(stem.split('_').next()?)?.into();
-        }
-        rollout.into_candidate()
+impl<'c> Rollout<'c> {
+    /// `None` if the candidate is made of others.
+    pub(super) fn of(candidate: &'c Candidate) -> Option<Self> {
+        Some(Self {
+            candidate,
+            path: candidate.path(),
+            thread_id: candidate.harness_session_id(),
+            started: candidate.age(),
+            traits: candidate.data()?,
+        })
     }
 
-    pub(super) fn scan_renamed(head: &FileHead<'_>) -> Option<Candidate> {
+    pub(super) fn origin(self) -> &'c Origin {
+        self.traits.origin.as_deref().unwrap_or(&NO_ORIGIN)
+    }
+
+    pub(super) fn reviews(self) -> Option<&'c Reviews> {
+        self.traits.reviews.get().map(Arc::as_ref)
+    }
+
+    /// Its size on the disk, if that has been looked up.
+    pub(super) fn stored_bytes(self) -> Option<u64> {
+        if let Some(Length::Known(bytes)) = self.traits.length { Some(bytes) } else { None }
+    }
+
+    /// Its size once decompressed.
+    pub(super) fn length(self) -> Option<u64> {
+        match self.traits.length.as_ref()? {
+            Length::Known(bytes) => Some(*bytes),
+            Length::Compressed(files) => io::copy(&mut files.stream(self.path).ok()?, &mut io::sink()).ok(),
+        }
+    }
+}
+
+impl Scan {
+    /// A file that is named like a rollout. If its header is lost, the name still tells its thread.
+    pub(super) fn named(files: &Files, path: &Path, name: &str) -> Option<Candidate> {
+        // A formatter's output is often saved as `.json`.
+        let has_lines = || files.head(path, 1 << 10).is_ok_and(|head| head.as_str().contains("\"payload\""));
+        let mut scan = Self::read_head(files, path, name.ends_with(".json") && !has_lines());
+        let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
+        scan.traits.rollout_id = uuid_at_end(stem).map(|id| Key::new(id).digest());
+        if scan.thread_id.is_empty() {
+            scan.thread_id = uuid_at_end(stem.split('_').next()?)?.into();
+        }
+        scan.into_candidate(path)
+    }
+
+    pub(super) fn renamed(head: &FileHead<'_>) -> Option<Candidate> {
         let opening = head.first_record::<Opening>();
         let is_document = opening.as_ref().and_then(|it| it.session.as_ref()).is_some_and(is_only_old_header);
         let is_bare = opening.is_some_and(|it| it.kind.is_none() && is_only_old_header(&it.rest));
         if !(is_document || is_bare || head.contains("\"payload\"")) {
             return None;
         }
-        Self::read_head(head.files(), head.path(), is_document).into_candidate()
+        Self::read_head(head.files(), head.path(), is_document).into_candidate(head.path())
     }
 
-    pub(super) fn origin(&self) -> &Origin {
-        self.origin.as_deref().unwrap_or(&NO_ORIGIN)
-    }
-
-    /// Its size on the disk, if that has been looked up.
-    pub(super) fn stored_bytes(&self) -> Option<u64> {
-        if let Some(Length::Known(bytes)) = self.length { Some(bytes) } else { None }
-    }
-
-    /// Its size once decompressed.
-    pub(super) fn length(&self) -> Option<u64> {
-        match self.length.as_ref()? {
-            Length::Known(bytes) => Some(*bytes),
-            Length::Compressed(files) => io::copy(&mut files.stream(&self.path).ok()?, &mut io::sink()).ok(),
-        }
-    }
-
-    fn into_candidate(self) -> Option<Candidate> {
+    fn into_candidate(self, path: &Path) -> Option<Candidate> {
         if self.thread_id.is_empty() {
             return None;
         }
-        let candidate = Candidate::new(&*self.thread_id, Key::new(&*self.thread_id), &self.path);
-        Some(candidate.with_age(self.started).child_of(self.origin().parent_id.as_ref()).with_data(self))
+        let identity = Key::new(&self.thread_id);
+        let mut candidate = Candidate::new(self.thread_id, identity, path)
+            .with_age(self.started)
+            .with_links(self.links.into_iter().chain([identity]))
+            .child_of(self.traits.origin.as_ref().and_then(|origin| origin.parent_id.as_ref()));
+        if let Some(Length::Known(bytes)) = self.traits.length {
+            candidate = candidate.with_bytes(bytes);
+        }
+        Some(candidate.with_data(self.traits))
     }
 
     fn read_head(files: &Files, path: &Path, is_document: bool) -> Self {
@@ -177,38 +215,39 @@ impl Rollout {
         } else {
             files.size(path).map(Length::Known)
         };
-        let mut rollout = Self { path: path.to_owned(), is_document, length, ..Self::default() };
+        let mut scan =
+            Self { traits: Traits { is_document, length, ..Traits::default() }, ..Self::default() };
         if is_document {
             if let Some(header) = files.peek(path, |document: Document| document.session) {
-                rollout.take_header(&header);
+                scan.take_header(&header);
             }
-            return rollout;
+            return scan;
         }
         for (index, line) in files.lines::<Line>(path).into_iter().flatten().take(OPENING_LINES).enumerate() {
             match &line.payload {
-                Payload::Header(header) if index == 0 => rollout.take_header(header),
-                Payload::Header(copied) => rollout.links.push(Key::new(&copied.id)),
+                Payload::Header(header) if index == 0 => scan.take_header(header),
+                Payload::Header(copied) => scan.links.push(Key::new(&copied.id)),
                 Payload::Bare if index == 0 && line.kind.is_empty() => {
                     if let Some(header) = line.raw.parse() {
-                        rollout.take_header(&header);
+                        scan.take_header(&header);
                     }
                     break;
                 }
                 Payload::Event(event) if event.kind != "thread_settings_applied" => {
                     let turn = event.rest.parse::<String>("turn_id").filter(|id| is_random(id));
-                    rollout.links.extend(turn.map(Key::new));
+                    scan.links.extend(turn.map(Key::new));
                     break;
                 }
                 _ => {}
             }
         }
-        rollout
+        scan
     }
 
     fn take_header(&mut self, header: &Header) {
         self.thread_id = header.id.as_str().into();
         self.started = header.timestamp;
-        self.cwd = header.cwd.as_ref().map(|cwd| Key::new(cwd).digest());
+        self.traits.cwd = header.cwd.as_ref().map(|cwd| Key::new(cwd).digest());
         let mut origin = NO_ORIGIN.clone();
         origin.forked_from_id = header.rest.parse("forked_from_id");
         origin.base = header.rest.parse("history_base");
@@ -224,12 +263,12 @@ impl Rollout {
         origin.parent_id = stated("parent_thread_id");
         self.links.extend(origin.parent_id.iter().chain(&origin.forked_from_id).map(Key::new));
         if has_source || origin.parent_id.is_some() {
-            self.is_subagent = true;
-            self.is_reviewer = kind.as_deref() == Some("review");
+            self.traits.is_subagent = true;
+            self.traits.is_reviewer = kind.as_deref() == Some("review");
             origin.agent_name = stated("agent_role").or_else(|| stated("agent_nickname")).or(kind);
             origin.agent_path = stated("agent_path");
             origin.own_from_ordinal = header.rest.parse("subagent_history_start_ordinal");
         }
-        self.origin = (origin != NO_ORIGIN).then(|| Box::new(origin));
+        self.traits.origin = (origin != NO_ORIGIN).then(|| Box::new(origin));
     }
 }

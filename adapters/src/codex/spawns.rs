@@ -48,10 +48,10 @@ impl Spawns {
     }
 
     /// The call that started `subagent`. Sub-agents must ask in order of age.
-    pub(super) fn take(&mut self, subagent: &Rollout) -> Option<SpanRef<Tool>> {
+    pub(super) fn take(&mut self, subagent: Rollout<'_>) -> Option<SpanRef<Tool>> {
         let by_path =
             subagent.origin().agent_path.as_ref().and_then(|path| self.by_path.get_mut(path)?.pop_front());
-        self.by_thread.remove(&*subagent.thread_id).or(by_path)
+        self.by_thread.remove(subagent.thread_id).or(by_path)
     }
 
     pub(super) fn is_empty(&self) -> bool {

@@ -42,7 +42,7 @@ const COMPACTION_REPEATS: &[&str] = &[
 
 /// What the lines so far have said. It holds no part of any line.
 pub(super) struct ThreadReader<'r> {
-    pub(super) rollout: &'r Rollout,
+    pub(super) rollout: Rollout<'r>,
     /// The time of the current line.
     pub(super) now: Option<Timestamp>,
     /// The same in every copy: made of the turn's id, or in early files of its prompt.
@@ -85,14 +85,14 @@ impl Turn {
 }
 
 impl<'r> ThreadReader<'r> {
-    pub(super) fn new(first: &'r Rollout) -> Self {
-        let is_forked = first.is_subagent && first.origin().forked_from_id.is_some();
+    pub(super) fn new(first: Rollout<'r>) -> Self {
+        let is_forked = first.traits.is_subagent && first.origin().forked_from_id.is_some();
         Self {
             rollout: first,
             now: None,
             turn_key: Key::new("no turn"),
             turn: Turn {
-                is_from_parent: is_forked && uuid_time(&first.thread_id).is_some(),
+                is_from_parent: is_forked && uuid_time(first.thread_id).is_some(),
                 ..Turn::default()
             },
             prompts: Prompts::default(),
@@ -110,7 +110,7 @@ impl<'r> ThreadReader<'r> {
     /// Its lines from the ordinal `live_until` on are abandoned.
     pub(super) fn read_rollout(
         &mut self,
-        rollout: &'r Rollout,
+        rollout: Rollout<'r>,
         live_until: Option<u64>,
         session: &mut SessionBuilder<'_>,
     ) {
@@ -118,20 +118,20 @@ impl<'r> ThreadReader<'r> {
         self.has_header = false;
         self.calls.end_with_review();
         self.totals.begin_rollout(rollout.origin().base.is_some());
-        if !rollout.is_document {
-            session.lines::<Line>(&rollout.path, |session, line| {
+        if !rollout.traits.is_document {
+            session.lines::<Line>(rollout.path, |session, line| {
                 // The leftovers that matter are those of the payload.
                 session.drop_leftovers();
                 session.set_abandoned(live_until.is_some_and(|end| line.ordinal.unwrap_or(0) >= end));
                 self.read_line(line, session);
             });
-        } else if let Some(document) = session.document::<Document>(&rollout.path) {
+        } else if let Some(document) = session.document::<Document>(rollout.path) {
             session.keep_members("file", &document.rest);
             if let Some(header) = document.session {
                 self.read_header(header, session);
             }
             for item in document.items {
-                session.set_source(&rollout.path, item.number);
+                session.set_source(rollout.path, item.number);
                 self.settle_prompts(&Payload::Bare, session);
                 self.read_item(&item, &item.raw, session);
             }
@@ -190,7 +190,7 @@ impl<'r> ThreadReader<'r> {
         let branch = git.as_ref().and_then(|git| git.branch.clone());
         // Later headers are the copied ancestors', or the thread's own with a changed member.
         if mem::replace(&mut self.has_header, true) {
-            if header.id == *self.rollout.thread_id && branch.is_some() {
+            if header.id == self.rollout.thread_id && branch.is_some() {
                 change_branch(branch, session);
             }
             return session.count_repeats(1);
@@ -205,7 +205,7 @@ impl<'r> ThreadReader<'r> {
             session.edit(run).native(&rest);
         } else {
             if let Some(marker) = rest.parse(Marker::MEMBER) {
-                session.written_from(&marker, &self.rollout.thread_id);
+                session.written_from(&marker, self.rollout.thread_id);
             }
             session.keep_members("session_meta", &rest);
             let known = session.header();
@@ -220,7 +220,7 @@ impl<'r> ThreadReader<'r> {
         if let Some(text) = instructions.filter(|text| !text.is_empty()) {
             let words = words_key([&text]);
             if self.instructions.replace(words) != Some(words) {
-                let key = Key::new(&*self.rollout.thread_id).with("instructions");
+                let key = Key::new(self.rollout.thread_id).with("instructions");
                 session.prompt(Origin::Harness).key(key).at(timestamp).block(Block::text(text));
             }
         }
@@ -239,7 +239,7 @@ impl<'r> ThreadReader<'r> {
         let Some(id) = id.map(Text::as_str) else { return };
         self.set_import(id.starts_with("external-import-turn-"), session);
         session.set_written(Marker::is_record_id(&id));
-        let is_older = uuid_time(&id).is_some_and(|turn| Some(turn) < uuid_time(&self.rollout.thread_id));
+        let is_older = uuid_time(&id).is_some_and(|turn| Some(turn) < uuid_time(self.rollout.thread_id));
         self.turn.is_before_fork = is_older && self.rollout.origin().forked_from_id.is_some();
         self.turn.is_from_parent &= is_older;
         self.turn.has_id = is_unique(&id);

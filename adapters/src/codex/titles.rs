@@ -25,7 +25,7 @@ struct Index {
     is_damaged: bool,
 }
 
-fn index_of(rollout: &Rollout, files: &Files) -> Option<Arc<Index>> {
+fn index_of(rollout: Rollout<'_>, files: &Files) -> Option<Arc<Index>> {
     let histories =
         rollout.path.ancestors().find(|it| it.ends_with("sessions") || it.ends_with("archived_sessions"))?;
     let path = histories.with_file_name("session_index.jsonl");
@@ -45,14 +45,14 @@ fn load(path: PathBuf, files: &Files) -> Index {
 }
 
 /// All that [`read`] goes by.
-pub(super) fn revision(rollout: &Rollout, files: &Files) -> String {
+pub(super) fn revision(rollout: Rollout<'_>, files: &Files) -> String {
     let Some(index) = index_of(rollout, files) else { return String::new() };
-    index.titles.get(&*rollout.thread_id).cloned().unwrap_or_else(|| "\0".repeat(index.is_damaged.into()))
+    index.titles.get(rollout.thread_id).cloned().unwrap_or_else(|| "\0".repeat(index.is_damaged.into()))
 }
 
-pub(super) fn read(rollout: &Rollout, session: &mut SessionBuilder<'_>) {
+pub(super) fn read(rollout: Rollout<'_>, session: &mut SessionBuilder<'_>) {
     let Some(index) = index_of(rollout, session.files()) else { return };
-    if let Some(title) = index.titles.get(&*rollout.thread_id) {
+    if let Some(title) = index.titles.get(rollout.thread_id) {
         session.set_source(&index.path, 0);
         session.header().title = Some(title.clone());
     } else if index.is_damaged {

@@ -131,8 +131,11 @@ impl Adapter for GeminiCli {
 }
 
 /// Messages have lasting ids, so all the files of a session are read together, copies included.
-fn candidate(mut threads: Vec<Thread>) -> Option<Candidate> {
+fn candidate(session: Vec<Vec<Candidate>>) -> Option<Candidate> {
+    let chats_of = |files: &Vec<Candidate>| files.iter().filter_map(Candidate::data).cloned().collect();
+    let mut threads: Vec<Thread> = session.iter().map(chats_of).collect();
     for chats in &mut threads {
+        chats.shrink_to_fit();
         chats.sort_by_key(|chat| (!chat.is_document, chat.started.is_none(), chat.started, chat.size));
     }
     let main = threads.first()?.first()?;

@@ -77,7 +77,7 @@ impl<'a> Reviser<'a> {
     /// `revision` is that of the session's files.
     pub(super) fn revise(&self, slot: Slot<'_>, revision: Option<Key>) -> Fallible<Revised> {
         let entry = self.contents.entries.get(&slot.unit().id());
-        let former = slot.unit().former_id.and_then(|id| self.contents.entries.get(&id));
+        let former = slot.unit().former_id().and_then(|id| self.contents.entries.get(&id));
         match (slot.read(), entry) {
             (Reading::Session(live), None) => match former {
                 Some(former) => self.edited(*live, former, slot, revision),

@@ -63,10 +63,9 @@ pub(super) fn plan(run: &mut Staged, entries: &Entries, memory: &mut Memory) {
         for unit in units {
             // As a relative that is dropped, the former session is removed only after the edited one has read its rows.
             if let Some(former) = edited.get(&unit.id()) {
-                unit.former_id = Some(former.id);
-                unit.former_links.extend(&former.files.links);
+                unit.was(former.id, &former.files.links);
             }
-            unit.is_stored = entries.contains_key(&unit.id()) || unit.former_id.is_some();
+            unit.is_stored = entries.contains_key(&unit.id()) || unit.former_id().is_some();
             unit.is_dropped = absorbed.contains(&unit.id());
             unit.shard = match shard {
                 Some(shard) if known_shards.is_empty() && unit.is_stored => Some(shard.number()),
@@ -233,7 +232,9 @@ fn add_stored(
     for unit in units.iter_mut() {
         let Some(entry) = gone.remove(&unit.id()) else { continue };
         // A file that is cut may no longer say who its relatives are.
-        unit.former_links = entry.files.links.iter().filter(|it| !unit.links.contains(it)).copied().collect();
+        unit.set_former_links(
+            entry.files.links.iter().filter(|it| !unit.links.contains(it)).copied().collect(),
+        );
         unit.remember_age(entry.age);
     }
     let mut gone: Vec<_> = gone.into_values().collect();

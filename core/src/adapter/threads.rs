@@ -16,7 +16,7 @@ pub(crate) fn read_threads(adapter: &dyn Adapter, candidate: &Candidate, session
     }
     adapter.read(candidate, session);
     for run in candidate.subagents() {
-        let mut agent = session.subagent(run.harness_session_id()).age(run.age).name(run.agent_name());
+        let mut agent = session.subagent(run.harness_session_id()).age(run.age()).name(run.agent_name());
         if let Some(call_id) = run.starting_call() {
             agent = agent.started_by_call(call_id);
         }

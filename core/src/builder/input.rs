@@ -50,10 +50,11 @@ impl<'a> SessionBuilder<'a> {
                 Some(source) if Arc::ptr_eq(&source.file, &file) => source.record = Some(record.number),
                 other => *other = Some(Source { file: file.clone(), record: Some(record.number) }),
             }
+            self.progress.read_bytes += record.raw.as_str().len() as u64;
             self.hand_over(record, fields, &mut each);
         };
         while lines.next_line(&mut take) {
-            if threads > 1 && lines.offset() > BYTES_BEFORE_AHEAD {
+            if threads > 0 && lines.offset() > BYTES_BEFORE_AHEAD {
                 lines.read_ahead(std::mem::take(&mut threads), &mut take);
             }
         }

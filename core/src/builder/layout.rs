@@ -3,10 +3,11 @@
 use rustc_hash::FxHashMap;
 
 use super::reduction::describe_and_reduce;
+use super::tree::{Tree, span_id};
 use super::{Claim, Draft, Entry, MAIN_THREAD, SessionBuilder, SessionName, Starter};
 use crate::detail::Detail;
 use crate::key::Key;
-use crate::model::{Agent, Finding, FindingCode, Origin, Span, SpanId, SpanKind, Timestamp, TraceId};
+use crate::model::{Finding, FindingCode, Origin, SpanKind, Timestamp};
 
 /// One trace of the main thread.
 #[derive(Default)]
@@ -56,10 +57,8 @@ impl SessionBuilder<'_> {
             ranks[thread] = rank;
         }
         let ids: Vec<_> = self.entries.iter().map(|entry| entry.span.id).collect();
-        let mut entries = std::mem::take(&mut self.entries);
-        let mut tree = Tree::with_capacity(entries.len() + turns.len());
-        let mut places = vec![None; entries.len()];
-        let mut claims = Vec::with_capacity(entries.len());
+        let mut claims = Vec::with_capacity(ids.len());
+        let mut tree = Tree::new(std::mem::take(&mut self.entries), turns.len());
         for turn in turns {
             // The first turn has a fixed key, since a session can grow before it has a prompt.
             let root =
@@ -68,14 +67,14 @@ impl SessionBuilder<'_> {
             let mut stack: Vec<_> =
                 turn.entries.iter().chain(&turn.orphans).rev().map(|&index| (index, root)).collect();
             while let Some((index, holder)) = stack.pop() {
-                if places[index].is_some() {
+                if tree.has(index) {
                     continue;
                 }
-                let Entry { ref mut span, thread, copy_of, asked_by, ref mut native, .. } = entries[index];
+                let Entry { ref mut span, thread, copy_of, asked_by, ref mut native, .. } =
+                    *tree.entry(index);
                 span.native = std::mem::take(native).finish();
                 span.thread_id = self.threads[thread].agent.map(|agent| ids[agent]);
-                let place = tree.add(span, asked_by.and_then(|call| places[call]).unwrap_or(holder));
-                places[index] = Some(place);
+                let place = tree.add(index, asked_by.filter(|&call| tree.has(call)).unwrap_or(holder));
                 let (key, copy_of) = (keys[index].map(Key::digest), copy_of.map(Key::digest));
                 claims.push((ranks[thread], Claim { span: place, key, copy_of }));
                 let children = if self.threads[thread].agent == Some(index) {
@@ -83,18 +82,18 @@ impl SessionBuilder<'_> {
                 } else {
                     started.get(&index)
                 };
-                stack.extend(children.into_iter().flatten().rev().map(|&child| (child, place)));
+                stack.extend(children.into_iter().flatten().rev().map(|&child| (child, index)));
             }
         }
-        drop(entries);
+        let (mut spans, parents) = tree.into_spans();
         claims.sort_by_key(|&(rank, _)| rank);
-        self.complete_branches(&mut tree.spans);
+        self.complete_branches(&mut spans);
         let (detail, root) = (self.detail, self.header.git_root.take());
         let mut draft = Draft {
             held_keys: std::mem::take(&mut self.held_keys),
             recounts: self.recounts.drain(..).map(|recount| recount.with_ids(&ids)).collect(),
-            session: self.into_session(name, tree.spans),
-            parents: tree.parents,
+            session: self.into_session(name, spans),
+            parents,
             claims: claims.into_iter().map(|(_, claim)| claim).collect(),
         };
         draft.span_children();
@@ -109,7 +108,9 @@ impl SessionBuilder<'_> {
         // A damaged file can give one key to two spans of a thread, or to two threads.
         let mut uses = FxHashMap::<_, u64>::with_capacity_and_hasher(self.entries.len(), Default::default());
         let mut numbered = |within: Option<usize>, key: Key| {
-            let earlier_uses = uses.entry((within, key)).and_modify(|uses| *uses += 1).or_default();
+            // Half of a key is as distinct as the id that comes of it, and keeps the map in the processor's cache.
+            let digest = key.digest().0.wrapping_add(within.map_or(0, |thread| thread as u64 + 1));
+            let earlier_uses = uses.entry(digest).and_modify(|uses| *uses += 1).or_default();
             if *earlier_uses == 0 { key } else { key.with(*earlier_uses) }
         };
         let thread_keys: Vec<_> = self
@@ -235,50 +236,5 @@ impl SessionBuilder<'_> {
             (thread != MAIN_THREAD, self.threads[thread].age.is_none(), self.threads[thread].age)
         });
         order
-    }
-}
-
-/// Zero is no id to OpenTelemetry.
-fn span_id(key: Key) -> SpanId {
-    SpanId((key.0 as u64).max(1))
-}
-
-fn blank_root() -> Span {
-    Span::blank(SpanKind::Agent(Agent { name: "main".into(), harness_thread_id: None }))
-}
-
-struct Tree {
-    spans: Vec<Span>,
-    parents: Vec<Option<usize>>,
-}
-
-impl Tree {
-    fn with_capacity(spans: usize) -> Self {
-        Self { spans: Vec::with_capacity(spans), parents: Vec::with_capacity(spans) }
-    }
-
-    fn add_root(&mut self, key: Key) -> usize {
-        self.push(&mut Span { id: span_id(key.with("root")), trace_id: TraceId(key.0), ..blank_root() }, None)
-    }
-
-    fn add(&mut self, span: &mut Span, parent: usize) -> usize {
-        let above = &self.spans[parent];
-        span.parent_id = Some(above.id);
-        span.trace_id = above.trace_id;
-        span.abandoned |= above.abandoned;
-        if matches!(span.kind, SpanKind::Tool(_)) {
-            span.started_at = span.started_at.or(above.ended_at);
-        }
-        // Clocks step back, and parallel results are stamped out of order.
-        span.ended_at = span.ended_at.map(|end| end.max(span.started_at.unwrap_or(end)));
-        self.push(span, Some(parent))
-    }
-
-    /// A span is large, so it is changed where it lies, and then moved once.
-    fn push(&mut self, span: &mut Span, parent: Option<usize>) -> usize {
-        span.seq = self.spans.len() as u64;
-        self.spans.extend(std::iter::once_with(|| std::mem::replace(span, blank_root())));
-        self.parents.push(parent);
-        self.spans.len() - 1
     }
 }

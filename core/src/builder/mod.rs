@@ -10,6 +10,7 @@ mod content;
 mod conventions;
 pub(crate) mod draft;
 mod early_results;
+mod growth;
 mod handle;
 mod input;
 mod latency;
@@ -32,6 +33,7 @@ pub mod tagged;
 mod tests;
 mod tools;
 mod totals;
+mod tree;
 mod unknown_usage;
 
 use std::borrow::Cow;
@@ -43,6 +45,7 @@ use rustc_hash::FxHashMap;
 pub(crate) use self::content::digest_media;
 pub use self::conventions::Conventions;
 pub(crate) use self::draft::{Claim, Draft, SessionName};
+use self::growth::Progress;
 pub use self::handle::{SpanMut, SpanRef};
 pub use self::latency::Sent;
 use self::leftovers::Keeper;
@@ -114,8 +117,9 @@ pub struct SessionBuilder<'a> {
     repeated_records: u64,
     /// The lines and rows that may still be read.
     records_left: u64,
-    /// The threads that may parse a large file.
+    /// The further threads that may parse a large file.
     threads_ahead: usize,
+    progress: Progress,
     restored: Option<Box<Session>>,
 }
 
@@ -152,6 +156,26 @@ struct Entry {
     /// For a model call, when its request went out.
     sent: Option<Sent>,
     native: Native,
+}
+
+impl Entry {
+    #[inline]
+    fn new(span: Span) -> Self {
+        Self {
+            span,
+            thread: MAIN_THREAD,
+            key: None,
+            known_as: None,
+            told_by: None,
+            copy_of: None,
+            is_original: false,
+            is_written: false,
+            asked_by: None,
+            mid_turn: false,
+            sent: None,
+            native: Native::default(),
+        }
+    }
 }
 
 #[derive(Default)]
@@ -203,6 +227,7 @@ impl<'a> SessionBuilder<'a> {
             repeated_records: 0,
             records_left: files.limits().session_records,
             threads_ahead: 0,
+            progress: Progress::default(),
             restored: None,
         }
     }
@@ -215,21 +240,6 @@ impl<'a> SessionBuilder<'a> {
     /// Gives them, for an adapter that declares no harness. Until then they are [`Conventions::new`].
     pub fn set_conventions(&mut self, conventions: &'static Conventions) {
         self.conventions = conventions;
-    }
-
-    /// Prepares for so many bytes of history, in a run with so many `jobs`.
-    pub(crate) fn expect_bytes(&mut self, bytes: u64, jobs: usize) {
-        /// Such a session leaves few others room to run beside it.
-        const HUGE_BYTES: u64 = 24 << 20;
-        /// More would only wait for the adapter.
-        const MOST_THREADS: usize = 4;
-        const USUAL_BYTES_OF_SPAN: u64 = 2 << 10;
-        const MOST_SPANS: u64 = 1 << 10;
-        if bytes > HUGE_BYTES {
-            self.threads_ahead = jobs.min(MOST_THREADS);
-        }
-        // Spans are large, and a list that grows copies them.
-        self.entries.reserve((bytes / USUAL_BYTES_OF_SPAN).min(MOST_SPANS) as usize);
     }
 
     /// Reports input to a model that is not a tool's result.
@@ -395,20 +405,11 @@ impl<'a> SessionBuilder<'a> {
         let source = self.position.source.clone();
         let (git_branch, repository) = (self.position.git_branch.clone(), self.position.repository.clone());
         let span = Span { inherited, abandoned, source, repository, git_branch, ..Span::blank(kind) };
-        self.entries.push(Entry {
-            span,
-            thread,
-            key: None,
-            known_as: None,
-            told_by: None,
-            copy_of,
-            is_original: self.position.is_original,
-            is_written: self.position.is_written,
-            asked_by: None,
-            mid_turn: false,
-            sent: None,
-            native: Native::default(),
-        });
+        let Position { is_original, is_written, .. } = self.position;
+        if self.entries.len() == self.entries.capacity() {
+            self.make_room();
+        }
+        self.entries.push(Entry { thread, copy_of, is_original, is_written, ..Entry::new(span) });
         SpanMut::new(self, self.entries.len() - 1)
     }
 }

@@ -1,9 +1,9 @@
 //! The `native` objects, written as their members arrive so that they hold on to no input.
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::json::{Members, RawJson};
-use crate::key::Key;
 use crate::model::JsonText;
 use crate::text::Text;
 
@@ -14,16 +14,16 @@ const SPARE_BYTES: usize = 96;
 #[derive(Default)]
 pub(super) struct Native(String);
 
-/// What the objects of one session have been given, each told by its span's entry, or `None` for the session's own.
+/// What the objects of one session have been given, as digests of the object with a name, and of that with a value.
 #[derive(Default)]
 pub(super) struct NativeNames {
-    uses: FxHashMap<(Option<usize>, Key), u64>,
-    members: FxHashSet<(Option<usize>, Key, Key)>,
+    uses: FxHashMap<u64, u64>,
+    members: FxHashSet<u64>,
 }
 
 impl Native {
     /// One span may be made of several records with the same members. An equal value is kept once, and
-    /// another under the name with `#2`, `#3` and so on.
+    /// another under the name with `#2`, `#3` and so on. `owner` is the span's entry, or `None` for the session.
     pub(super) fn push(
         &mut self,
         owner: Option<usize>,
@@ -31,11 +31,12 @@ impl Native {
         value: &RawJson,
         names: &mut NativeNames,
     ) {
-        let name_key = Key::new(name);
-        if !names.members.insert((owner, name_key, Key::new(value.as_str()))) {
+        let digest = xxh3_64_with_seed(&owner.unwrap_or(usize::MAX).to_le_bytes(), 0);
+        let digest = xxh3_64_with_seed(name.as_str().as_bytes(), digest);
+        if !names.members.insert(xxh3_64_with_seed(value.as_str().as_bytes(), digest)) {
             return;
         }
-        let uses = names.uses.entry((owner, name_key)).or_default();
+        let uses = names.uses.entry(digest).or_default();
         *uses += 1;
         self.0.reserve(value.as_str().len() + SPARE_BYTES);
         self.0.push(if self.0.is_empty() { '{' } else { ',' });

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
 
 use super::exported::Provenance;
 use crate::key::Key;
@@ -14,34 +15,33 @@ use crate::tombstone::Tombstone;
 /// A session that has been found but not read: enough to tell which it is, and which others may hold
 /// copies of its records.
 #[derive(Clone)]
-pub struct Candidate {
+pub struct Candidate(Box<Facts>);
+
+/// These are held for every session throughout a run, so they are kept small. In a box they are never in two lists
+/// at once while candidates are sorted and grouped.
+#[derive(Clone)]
+struct Facts {
     harness_session_id: Box<str>,
-    pub(super) identity: Key,
+    identity: Key,
     /// The main file first.
-    files: Vec<PathBuf>,
-    pub(crate) age: Option<Timestamp>,
+    files: SmallVec<[PathBuf; 1]>,
+    age: Option<Timestamp>,
     rank: Option<u8>,
-    pub(crate) links: Vec<Key>,
-    pub(crate) neighbourhood: Option<KeyDigest>,
-    pub(crate) bytes: Option<u64>,
+    links: Box<[KeyDigest]>,
+    neighbourhood: Option<KeyDigest>,
+    bytes: Option<u64>,
     data: Option<Arc<dyn Any + Send + Sync>>,
-    relations: Option<Box<Relations>>,
-    /// Tells two copies of a session in one file apart.
-    pub(crate) place_in_file: usize,
-    exported: Option<Box<Exported>>,
-    /// Whether it is in the export that the run replaces.
-    pub(crate) is_replaced_export: bool,
-    /// It is no session, but what an archive has left of one.
-    pub(crate) tombstone: Option<Box<Tombstone>>,
-    /// These three are set when the core takes the candidate over. This is an index into the run's adapters.
-    pub(crate) adapter: Option<usize>,
-    adapter_name: Option<Arc<str>>,
-    pub(crate) id: SessionId,
+    rare: Option<Box<Rare>>,
+    place_in_file: u32,
+    is_replaced_export: bool,
+    /// These two are set when the core takes the candidate over.
+    owner: Option<Arc<Owner>>,
+    id: SessionId,
 }
 
 /// What few candidates have, kept apart so that the others stay small.
 #[derive(Clone, Default)]
-struct Relations {
+struct Rare {
     parent: Option<String>,
     agent_name: Option<String>,
     starting_call: Option<String>,
@@ -50,6 +50,15 @@ struct Relations {
     owned_folder: Option<PathBuf>,
     started_at: Option<Timestamp>,
     translates: Option<SessionId>,
+    exported: Option<Box<Exported>>,
+    tombstone: Option<Box<Tombstone>>,
+}
+
+/// The adapter that has found a candidate.
+pub(crate) struct Owner {
+    /// An index into the run's adapters.
+    pub(crate) adapter: usize,
+    pub(crate) name: Box<str>,
 }
 
 /// What is known of a session that an earlier run built.
@@ -67,25 +76,22 @@ impl Candidate {
     /// something that never changes, such as the start time. Candidates with one identity are
     /// merged into one session.
     pub fn new(harness_session_id: impl Into<String>, identity: Key, path: impl Into<PathBuf>) -> Self {
-        Self {
+        Self(Box::new(Facts {
             harness_session_id: harness_session_id.into().into(),
             identity,
-            files: vec![path.into()],
+            files: [path.into()].into(),
             age: None,
             rank: None,
-            links: Vec::new(),
+            links: Box::default(),
             neighbourhood: None,
             bytes: None,
             data: None,
-            relations: None,
+            rare: None,
             place_in_file: 0,
-            exported: None,
             is_replaced_export: false,
-            tombstone: None,
-            adapter: None,
-            adapter_name: None,
+            owner: None,
             id: SessionId::default(),
-        }
+        }))
     }
 
     /// A session that an earlier run built and wrote to `path`, which keeps its id and its harness, and is
@@ -98,16 +104,18 @@ impl Candidate {
         path: impl Into<PathBuf>,
     ) -> Self {
         let Lineage { age, links, .. } = lineage.unwrap_or_default();
-        let exported = Some(Box::new(Exported { harness, provenance: Provenance::default() }));
-        Self { id, exported, ..Self::new(harness_session_id, Key(id.0), path) }
-            .with_age(age)
-            .with_links(links.into_iter().map(Key::from_digest))
+        let mut candidate = Self::new(harness_session_id, Key(id.0), path).with_age(age);
+        candidate.0.id = id;
+        candidate.0.links = links.into();
+        candidate.rare_mut().exported =
+            Some(Box::new(Exported { harness, provenance: Provenance::default() }));
+        candidate
     }
 
     /// Adds further files of the session. Naming any of them as a path finds it.
     #[must_use]
     pub fn with_files<P: Into<PathBuf>>(mut self, paths: impl IntoIterator<Item = P>) -> Self {
-        self.files.extend(paths.into_iter().map(Into::into));
+        self.0.files.extend(paths.into_iter().map(Into::into));
         self
     }
 
@@ -116,7 +124,7 @@ impl Candidate {
     #[must_use]
     pub fn depends_on<P: Into<PathBuf>>(mut self, paths: impl IntoIterator<Item = P>) -> Self {
         for path in paths {
-            self.relations_mut().dependencies.push(path.into());
+            self.rare_mut().dependencies.push(path.into());
         }
         self
     }
@@ -125,7 +133,7 @@ impl Candidate {
     /// unless the user names them.
     #[must_use]
     pub fn owning(mut self, folder: impl Into<PathBuf>) -> Self {
-        self.relations_mut().owned_folder = Some(folder.into());
+        self.rare_mut().owned_folder = Some(folder.into());
         self
     }
 
@@ -134,7 +142,7 @@ impl Candidate {
     #[must_use]
     pub fn child_of(mut self, parent: Option<impl Into<String>>) -> Self {
         if let Some(parent) = parent {
-            self.relations_mut().parent = Some(parent.into());
+            self.rare_mut().parent = Some(parent.into());
         }
         self
     }
@@ -143,7 +151,7 @@ impl Candidate {
     #[must_use]
     pub fn with_agent_name(mut self, name: Option<impl Into<String>>) -> Self {
         if let Some(name) = name {
-            self.relations_mut().agent_name = Some(name.into());
+            self.rare_mut().agent_name = Some(name.into());
         }
         self
     }
@@ -153,7 +161,7 @@ impl Candidate {
     #[must_use]
     pub fn started_by_call(mut self, call_id: Option<impl Into<String>>) -> Self {
         if let Some(call_id) = call_id {
-            self.relations_mut().starting_call = Some(call_id.into());
+            self.rare_mut().starting_call = Some(call_id.into());
         }
         self
     }
@@ -162,7 +170,7 @@ impl Candidate {
     /// must be younger than its original. A session without an age is the youngest.
     #[must_use]
     pub fn with_age(mut self, age: impl Into<Option<Timestamp>>) -> Self {
-        self.age = age.into();
+        self.0.age = age.into();
         self
     }
 
@@ -171,7 +179,7 @@ impl Candidate {
     #[must_use]
     pub fn with_start(mut self, started_at: impl Into<Option<Timestamp>>) -> Self {
         if let Some(started_at) = started_at.into() {
-            self.relations_mut().started_at = Some(started_at);
+            self.rare_mut().started_at = Some(started_at);
         }
         self
     }
@@ -180,7 +188,7 @@ impl Candidate {
     /// archive then keeps the fullest that it has met, and does not merge them.
     #[must_use]
     pub fn with_rank(mut self, rank: u8) -> Self {
-        self.rank = Some(rank);
+        self.0.rank = Some(rank);
         self
     }
 
@@ -188,7 +196,14 @@ impl Candidate {
     /// Sessions joined by links form a family, within which each record is counted once.
     #[must_use]
     pub fn with_links(mut self, links: impl IntoIterator<Item = Key>) -> Self {
-        self.links.extend(links);
+        self.add_links(links.into_iter().map(Key::digest));
+        self
+    }
+
+    /// Adds the [links](Self::with_links) of the candidates that it is assembled from.
+    #[must_use]
+    pub fn with_links_of<'p>(mut self, parts: impl IntoIterator<Item = &'p Self>) -> Self {
+        self.add_links(parts.into_iter().flat_map(|part| &part.0.links).copied());
         self
     }
 
@@ -196,7 +211,7 @@ impl Candidate {
     /// the times of its records. A total since some time then need not read those that were last written before.
     #[must_use]
     pub fn with_neighbourhood(mut self, link: Option<Key>) -> Self {
-        self.neighbourhood = link.map(Key::digest);
+        self.0.neighbourhood = link.map(Key::digest);
         self.with_links(link)
     }
 
@@ -205,7 +220,7 @@ impl Candidate {
     #[must_use]
     pub fn translating(mut self, original: impl Into<Option<SessionId>>) -> Self {
         if let Some(original) = original.into() {
-            self.relations_mut().translates = Some(original);
+            self.rare_mut().translates = Some(original);
         }
         self
     }
@@ -222,7 +237,7 @@ impl Candidate {
     #[doc(hidden)]
     #[must_use]
     pub fn made_from(mut self, provenance: Provenance) -> Self {
-        if let Some(exported) = &mut self.exported {
+        if let Some(exported) = self.0.rare.as_mut().and_then(|rare| rare.exported.as_mut()) {
             exported.provenance = provenance;
         }
         self
@@ -232,109 +247,184 @@ impl Candidate {
     /// session of a database. It bounds how many sessions are in memory at once.
     #[must_use]
     pub fn with_bytes(mut self, bytes: u64) -> Self {
-        self.bytes = Some(bytes);
+        self.0.bytes = Some(bytes);
         self
     }
 
     /// Attaches what the adapter wants back when it reads. Keep it small: it is held for the whole run.
     #[must_use]
     pub fn with_data(mut self, data: impl Any + Send + Sync) -> Self {
-        self.data = Some(Arc::new(data));
+        self.0.data = Some(Arc::new(data));
         self
     }
 
     /// The main file.
     pub fn path(&self) -> &Path {
-        &self.files[0]
+        &self.0.files[0]
     }
 
     /// All the files, the main one first.
     pub fn files(&self) -> &[PathBuf] {
-        &self.files
+        &self.0.files
     }
 
     /// The harness's own id for the session.
     pub fn harness_session_id(&self) -> &str {
-        &self.harness_session_id
+        &self.0.harness_session_id
     }
 
     /// Its [age](Self::with_age).
     pub fn age(&self) -> Option<Timestamp> {
-        self.age
+        self.0.age
     }
 
     /// Its [rank](Self::with_rank).
     pub fn rank(&self) -> Option<u8> {
-        self.rank
+        self.0.rank
     }
 
     /// What was attached, if it is a `T`.
     pub fn data<T: Any>(&self) -> Option<&T> {
-        self.data.as_ref()?.downcast_ref()
+        self.0.data.as_ref()?.downcast_ref()
+    }
+}
+
+/// What the core asks and sets.
+impl Candidate {
+    pub(crate) fn id(&self) -> SessionId {
+        self.0.id
+    }
+
+    pub(super) fn identity(&self) -> Key {
+        self.0.identity
+    }
+
+    /// An index into the run's adapters.
+    pub(crate) fn adapter(&self) -> Option<usize> {
+        self.0.owner.as_ref().map(|owner| owner.adapter)
+    }
+
+    pub(crate) fn bytes(&self) -> Option<u64> {
+        self.0.bytes
+    }
+
+    pub(crate) fn set_bytes(&mut self, bytes: u64) {
+        self.0.bytes = Some(bytes);
+    }
+
+    pub(crate) fn set_age(&mut self, age: Option<Timestamp>) {
+        self.0.age = age;
+    }
+
+    pub(crate) fn neighbourhood(&self) -> Option<KeyDigest> {
+        self.0.neighbourhood
+    }
+
+    pub(super) fn add_links(&mut self, more: impl IntoIterator<Item = KeyDigest>) {
+        let (mut links, more) = (self.take_links(), more.into_iter());
+        links.reserve_exact(more.size_hint().0);
+        links.extend(more);
+        self.0.links = links.into();
+    }
+
+    pub(crate) fn take_links(&mut self) -> Vec<KeyDigest> {
+        std::mem::take(&mut self.0.links).into()
+    }
+
+    /// Tells two copies of a session in one file apart.
+    pub(crate) fn place_in_file(&self) -> u32 {
+        self.0.place_in_file
+    }
+
+    pub(super) fn set_place_in_file(&mut self, place: usize) {
+        self.0.place_in_file = place as u32;
+    }
+
+    /// Whether it is in the export that the run replaces.
+    pub(crate) fn is_replaced_export(&self) -> bool {
+        self.0.is_replaced_export
+    }
+
+    pub(crate) fn set_replaced_export(&mut self) {
+        self.0.is_replaced_export = true;
+    }
+
+    /// Set if it is no session, but what an archive has left of one.
+    pub(crate) fn tombstone(&self) -> Option<&Tombstone> {
+        self.0.rare.as_ref()?.tombstone.as_deref()
+    }
+
+    pub(crate) fn with_tombstone(mut self, tombstone: Tombstone) -> Self {
+        self.rare_mut().tombstone = Some(Box::new(tombstone));
+        self
     }
 
     /// The files that it [depends on](Self::depends_on).
     pub(crate) fn dependencies(&self) -> &[PathBuf] {
-        self.relations.as_ref().map_or(&[], |relations| &relations.dependencies)
+        self.0.rare.as_ref().map_or(&[], |rare| &rare.dependencies)
     }
 
     /// The session that it is a [translation](Self::translating) of.
     pub(crate) fn translates(&self) -> Option<SessionId> {
-        self.relations.as_ref()?.translates
+        self.0.rare.as_ref()?.translates
     }
 
     pub(crate) fn owned_folder(&self) -> Option<&Path> {
-        self.relations.as_ref()?.owned_folder.as_deref()
+        self.0.rare.as_ref()?.owned_folder.as_deref()
     }
 
     pub(crate) fn parent(&self) -> Option<&str> {
-        self.relations.as_ref()?.parent.as_deref()
+        self.0.rare.as_ref()?.parent.as_deref()
     }
 
     pub(crate) fn agent_name(&self) -> Option<&str> {
-        self.relations.as_ref()?.agent_name.as_deref()
+        self.0.rare.as_ref()?.agent_name.as_deref()
     }
 
     pub(crate) fn starting_call(&self) -> Option<&str> {
-        self.relations.as_ref()?.starting_call.as_deref()
+        self.0.rare.as_ref()?.starting_call.as_deref()
     }
 
     pub(crate) fn subagents(&self) -> &[Candidate] {
-        self.relations.as_ref().map_or(&[], |relations| &relations.subagents)
+        self.0.rare.as_ref().map_or(&[], |rare| &rare.subagents)
     }
 
     /// Their files and links become the session's too.
     pub(super) fn with_subagents(mut self, runs: Vec<Candidate>) -> Self {
-        let mut known: FxHashSet<_> = self.files.iter().cloned().collect();
+        let mut known: FxHashSet<_> = self.0.files.iter().cloned().collect();
         for run in &runs {
-            self.files.extend(run.files.iter().filter(|&file| known.insert(file.clone())).cloned());
-            self.links.extend(&run.links);
-            self.bytes = self.bytes.zip(run.bytes).map(|(own, more)| own.saturating_add(more));
+            self.0.files.extend(run.0.files.iter().filter(|&file| known.insert(file.clone())).cloned());
+            self.0.bytes = self.0.bytes.zip(run.0.bytes).map(|(own, more)| own.saturating_add(more));
         }
-        self.relations_mut().subagents = runs;
+        self = self.with_links_of(&runs);
+        self.rare_mut().subagents = runs;
         self
     }
 
-    fn relations_mut(&mut self) -> &mut Relations {
-        self.relations.get_or_insert_default()
+    fn rare_mut(&mut self) -> &mut Rare {
+        self.0.rare.get_or_insert_default()
     }
 
     /// The times by which it is known again after an edit.
     pub(crate) fn beginnings(&self) -> impl Iterator<Item = Timestamp> {
-        self.relations.iter().filter_map(|it| it.started_at).chain(self.age)
+        self.0.rare.iter().filter_map(|it| it.started_at).chain(self.0.age)
     }
 
     /// The session's harness, which is its adapter's unless it is exported.
     pub(crate) fn harness(&self) -> &str {
-        self.exported.as_ref().map_or_else(|| self.adapter_name(), |exported| &exported.harness)
+        self.export().map_or_else(|| self.adapter_name(), |exported| &exported.harness)
     }
 
     pub(crate) fn adapter_name(&self) -> &str {
-        self.adapter_name.as_deref().unwrap_or_default()
+        self.0.owner.as_ref().map_or("", |owner| &owner.name)
     }
 
     pub(crate) fn is_exported(&self) -> bool {
-        self.exported.is_some()
+        self.export().is_some()
+    }
+
+    fn export(&self) -> Option<&Exported> {
+        self.0.rare.as_ref()?.exported.as_deref()
     }
 
     /// The files that an exported session was made from.
@@ -343,15 +433,14 @@ impl Candidate {
     }
 
     pub(crate) fn provenance(&self) -> Option<&Provenance> {
-        Some(&self.exported.as_ref()?.provenance)
+        Some(&self.export()?.provenance)
     }
 
-    /// `format` is `name`, or for a fork that of its format, so that a file has one id in either's folder.
-    pub(crate) fn assign(&mut self, adapter: usize, name: &Arc<str>, format: &str) {
-        self.adapter = Some(adapter);
-        self.adapter_name = Some(name.clone());
+    /// `format` is the owner's name, or for a fork that of its format, so that a file has one id in either's folder.
+    pub(crate) fn assign(&mut self, owner: &Arc<Owner>, format: &str) {
+        self.0.owner = Some(owner.clone());
         if !self.is_exported() {
-            self.id = SessionId(Key::new(format).with(self.identity).0);
+            self.0.id = SessionId(Key::new(format).with(self.0.identity).0);
         }
     }
 }

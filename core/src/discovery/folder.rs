@@ -124,7 +124,7 @@ pub struct Collection {
 impl Collection {
     /// Reports a session.
     pub fn found(&mut self, mut candidate: Candidate) {
-        candidate.place_in_file = self.candidates.len();
+        candidate.set_place_in_file(self.candidates.len());
         self.candidates.push(candidate);
     }
 

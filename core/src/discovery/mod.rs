@@ -9,6 +9,7 @@ pub(crate) mod seams;
 pub(crate) mod threads;
 
 pub use candidate::Candidate;
+pub(crate) use candidate::Owner;
 pub use environment::{Environment, System};
 pub use folder::{Collection, FileHead, Folder};
 pub use forest::{Tree, trees};

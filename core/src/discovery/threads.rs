@@ -1,34 +1,21 @@
 //! Joining candidates into sessions, for harnesses that store each sub-agent's run as if it were a session.
 
-use std::any::Any;
-
 use rustc_hash::FxHashMap;
 
 use super::candidate::Candidate;
 use super::forest;
 use crate::key::Key;
 
-/// Groups candidates by their identity into threads, and threads by [`Candidate::child_of`] into sessions, and gives
-/// their [data](Candidate::with_data): for an [`assemble`](crate::Adapter::assemble) that joins them in a way of its own.
+/// Groups candidates by their identity into threads, and threads by [`Candidate::child_of`] into sessions: for an
+/// [`assemble`](crate::Adapter::assemble) that joins them in a way of its own.
 ///
 /// A session is its main thread and then its sub-agents, and a thread is its files, both the oldest first. A
 /// sub-agent whose parent is absent is the main thread of a session.
-pub fn threads_of_sessions<T: Any + Clone>(mut candidates: Vec<Candidate>) -> Vec<Vec<Vec<T>>> {
-    candidates.retain(|candidate| candidate.data::<T>().is_some());
-    let data = |thread: Vec<Candidate>| {
-        // Most threads have one file, and `collect` would make room for four.
-        let mut data = Vec::with_capacity(thread.len());
-        data.extend(thread.iter().filter_map(Candidate::data).cloned());
-        data
-    };
-    group(candidates).into_iter().map(|threads| threads.into_iter().map(data).collect()).collect()
-}
-
-fn group(mut candidates: Vec<Candidate>) -> Vec<Vec<Vec<Candidate>>> {
-    candidates.sort_by_key(|candidate| (candidate.age.is_none(), candidate.age, candidate.identity));
+pub fn threads_of_sessions(mut candidates: Vec<Candidate>) -> Vec<Vec<Vec<Candidate>>> {
+    candidates.sort_by_key(|candidate| (candidate.age().is_none(), candidate.age(), candidate.identity()));
     let (mut threads, mut indices) = (Vec::<Vec<Candidate>>::new(), FxHashMap::default());
     for candidate in candidates {
-        let index = *indices.entry(candidate.identity).or_insert(threads.len());
+        let index = *indices.entry(candidate.identity()).or_insert(threads.len());
         match threads.get_mut(index) {
             Some(thread) => thread.push(candidate),
             None => threads.push(vec![candidate]),
@@ -55,10 +42,10 @@ pub fn join(mut candidates: Vec<Candidate>) -> Vec<Candidate> {
     }
     // An archive can hold a run both in its parent and, from before that was found, as a session of its own.
     for run in candidates.iter_mut().filter(|candidate| candidate.parent().is_some()) {
-        run.links.push(Key::new("sub-agent").with(run.identity));
+        run.add_links([Key::new("sub-agent").with(run.identity()).digest()]);
     }
     let mut joined = Vec::new();
-    for mut threads in group(candidates) {
+    for mut threads in threads_of_sessions(candidates) {
         if threads.len() == 1 {
             joined.append(&mut threads[0]);
             continue;

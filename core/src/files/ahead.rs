@@ -1,7 +1,7 @@
 //! Parsing the lines of one large file on several threads, ahead of the adapter that takes them in order.
 
 use std::any::Any;
-use std::sync::mpsc::{self, Receiver, SyncSender};
+use std::sync::mpsc::{self, Receiver, Sender, TryRecvError};
 use std::sync::{Mutex, PoisonError};
 use std::thread;
 
@@ -22,6 +22,9 @@ const USUAL_RECORDS: usize = 128;
 /// well, but findings must not depend on the threads, and some are made once a chunk.
 const TURN_BYTES: usize = 512 << 10;
 
+/// So many more turns than threads may wait for the adapter. Each can hold a very long line.
+const SPARE_TURNS: usize = 2;
+
 /// The lines that had faults, or that were too long to have any.
 type Faulty = Vec<(Line, Option<Vec<Fault>>)>;
 
@@ -37,11 +40,10 @@ struct Parsed {
     faulty: Faulty,
 }
 
-/// What the threads take turns at. A turn's place in `queue` is taken before it reads, which keeps the order
-/// and bounds the memory.
+/// What the threads take turns at. A turn's place in `queue` is taken before it reads, which keeps the order.
 struct Source<'a> {
     reader: &'a mut LineReader,
-    queue: Option<SyncSender<Receiver<Vec<Parsed>>>>,
+    queue: Option<Sender<Receiver<Vec<Parsed>>>>,
 }
 
 impl LineReader {
@@ -62,22 +64,29 @@ impl LineReader {
         let (path, max_line, mut damage) =
             (self.path.clone(), self.max_line, std::mem::take(&mut self.damage));
         let (bounds, wants_leftovers) = (Bounds::current(), are_wanted());
-        let (queue, chunks) = mpsc::sync_channel(threads);
+        let (queue, turns) = mpsc::channel();
+        // Each turn puts a token in before it begins, and the adapter takes one out for each that it is given.
+        let (tokens, spent) = mpsc::sync_channel(threads + SPARE_TURNS);
         let source = Mutex::new(Source { reader: self, queue: Some(queue) });
+        let work = || while tokens.send(()).is_ok() && take_turn(&source, parse) {};
+        let help = || tokens.try_send(()).is_ok() && take_turn(&source, parse);
         thread::scope(|scope| {
-            let work = || bounds.enforce(|| with_leftovers(wants_leftovers, || work(&source, parse)));
+            // The threads must stop waiting for room when this ends, also by a panic.
+            let spent = spent;
+            let work = || bounds.enforce(|| with_leftovers(wants_leftovers, work));
             if (0..threads).filter(|_| thread::Builder::new().spawn_scoped(scope, work).is_ok()).count() == 0
             {
                 return;
             }
-            for Parsed { unreadable, records, faulty } in
-                chunks.into_iter().map_while(|it| it.recv().ok()).flatten()
-            {
-                damage.findings.extend(unreadable.findings.into_vec());
-                for (line, faults) in faulty {
-                    line.note(faults, &path, max_line, &mut damage);
+            for turn in turns.into_iter().map_while(|turn| wait_helping(&turn, help)) {
+                let _ = spent.recv();
+                for Parsed { unreadable, records, faulty } in turn {
+                    damage.findings.extend(unreadable.findings.into_vec());
+                    for (line, faults) in faulty {
+                        line.note(faults, &path, max_line, &mut damage);
+                    }
+                    take(records);
                 }
-                take(records);
             }
         });
         damage.findings.extend(std::mem::take(&mut self.damage.findings).into_vec());
@@ -85,30 +94,41 @@ impl LineReader {
     }
 }
 
-fn work(source: &Mutex<Source<'_>>, parse: Parse) {
+/// The adapter's thread parses later turns too, while the one that is due is not ready.
+fn wait_helping(turn: &Receiver<Vec<Parsed>>, help: impl Fn() -> bool) -> Option<Vec<Parsed>> {
     loop {
-        let mut turn = source.lock().unwrap_or_else(PoisonError::into_inner);
-        let (sender, receiver) = mpsc::sync_channel(1);
-        if turn.queue.as_ref().is_none_or(|queue| queue.send(receiver).is_err()) {
-            return;
+        match turn.try_recv() {
+            Ok(parsed) => return Some(parsed),
+            Err(TryRecvError::Empty) if help() => {}
+            Err(_) => return turn.recv().ok(),
         }
-        let (mut chunks, mut bytes, max_line) = (Vec::new(), 0, turn.reader.max_line);
-        while bytes < TURN_BYTES {
-            let Some(chunk) = turn.reader.take_chunk() else {
-                turn.queue = None;
-                break;
-            };
-            bytes += chunk.text.as_str().len();
-            chunks.push((std::mem::take(&mut turn.reader.damage), chunk));
-        }
-        drop(turn);
-        let parsed = chunks.into_iter().map(|(unreadable, chunk)| {
-            let (records, faulty) = parse(chunk, max_line);
-            Parsed { unreadable, records, faulty }
-        });
-        // Nobody waits for it after a panic.
-        let _ = sender.send(parsed.collect());
     }
+}
+
+/// Returns whether there was one left.
+fn take_turn(source: &Mutex<Source<'_>>, parse: Parse) -> bool {
+    let mut source = source.lock().unwrap_or_else(PoisonError::into_inner);
+    let (sender, receiver) = mpsc::sync_channel(1);
+    if source.queue.as_ref().is_none_or(|queue| queue.send(receiver).is_err()) {
+        return false;
+    }
+    let (mut chunks, mut bytes, max_line) = (Vec::new(), 0, source.reader.max_line);
+    while bytes < TURN_BYTES {
+        let Some(chunk) = source.reader.take_chunk() else {
+            source.queue = None;
+            break;
+        };
+        bytes += chunk.text.as_str().len();
+        chunks.push((std::mem::take(&mut source.reader.damage), chunk));
+    }
+    drop(source);
+    let parsed = chunks.into_iter().map(|(unreadable, chunk)| {
+        let (records, faulty) = parse(chunk, max_line);
+        Parsed { unreadable, records, faulty }
+    });
+    // Nobody waits for it after a panic.
+    let _ = sender.send(parsed.collect());
+    true
 }
 
 fn parse<T: DeserializeOwned + Send + 'static>(mut chunk: Chunk, max_line: usize) -> (Records, Faulty) {

@@ -33,6 +33,26 @@ pub(super) fn split_start(mut stream: Stream) -> io::Result<(Vec<u8>, Stream)> {
     Ok((start, stream))
 }
 
+/// Reads into `bytes` from `filled` on, until that is `wanted` or the stream ends.
+pub(super) fn fill(
+    stream: &mut Stream,
+    bytes: &mut Vec<u8>,
+    filled: &mut usize,
+    wanted: usize,
+) -> io::Result<()> {
+    bytes.try_reserve(wanted.saturating_sub(bytes.len()))?;
+    bytes.resize(wanted, 0);
+    while *filled < wanted {
+        match stream.read(&mut bytes[*filled..]) {
+            Ok(0) => break,
+            Ok(read) => *filled += read,
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(())
+}
+
 fn rejoin(start: Vec<u8>, rest: Stream) -> Stream {
     Box::new(Cursor::new(start).chain(rest))
 }

@@ -7,6 +7,7 @@ use std::time::Duration;
 use memchr::memchr_iter;
 use serde::de::DeserializeOwned;
 
+use super::decode::fill;
 use super::lookahead::{LONG_BYTES, Lookahead, make_room};
 use super::{FileError, Files, Stat, decode};
 use crate::buffer::{Slice, to_utf8};
@@ -176,17 +177,21 @@ impl Files {
         let mut damage = FileDamage::default();
         let first = length.min(LONG_BYTES);
         let mut bytes = Vec::new();
-        bytes
-            .try_reserve_exact(stat.size.saturating_add(1).min(first as u64) as usize)
-            .map_err(io::Error::from)?;
-        let mut read = stream.by_ref().take(first as u64).read_to_end(&mut bytes);
+        // `read_to_end` would take a file of known size in many small steps.
+        let (expected, mut filled) = (stat.size.saturating_add(1).min(first as u64) as usize, 0);
+        bytes.try_reserve_exact(expected).map_err(io::Error::from)?;
+        let mut read = fill(&mut stream, &mut bytes, &mut filled, expected);
+        bytes.truncate(filled);
+        if read.is_ok() && filled == expected {
+            read = stream.by_ref().take((first - filled) as u64).read_to_end(&mut bytes).map(drop);
+        }
         if read.is_ok() && bytes.len() == LONG_BYTES && length > first {
             let rest = Lookahead::new(self, path, false).measure(first as u64, length - first, None);
             if first + rest > self.limits.record_bytes {
                 return Err(FileError::TooLarge(self.limits.record_bytes));
             }
             make_room(&mut bytes, rest)?;
-            read = stream.take((length - first) as u64).read_to_end(&mut bytes);
+            read = stream.take((length - first) as u64).read_to_end(&mut bytes).map(drop);
         }
         // A compressed file that is cut or damaged still gives what came before.
         if let Err(error) = read {

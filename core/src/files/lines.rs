@@ -1,13 +1,13 @@
 //! Files of JSON Lines, streamed: memory follows the longest line and not the file.
 
 use std::collections::VecDeque;
-use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use memchr::{memchr, memchr_iter, memrchr};
 use serde::de::DeserializeOwned;
 
 use super::chunk::{Chunk, Line};
+use super::decode::fill;
 use super::lookahead::{LONG_BYTES, Lookahead};
 use super::{FileDamage, FileError, Files, Stream};
 use crate::buffer::Slice;
@@ -203,21 +203,6 @@ impl LineReader {
         self.chunk.text = Slice::transient(text);
         !self.chunk.is_empty()
     }
-}
-
-/// Reads into `bytes` from `filled` on, until that is `wanted` or the stream ends.
-fn fill(stream: &mut Stream, bytes: &mut Vec<u8>, filled: &mut usize, wanted: usize) -> io::Result<()> {
-    bytes.try_reserve(wanted.saturating_sub(bytes.len()))?;
-    bytes.resize(wanted, 0);
-    while *filled < wanted {
-        match stream.read(&mut bytes[*filled..]) {
-            Ok(0) => break,
-            Ok(read) => *filled += read,
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-            Err(error) => return Err(error),
-        }
-    }
-    Ok(())
 }
 
 impl<T: DeserializeOwned> Iterator for Lines<T> {

@@ -1,7 +1,7 @@
 //! Where bytes come from: the disk, or memory.
 
 use std::fs;
-use std::io;
+use std::io::{self, BufReader};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -166,9 +166,10 @@ impl Store for Disk {
 
     fn open(&self, path: &Path) -> io::Result<Stream> {
         let file = fs::File::open(path)?;
-        // Such a file is no database, and to close a `Descriptor` takes a lock that all threads share.
+        // Such a file is no database, and to close a `Descriptor` takes a lock that all threads share. The buffer
+        // gathers the small reads that tell a compression and an encoding; large ones pass it by.
         if path.extension().is_some_and(|extension| extension == "jsonl" || extension == "json") {
-            return Ok(Box::new(file));
+            return Ok(Box::new(BufReader::new(file)));
         }
         Ok(Box::new(Descriptor::new(file)))
     }

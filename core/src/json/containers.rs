@@ -5,14 +5,11 @@ use serde::de::{DeserializeSeed, MapAccess, SeqAccess};
 
 use super::error::{Cause, Error, Result};
 use super::handoff::{self, Parcel};
-use super::parser::Parser;
+use super::parser::{NOWHERE, Parser};
 use super::{Members, escape, scan};
 
 /// The name of the field that receives a struct's other members.
 const REST: &str = "*";
-
-/// Room for the ignored members of a usual record, so that their list is allocated once.
-const USUAL_IGNORED: usize = 16;
 
 type Fields = &'static [&'static str];
 
@@ -203,7 +200,21 @@ impl<'p, 'de> Entries<'p, 'de> {
     fn next_name(&mut self) -> Result<Option<&str>> {
         if self.after_item && self.parser.last_ignored == self.member.value_start {
             self.note_ignored();
+            self.parser.last_ignored = NOWHERE;
+            if let Some(name) = self.next_usual_name() {
+                return Ok(Some(name));
+            }
         }
+        if self.parser.is_intact(self.fields) && (self.closed || self.parser.peek() == Some(b'}')) {
+            self.parser.at += usize::from(!self.closed);
+            self.closed = true;
+            return Ok(self.name_of_rest());
+        }
+        self.next_unusual_name()
+    }
+
+    #[inline(never)]
+    fn next_unusual_name(&mut self) -> Result<Option<&str>> {
         while self.advance()? {
             let written = &self.parser.text[self.member.name_start..self.member.name_end];
             let mut name = written;
@@ -223,11 +234,17 @@ impl<'p, 'de> Entries<'p, 'de> {
                 return Ok(Some(written));
             }
         }
+        Ok(self.name_of_rest())
+    }
+
+    /// After the last member, the field for the other members comes once, if there are any.
+    #[inline(always)]
+    fn name_of_rest(&mut self) -> Option<&'static str> {
         if std::mem::take(&mut self.wants_rest) && self.parser.ignored.len() > self.outer_ignored {
             self.parser.rest = self.fields.map(|fields| Rest { fields, first: self.outer_ignored });
-            return Ok(Some(REST));
+            return Some(REST);
         }
-        Ok(None)
+        None
     }
 
     /// Notes only where the member that was just passed over is. The type of the field for the other members,
@@ -235,9 +252,6 @@ impl<'p, 'de> Entries<'p, 'de> {
     #[inline]
     fn note_ignored(&mut self) {
         if self.wants_rest {
-            if self.parser.ignored.capacity() == 0 {
-                self.parser.ignored = Vec::with_capacity(USUAL_IGNORED);
-            }
             self.parser.ignored.push(Place { value_end: self.parser.at, ..self.member });
         }
     }

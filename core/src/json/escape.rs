@@ -162,6 +162,26 @@ pub(crate) fn locate(body: &str, mut wanted: usize) -> usize {
     body.len()
 }
 
+/// Whether the characters of `body` begin with `prefix`.
+pub(crate) fn starts_with(body: &str, prefix: &str) -> bool {
+    let (mut body, mut prefix) = (body.as_bytes(), prefix.as_bytes());
+    while let Some(due) = prefix.first() {
+        let (taken, given) = match body.first() {
+            Some(b'\\') => {
+                let (character, length) = escape_at(body);
+                if !prefix.starts_with(character.encode_utf8(&mut [0; 4]).as_bytes()) {
+                    return false;
+                }
+                (length, character.len_utf8())
+            }
+            Some(byte) if byte == due => (1, 1),
+            _ => return false,
+        };
+        (body, prefix) = (&body[taken..], &prefix[given..]);
+    }
+    true
+}
+
 /// The first character boundary from `at`, or the text's length.
 pub(crate) fn round_up(text: &str, at: usize) -> usize {
     (at..text.len()).find(|&at| text.is_char_boundary(at)).unwrap_or(text.len())

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, Deserializer, IntoDeserializer, Unexpected, Visitor};
+use smallvec::SmallVec;
 
 use super::containers::{Elements, Entries, Place, Rest, Single};
 use super::error::{Error, Result};
@@ -18,7 +19,10 @@ use crate::text::Text;
 const MAX_DEPTH: usize = 128;
 
 /// An offset at which no value is.
-const NOWHERE: usize = usize::MAX;
+pub(super) const NOWHERE: usize = usize::MAX;
+
+/// Room for the ignored members of a usual record, which then allocates nothing for them.
+const USUAL_IGNORED: usize = 16;
 
 pub(super) struct Parser<'de> {
     source: &'de Slice,
@@ -31,7 +35,7 @@ pub(super) struct Parser<'de> {
     /// The offset of the last value that a visitor had no use for.
     pub(super) last_ignored: usize,
     /// The members of the open structs that their visitors had no use for.
-    pub(super) ignored: Vec<Place>,
+    pub(super) ignored: SmallVec<[Place; USUAL_IGNORED]>,
     /// Set when the value that is asked for next is a struct's other members, and not the one at `at`.
     pub(super) rest: Option<Rest>,
     /// The offsets of the two innermost tags whose variants are being read. They are no other members.
@@ -40,6 +44,7 @@ pub(super) struct Parser<'de> {
 }
 
 impl<'de> Parser<'de> {
+    #[inline(always)]
     pub(super) fn new(source: &'de Slice) -> Self {
         let text = source.as_str();
         let at = scan::skip_space(text.as_bytes(), 0);
@@ -50,7 +55,7 @@ impl<'de> Parser<'de> {
             depth: 0,
             record: 0,
             last_ignored: NOWHERE,
-            ignored: Vec::new(),
+            ignored: SmallVec::new(),
             rest: None,
             tags: [NOWHERE; 2],
             damage: Damage::new(text.len()),

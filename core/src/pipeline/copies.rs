@@ -121,6 +121,6 @@ fn fullness(draft: &Draft, copy: &Candidate) -> impl Ord + use<> {
         session.sources.len(),
         !copy.is_exported(),
         // Of two exports, the larger has the content that the other was made without.
-        if copy.is_exported() { copy.bytes } else { None },
+        if copy.is_exported() { copy.bytes() } else { None },
     )
 }

@@ -70,15 +70,15 @@ impl Filter {
                 .iter()
                 .copied()
                 .filter(|it| self.admits_harness(it.harness()))
-                .filter(|it| fits(&it.id.to_string()) || fits(&it.harness_session_id().to_lowercase()))
+                .filter(|it| fits(&it.id().to_string()) || fits(&it.harness_session_id().to_lowercase()))
                 .collect();
-            found.sort_by_key(|it| it.id);
-            found.dedup_by_key(|it| it.id);
+            found.sort_by_key(|it| it.id());
+            found.dedup_by_key(|it| it.id());
             // An exported trajectory has the id of its original for a name.
-            let ids: Vec<_> = found.iter().map(|it| it.id).collect();
+            let ids: Vec<_> = found.iter().map(|it| it.id()).collect();
             let is_other = |own, id: SessionId| id != own && ids.binary_search(&id).is_ok();
             found.retain(|it| {
-                !SessionId::parse(it.harness_session_id()).is_some_and(|id| is_other(it.id, id))
+                !SessionId::parse(it.harness_session_id()).is_some_and(|id| is_other(it.id(), id))
             });
             found
         };
@@ -86,9 +86,10 @@ impl Filter {
         if found.is_empty() {
             found = fitting(&|id| id.starts_with(&prefix));
         }
-        let describe = |it: &&Candidate| format!("{} ({} {})", it.id, it.harness(), it.harness_session_id());
+        let describe =
+            |it: &&Candidate| format!("{} ({} {})", it.id(), it.harness(), it.harness_session_id());
         match found.as_slice() {
-            [only] => Ok(only.id),
+            [only] => Ok(only.id()),
             [] => Err(Error::NoSuchSession(typed)),
             several => {
                 let examples = several.iter().take(NAMED_MATCHES).map(describe).collect();
@@ -99,7 +100,7 @@ impl Filter {
 
     /// What can be told before the session is read, once its prefix has been resolved.
     pub(super) fn admits_candidate(&self, candidate: &Candidate) -> bool {
-        self.admits_harness(candidate.harness()) && self.admits_id(candidate.id)
+        self.admits_harness(candidate.harness()) && self.admits_id(candidate.id())
     }
 
     fn admits_id(&self, id: SessionId) -> bool {

@@ -24,10 +24,9 @@ impl Forgotten {
     /// What the adapter of the archive at `path` reports, so that a run knows these.
     pub fn candidates(self, path: &Path) -> impl Iterator<Item = Candidate> {
         self.0.into_iter().map(move |(id, tombstone)| {
-            let mut candidate =
-                Candidate::exported(id, String::new(), String::new(), None, path).with_bytes(0);
-            candidate.tombstone = Some(Box::new(tombstone));
-            candidate
+            Candidate::exported(id, String::new(), String::new(), None, path)
+                .with_bytes(0)
+                .with_tombstone(tombstone)
         })
     }
 
@@ -56,7 +55,7 @@ impl Forgotten {
         }
         let mut followed = Vec::new();
         for copy in units.iter().flat_map(|unit| &unit.copies) {
-            if self.0.get(&copy.id).is_some_and(Tombstone::is_erasure) {
+            if self.0.get(&copy.id()).is_some_and(Tombstone::is_erasure) {
                 continue;
             }
             let names = lasting_names_of(copy);
@@ -65,7 +64,7 @@ impl Forgotten {
             };
             let mut namesakes = names.iter().filter_map(|name| named.get(name)).flatten();
             if let Some(&tombstone) = namesakes.find(|tombstone| has_its_file(tombstone)) {
-                followed.push((copy.id, tombstone.clone()));
+                followed.push((copy.id(), tombstone.clone()));
             }
         }
         for (id, tombstone) in followed {
@@ -116,9 +115,9 @@ impl Eraser {
         let is_left_over = |path: &PathBuf| {
             self.files.get(&Key::of_path(path).digest()).is_some_and(|&files| files > copy.files().len())
         };
-        self.forgotten.bars(copy.id)
+        self.forgotten.bars(copy.id())
             || original.is_some_and(Tombstone::is_erasure)
-            || (!self.forgotten.0.contains_key(&copy.id) && copy.files().iter().all(is_left_over))
+            || (!self.forgotten.0.contains_key(&copy.id()) && copy.files().iter().all(is_left_over))
     }
 
     /// Takes out the share of forgotten people, and lets the copies of forgotten records count. `None` if nothing

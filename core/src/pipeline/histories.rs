@@ -121,7 +121,7 @@ impl Histories {
             self.run.plan.units.iter().flat_map(|unit| &unit.copies).filter(|copy| !copy.is_exported());
         let rules_of = |adapter: SharedAdapter| -> Rules { Arc::new(move |thread| adapter.requests(thread)) };
         let rules = originals
-            .filter_map(|copy| Some((copy.id, rules_of(self.run.reader.adapters[copy.adapter?].clone()))))
+            .filter_map(|copy| Some((copy.id(), rules_of(self.run.reader.adapters[copy.adapter()?].clone()))))
             .collect();
         let Reader { files, detail, privacy, .. } = &self.run.reader;
         Rebuilder { rules, files: files.clone(), detail: *detail, privacy: privacy.clone() }
@@ -159,9 +159,9 @@ impl Histories {
     pub fn own_file(&self, id: SessionId) -> Option<&Path> {
         let unit = self.run.plan.units.iter().find(|unit| unit.id() == id)?;
         let is_own = |copy: &&Candidate| {
-            let is_live = copy.adapter.is_some() && !copy.is_exported();
+            let is_live = copy.adapter().is_some() && !copy.is_exported();
             is_live
-                && copy.id == id
+                && copy.id() == id
                 && copy.translates().is_none()
                 && self.run.reader.files.is_on_disk(copy.path())
         };

@@ -55,13 +55,13 @@ impl Histories {
 /// For each unit, the first of those that it is joined to by more than a neighbourhood.
 fn close_relatives(family: &[Unit]) -> Vec<usize> {
     let neighbourhoods: FxHashSet<_> =
-        family.iter().flat_map(|unit| &unit.copies).filter_map(|copy| copy.neighbourhood).collect();
+        family.iter().flat_map(|unit| &unit.copies).filter_map(|copy| copy.neighbourhood()).collect();
     if neighbourhoods.is_empty() {
         return vec![0; family.len()];
     }
     let mut close = Families::new(family.len());
     for (index, unit) in family.iter().enumerate() {
-        let links = unit.links.iter().chain(&unit.former_links).copied().chain([unit.own_key()]);
+        let links = unit.links.iter().chain(unit.former_links()).copied().chain([unit.own_key()]);
         for link in links.filter(|link| !neighbourhoods.contains(link)) {
             close.join(index, link);
         }

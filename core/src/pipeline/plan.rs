@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 use super::families::Families;
 use super::{Eraser, Filter, Forgotten, Shard};
@@ -32,13 +33,10 @@ const SKETCH_RATIO: u64 = 32;
 /// One session: all the places that it was found in.
 pub struct Unit {
     /// By path, then its translations, then the export that is being replaced; never empty.
-    pub copies: Vec<Candidate>,
+    pub copies: SmallVec<[Candidate; 1]>,
     /// Those of all its copies.
     pub links: Vec<KeyDigest>,
-    /// Those that only an archive remembers.
-    pub former_links: Vec<KeyDigest>,
-    /// The id that an archive has it under, if an edit has changed that.
-    pub former_id: Option<SessionId>,
+    former: Option<Box<Former>>,
     /// With a link in common, a family stays one in an export that leaves some of it out.
     common_link: Option<KeyDigest>,
     /// The same for all its relatives.
@@ -61,6 +59,13 @@ pub struct Unit {
     pub is_dropped: bool,
 }
 
+/// What an archive remembers of a session whose files no longer say it.
+#[derive(Default)]
+struct Former {
+    id: Option<SessionId>,
+    links: Vec<KeyDigest>,
+}
+
 pub(super) struct Plan {
     /// Families in the order of their first path, and within each the oldest session first.
     pub(super) units: Vec<Unit>,
@@ -80,10 +85,9 @@ impl Unit {
     /// The session that is only in this place.
     pub fn of(candidate: Candidate) -> Self {
         let mut unit = Self {
-            copies: Vec::with_capacity(1),
+            copies: SmallVec::new(),
             links: Vec::new(),
-            former_links: Vec::new(),
-            former_id: None,
+            former: None,
             common_link: None,
             family: 0,
             is_skipped: false,
@@ -100,15 +104,48 @@ impl Unit {
     }
 
     fn add(&mut self, mut copy: Candidate) {
-        self.links.extend(std::mem::take(&mut copy.links).into_iter().map(Key::digest));
+        let mut links = copy.take_links();
+        if self.links.is_empty() {
+            self.links = links;
+        } else {
+            self.links.append(&mut links);
+        }
         self.copies.push(copy);
     }
 
     /// Adds its copy in the export that is being replaced, which has no say in its lineage.
     pub(super) fn add_replaced(&mut self, mut copy: Candidate) {
-        self.former_links.extend(std::mem::take(&mut copy.links).into_iter().map(Key::digest));
-        self.remember_age(copy.age.take());
-        self.copies.push(copy.with_bytes(0));
+        self.former_mut().links.extend(copy.take_links());
+        self.remember_age(copy.age());
+        self.copies.push(copy.with_age(None).with_bytes(0));
+    }
+
+    /// The links that only an archive remembers.
+    pub(super) fn former_links(&self) -> &[KeyDigest] {
+        self.former.as_ref().map_or(&[], |former| &former.links)
+    }
+
+    /// Sets those.
+    pub fn set_former_links(&mut self, links: Vec<KeyDigest>) {
+        if !links.is_empty() || self.former.is_some() {
+            self.former_mut().links = links;
+        }
+    }
+
+    /// The id that an archive has it under, if an edit has changed that.
+    pub fn former_id(&self) -> Option<SessionId> {
+        self.former.as_ref()?.id
+    }
+
+    /// Says that an archive has it under another `id`, with these `links`.
+    pub fn was(&mut self, id: SessionId, links: &[KeyDigest]) {
+        let former = self.former_mut();
+        former.id = Some(id);
+        former.links.extend(links);
+    }
+
+    fn former_mut(&mut self) -> &mut Former {
+        self.former.get_or_insert_default()
     }
 
     pub(super) fn links_with_common(&self) -> Vec<KeyDigest> {
@@ -120,12 +157,12 @@ impl Unit {
 
     /// Whether only an archive has it.
     pub fn is_gone(&self) -> bool {
-        self.first().adapter.is_none()
+        self.first().adapter().is_none()
     }
 
     /// That of the session.
     pub fn id(&self) -> SessionId {
-        self.first().id
+        self.first().id()
     }
 
     /// The link and the key by which a [continuation](Candidate::continuing) names it.
@@ -161,13 +198,13 @@ impl Unit {
     /// Whether its files hold no other session, as a database or an export does.
     pub fn has_own_files(&self, files: &Files) -> bool {
         let size: u64 = self.files().filter_map(|file| files.size(file)).sum();
-        !self.has_exported_copy() && self.copies.iter().filter_map(|copy| copy.bytes).sum::<u64>() == size
+        !self.has_exported_copy() && self.copies.iter().filter_map(|copy| copy.bytes()).sum::<u64>() == size
     }
 
     /// Gives it an age if its files no longer tell one.
     pub fn remember_age(&mut self, age: Option<Timestamp>) {
         if self.age().is_none() {
-            self.copies[0].age = age;
+            self.copies[0].set_age(age);
         }
     }
 
@@ -177,12 +214,12 @@ impl Unit {
 
     /// That of its oldest copy.
     pub fn age(&self) -> Option<Timestamp> {
-        self.copies.iter().filter_map(|copy| copy.age).min()
+        self.copies.iter().filter_map(|copy| copy.age()).min()
     }
 
     /// How much there is to read.
     pub fn bytes(&self) -> u64 {
-        if self.is_skipped { 0 } else { self.copies.iter().filter_map(|copy| copy.bytes).sum() }
+        if self.is_skipped { 0 } else { self.copies.iter().filter_map(|copy| copy.bytes()).sum() }
     }
 
     fn weight(&self) -> u64 {
@@ -201,9 +238,9 @@ impl Plan {
     pub(super) fn new(mut candidates: Vec<Candidate>, mut forgotten: Forgotten, filter: &Filter) -> Self {
         let translations = take_translations(&mut candidates);
         let mut units: Vec<Unit> = Vec::with_capacity(candidates.len());
-        let mut indexes = FxHashMap::default();
+        let mut indexes = FxHashMap::with_capacity_and_hasher(candidates.len(), Default::default());
         for candidate in candidates {
-            let index = *indexes.entry(candidate.id).or_insert(units.len());
+            let index = *indexes.entry(candidate.id()).or_insert(units.len());
             match units.get_mut(index) {
                 Some(unit) => unit.add(candidate),
                 None => units.push(Unit::of(candidate)),
@@ -212,6 +249,7 @@ impl Plan {
         for (original, translation) in translations {
             units[indexes[&original]].add(translation);
         }
+        drop(indexes);
         forgotten.follow_edits(&units);
         let mut plan =
             Self { units: Vec::new(), eraser: Eraser::new(forgotten), by_harness_id: OnceLock::new() };
@@ -228,12 +266,13 @@ impl Plan {
         let continued = continued_units(&units);
         join_families(&mut units, &continued, &self.eraser.forgotten);
         let originals: FxHashSet<_> = continued.into_iter().map(|(_, key)| key).collect();
-        units.sort_by_cached_key(|unit| {
-            let age = unit.age();
-            let is_continuation = unit.links.iter().any(|link| originals.contains(link));
-            (unit.family, unit.is_dropped, is_continuation, age.is_none(), age, unit.id())
-        });
+        units.sort_by_cached_key(|unit| unit.family);
         for family in units.chunk_by_mut(|a, b| a.family == b.family) {
+            family.sort_by_cached_key(|unit| {
+                let age = unit.age();
+                let is_continuation = unit.links.iter().any(|link| originals.contains(link));
+                (unit.is_dropped, is_continuation, age.is_none(), age, unit.id())
+            });
             let shard = filter.shard.map(|shard| shard_of(family, shard));
             let is_in_shard = shard == filter.shard.map(Shard::number);
             let is_wanted = |unit: &Unit| {
@@ -299,19 +338,22 @@ impl Plan {
             named.iter().filter(|&&other| other != index).map(|&other| &self.units[other]).collect();
         let relative = others.iter().find(|unit| unit.family == self.units[index].family);
         let only = if others.len() == 1 { others.first() } else { None };
-        relative.or(only).map(|unit| unit.first().id)
+        relative.or(only).map(|unit| unit.first().id())
     }
 }
 
 /// Takes out the translations of sessions that are present, each with its original's id. They have no say in
 /// its family or its age.
 fn take_translations(candidates: &mut Vec<Candidate>) -> Vec<(SessionId, Candidate)> {
+    if candidates.iter().all(|it| it.translates().is_none()) {
+        return Vec::new();
+    }
     let originals: FxHashSet<_> =
-        candidates.iter().filter(|it| it.translates().is_none()).map(|it| it.id).collect();
+        candidates.iter().filter(|it| it.translates().is_none()).map(|it| it.id()).collect();
     candidates
         .extract_if(.., |it| it.translates().is_some_and(|original| originals.contains(&original)))
         .filter_map(|mut translation| {
-            translation.links.clear();
+            translation.take_links();
             Some((translation.translates()?, translation.with_age(None)))
         })
         .collect()
@@ -335,7 +377,7 @@ fn continued_units(units: &[Unit]) -> Vec<(usize, KeyDigest)> {
 fn join_families(units: &mut [Unit], continued: &[(usize, KeyDigest)], forgotten: &Forgotten) {
     let mut families = Families::new(units.len() + forgotten.0.len());
     for (index, unit) in units.iter().enumerate() {
-        for &link in unit.links.iter().chain(&unit.former_links) {
+        for &link in unit.links.iter().chain(unit.former_links()) {
             families.join(index, link);
         }
     }

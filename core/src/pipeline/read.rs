@@ -35,12 +35,12 @@ impl Run {
         let mut joined: Option<Joined> = None;
         let mut failures = Vec::new();
         for copy in &unit.copies {
-            if copy.is_replaced_export
+            if copy.is_replaced_export()
                 && let Some(earlier) = copy.provenance()
                 && let Some(live) = &mut joined
                 && earlier.is_within(&live.draft.session)
             {
-                if !self.plan.eraser.forgotten.0.contains_key(&copy.id) {
+                if !self.plan.eraser.forgotten.0.contains_key(&copy.id()) {
                     earlier.keep_owners(&mut live.draft.session);
                 }
                 continue;
@@ -55,7 +55,7 @@ impl Run {
             let Some(draft) = self.plan.eraser.apply(draft) else { continue };
             joined = Some(match joined {
                 None => Joined::new(draft, copy),
-                Some(joined) if copy.is_replaced_export => joined.with_earlier(draft),
+                Some(joined) if copy.is_replaced_export() => joined.with_earlier(draft),
                 Some(joined) => joined.with(draft, copy),
             });
         }
@@ -80,16 +80,16 @@ impl Run {
     }
 
     pub(super) fn read_copy(&self, copy: &Candidate, detail: Detail) -> Result<Draft, Vec<Finding>> {
-        let Some(adapter) = copy.adapter else { return Err(Vec::new()) };
+        let Some(adapter) = copy.adapter() else { return Err(Vec::new()) };
         let adapter = &*self.reader.adapters[adapter];
         let build = || {
             let mut builder = SessionBuilder::new(&self.reader.files, detail);
-            builder.expect_bytes(copy.bytes.unwrap_or(0), self.reader.jobs.get());
+            builder.expect_bytes(copy.bytes().unwrap_or(0), self.reader.jobs.get());
             with_leftovers(builder.keeps_content(), || {
                 self.reader.files.limits().enforce(|| read_threads(adapter, copy, &mut builder));
             });
             builder.finish(SessionName {
-                id: copy.id,
+                id: copy.id(),
                 harness: copy.harness(),
                 harness_session_id: copy.harness_session_id(),
             })

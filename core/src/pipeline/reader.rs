@@ -343,8 +343,8 @@ impl Reader {
             return Err(Error::Temporary(failure.to_owned()));
         }
         let mut forgotten = Forgotten::default();
-        for grave in harvest.candidates.extract_if(.., |candidate| candidate.tombstone.is_some()) {
-            forgotten.add(grave.id, *grave.tombstone.unwrap_or_default());
+        for grave in harvest.candidates.extract_if(.., |candidate| candidate.tombstone().is_some()) {
+            forgotten.add(grave.id(), grave.tombstone().cloned().unwrap_or_default());
         }
         let named = if archive.is_some() { std::mem::take(&mut self.filter.sessions) } else { Vec::new() };
         self.filter.resolve_sessions(harvest.candidates.iter())?;

@@ -65,7 +65,7 @@ impl Histories {
         if earlier.is_empty() {
             return Ok(());
         }
-        let has_tombstone = |copy: &Candidate| plan.eraser.forgotten.0.contains_key(&copy.id);
+        let has_tombstone = |copy: &Candidate| plan.eraser.forgotten.0.contains_key(&copy.id());
         self.report.replaces_forgotten = earlier.iter().any(has_tombstone);
         let scope = self.scope();
         let is_inside = |path: &Path| scope.iter().any(|root| path.starts_with(root));
@@ -107,7 +107,7 @@ impl Histories {
                 !(has_gained_files && session.has_lost_records())
                     && self.run.is_edit_of(
                         unit,
-                        &lasting_names(name, session.started_at.into_iter().chain(copy.age)),
+                        &lasting_names(name, session.started_at.into_iter().chain(copy.age())),
                     )
             })
     }
@@ -119,11 +119,11 @@ impl Histories {
         for (index, unit) in units.iter().enumerate() {
             holders.extend(unit.copies.iter().flat_map(Candidate::files).map(|file| (file.clone(), index)));
         }
-        let known: FxHashSet<_> = earlier.iter().map(|copy| copy.id).collect();
+        let known: FxHashSet<_> = earlier.iter().map(|copy| copy.id()).collect();
         let mut left_over = FxHashSet::default();
         for mut copy in earlier {
-            copy.is_replaced_export = true;
-            if let Some(&index) = indexes.get(&copy.id) {
+            copy.set_replaced_export();
+            if let Some(&index) = indexes.get(&copy.id()) {
                 units[index].add_replaced(copy);
                 continue;
             }
@@ -136,7 +136,7 @@ impl Histories {
                 && found.first().is_some_and(|&first| {
                     found.iter().all(|&it| it == first) && files_of(first) > sources.len()
                 });
-            if self.run.plan.eraser.forgotten.0.contains_key(&copy.id) {
+            if self.run.plan.eraser.forgotten.0.contains_key(&copy.id()) {
                 continue;
             }
             let is_edited = |&index: &usize| {

@@ -292,8 +292,8 @@ impl Report {
 
     pub(super) fn add_session(&mut self, digest: Digest, unit: &Unit) {
         let files =
-            unit.copies.iter().filter(|it| !it.is_replaced_export).map(|it| it.files().len() as u64).sum();
-        self.carried_over += u64::from(unit.first().is_replaced_export);
+            unit.copies.iter().filter(|it| !it.is_replaced_export()).map(|it| it.files().len() as u64).sum();
+        self.carried_over += u64::from(unit.first().is_replaced_export());
         *self.harnesses.entry(digest.harness).or_default() +=
             &HarnessTally { files, bytes: unit.bytes(), ..digest.tally };
         for (kind, count) in digest.replacements {

@@ -70,7 +70,7 @@ impl Settler {
                 if source.harness() == session.harness { Relation::Fork } else { Relation::Migration };
             let (harness, harness_session_id) =
                 (source.harness().to_owned(), source.harness_session_id().to_owned());
-            session.parent = Some(Parent { relation, id: Some(source.id), harness, harness_session_id });
+            session.parent = Some(Parent { relation, id: Some(source.id()), harness, harness_session_id });
         }
     }
 

@@ -1,6 +1,7 @@
 //! A run taken apart, for a destination that puts in what it remembers.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 
@@ -15,7 +16,7 @@ use crate::activity::checkout_at;
 use crate::adapter::revision_of_threads;
 use crate::builder::Draft;
 use crate::detail::Detail;
-use crate::discovery::Candidate;
+use crate::discovery::{Candidate, Owner};
 use crate::files::Files;
 use crate::guard::guarded;
 use crate::key::Key;
@@ -138,11 +139,12 @@ impl Staged {
     ) -> Result<(), String> {
         let Run { reader, plan, .. } = &mut self.0.run;
         let adapter = reader.adapters.iter().position(|adapter| adapter.harness() == harness);
+        let owner = adapter.map(|adapter| Arc::new(Owner { adapter, name: harness.into() }));
         for unit in plan.units.iter_mut().filter(|unit| unit.is_gone()) {
             let Some(candidate) = stand_in(unit) else { continue };
             unit.copies[0] = candidate.with_age(unit.age());
-            unit.copies[0].adapter =
-                Some(adapter.ok_or_else(|| format!("the adapter {harness} is not in use"))?);
+            let owner = owner.as_ref().ok_or_else(|| format!("the adapter {harness} is not in use"))?;
+            unit.copies[0].assign(owner, harness);
         }
         Ok(())
     }
@@ -227,7 +229,7 @@ impl<'a> Slot<'a> {
     pub fn revision(self) -> Option<Key> {
         let mut all = Key::new("copies");
         for copy in &self.unit().copies {
-            let adapter = &*self.run.reader.adapters[copy.adapter?];
+            let adapter = &*self.run.reader.adapters[copy.adapter()?];
             if self.unit().is_skipped {
                 return None;
             }
@@ -300,7 +302,7 @@ impl<'a> Slot<'a> {
         remarks: Vec<Finding>,
         encode: impl FnOnce(Session) -> T,
     ) -> Finished<T> {
-        if !self.unit().copies.iter().all(|copy| copy.is_exported() && copy.adapter.is_some()) {
+        if !self.unit().copies.iter().all(|copy| copy.is_exported() && copy.adapter().is_some()) {
             record_lineage(&mut draft, self.unit());
         }
         Settler::after(&self.run.plan, self.index, taken).settle(&self.run.plan, self.index, &mut draft);

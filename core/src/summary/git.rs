@@ -1,5 +1,6 @@
 //! Telling which shell commands committed or pushed.
 
+use super::output::has_any;
 use super::programs::{each_command, skip_options};
 use crate::model::{Outcome, Tool};
 
@@ -28,7 +29,7 @@ impl GitActivity {
     }
 
     fn scan(&mut self, script: &str) {
-        if ["commit", "push", "COMMIT", "PUSH"].iter().any(|word| script.contains(word)) {
+        if has_any(script, &["commit", "push", "COMMIT", "PUSH"]) {
             each_command(script, &mut |program, arguments| {
                 if program == "git" {
                     self.count(arguments);

@@ -1,5 +1,7 @@
 //! What a command printed, without what harnesses wrap it in.
 
+use memchr::memchr_iter;
+
 use crate::json::Members;
 use crate::model::{Block, Tool};
 use crate::text::Text;
@@ -9,7 +11,17 @@ const LABELS: &[&str] = &["Output:", "Stdout:", "Stderr:", "<output>", "<stdout>
 
 /// A test that is far cheaper than parsing the command.
 pub(crate) fn command_has(tool: &Tool, words: &[&str]) -> bool {
-    tool.command.as_ref().map(Text::as_str).is_some_and(|line| words.iter().any(|word| line.contains(word)))
+    tool.command.as_ref().map(Text::as_str).is_some_and(|line| has_any(&line, words))
+}
+
+/// Most commands are short, and for those `str::contains` calls a comparison at every byte.
+pub(super) fn has_any(line: &str, words: &[&str]) -> bool {
+    words.iter().any(|word| match word.as_bytes() {
+        [] => true,
+        word @ [first, ..] => {
+            memchr_iter(*first, line.as_bytes()).any(|at| line.as_bytes()[at..].starts_with(word))
+        }
+    })
 }
 
 /// The texts of the result. Of one that is a JSON object, they are its strings.

@@ -1,13 +1,12 @@
 //! From what the folders gave to the run's candidates: each adapter joins its own, and no file has two adapters.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Harvest, Walk, explain};
 use crate::discovery::Candidate;
-use crate::key::Key;
 use crate::model::{Finding, FindingCode};
 
 impl Walk<'_> {
@@ -16,19 +15,19 @@ impl Walk<'_> {
         let mut found = std::mem::take(&mut harvest.candidates);
         found.sort_by(|a, b| a.path().cmp(b.path()));
         // A file that was named may also lie in a folder that was.
-        let mut seen = FxHashSet::default();
-        found.retain(|it| seen.insert((it.id, it.place_in_file, Key::new(&*it.path().to_string_lossy()))));
-        drop(seen);
+        let (mut path, mut seen) = (PathBuf::new(), FxHashSet::default());
+        found.retain(|it| {
+            if it.path() != path {
+                it.path().clone_into(&mut path);
+                seen = FxHashSet::default();
+            }
+            seen.insert((it.id(), it.place_in_file()))
+        });
         self.keep_one_owner(&mut found, &mut harvest.findings);
 
-        let mut counts = vec![0; self.roster.adapters.len()];
-        for adapter in found.iter().filter_map(|candidate| candidate.adapter) {
-            counts[adapter] += 1;
-        }
-        harvest.candidates.reserve_exact(found.len());
-        let mut by_adapter: Vec<Vec<Candidate>> = counts.into_iter().map(Vec::with_capacity).collect();
+        let mut by_adapter = vec![Vec::new(); self.roster.adapters.len()];
         for candidate in found {
-            if let Some(adapter) = candidate.adapter {
+            if let Some(adapter) = candidate.adapter() {
                 by_adapter[adapter].push(candidate);
             }
         }
@@ -42,16 +41,16 @@ impl Walk<'_> {
             }
         }
         harvest.candidates.sort_by(|a, b| a.path().cmp(b.path()));
-        let unweighed = harvest.candidates.par_iter_mut().filter(|candidate| candidate.bytes.is_none());
+        let unweighed = harvest.candidates.par_iter_mut().filter(|candidate| candidate.bytes().is_none());
         unweighed.for_each(|candidate| {
-            candidate.bytes = Some(candidate.files().iter().filter_map(|file| self.files.size(file)).sum());
+            candidate.set_bytes(candidate.files().iter().filter_map(|file| self.files.size(file)).sum());
         });
     }
 
     /// Within a folder each file goes to one adapter, but a session may also have files in other folders. Those are
     /// then no other adapter's sessions. Of two that want each other's files, the earlier in `found` stays.
     fn keep_one_owner(&self, found: &mut Vec<Candidate>, findings: &mut Vec<Finding>) {
-        if found.iter().all(|candidate| candidate.adapter == found[0].adapter) {
+        if found.iter().all(|candidate| candidate.adapter() == found[0].adapter()) {
             return;
         }
         let mut holders = FxHashMap::<&Path, usize>::default();
@@ -71,7 +70,7 @@ impl Walk<'_> {
                 };
                 holder = path.ancestors().find_map(|it| folders.get(it)).filter(|it| !is_named_apart(**it));
             }
-            holder.copied().filter(|&holder| found[holder].adapter != found[index].adapter)
+            holder.copied().filter(|&holder| found[holder].adapter() != found[index].adapter())
         };
         let mut stays = Vec::with_capacity(found.len());
         for (index, candidate) in found.iter().enumerate() {

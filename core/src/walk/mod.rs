@@ -86,7 +86,6 @@ impl Walk<'_> {
             let visit =
                 |visit| if self.cancellation.is_cancelled() { Harvest::default() } else { walk.visit(visit) };
             let harvests: Vec<_> = level.par_iter().map(visit).collect();
-            harvest.candidates.reserve(harvests.iter().map(|it| it.candidates.len()).sum());
             for visited in harvests {
                 harvest.merge(visited);
             }

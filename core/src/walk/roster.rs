@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::routes::Routes;
 use super::signs::Signs;
 use crate::adapter::Adapter;
-use crate::discovery::{Candidate, Environment};
+use crate::discovery::{Candidate, Environment, Owner};
 use crate::files::Files;
 use crate::guard::guarded;
 use crate::model::Finding;
@@ -14,7 +14,7 @@ use crate::model::Finding;
 /// An adapter is known by its index in the list that this was made from.
 pub(crate) struct Roster<'a> {
     pub(super) adapters: Vec<&'a dyn Adapter>,
-    names: Vec<Arc<str>>,
+    owners: Vec<Arc<Owner>>,
     /// Those without a declaration, which are asked about everything.
     pub(super) undeclared: Vec<usize>,
     /// Whether one of those may be for any harness, as a plugin is.
@@ -31,8 +31,9 @@ impl<'a> Roster<'a> {
     ) -> Self {
         let adapters: Vec<_> = adapters.into_iter().collect();
         let harnesses: Vec<_> = adapters.iter().map(|adapter| adapter.declaration()).collect();
+        let owner = |adapter: usize| Arc::new(Owner { adapter, name: adapters[adapter].harness().into() });
         Self {
-            names: adapters.iter().map(|adapter| adapter.harness().into()).collect(),
+            owners: (0..adapters.len()).map(owner).collect(),
             undeclared: (0..adapters.len()).filter(|&adapter| harnesses[adapter].is_none()).collect(),
             has_strangers: adapters.iter().any(|it| it.declaration().is_none() && !it.reads_own_output()),
             routes: Routes::new(&harnesses, environment, files),
@@ -42,7 +43,7 @@ impl<'a> Roster<'a> {
     }
 
     pub(super) fn name(&self, adapter: usize) -> &str {
-        &self.names[adapter]
+        &self.owners[adapter].name
     }
 
     /// Puts a question about `path` to an adapter. If that panics, `findings` says so.
@@ -63,10 +64,10 @@ impl<'a> Roster<'a> {
     }
 
     pub(super) fn assign(&self, candidates: &mut [Candidate], adapter: usize) {
-        let name = &self.names[adapter];
+        let name = self.name(adapter);
         let format = self.adapters[adapter].declaration().and_then(|harness| harness.base).unwrap_or(name);
         for candidate in candidates {
-            candidate.assign(adapter, name, format);
+            candidate.assign(&self.owners[adapter], format);
         }
     }
 }

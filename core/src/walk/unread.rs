@@ -55,7 +55,7 @@ impl Walk<'_> {
         refused.sort();
         refused.dedup_by_key(|(fork, _)| *fork);
         for (fork, path) in refused {
-            if harvest.candidates.iter().all(|candidate| candidate.adapter != Some(fork)) {
+            if harvest.candidates.iter().all(|candidate| candidate.adapter() != Some(fork)) {
                 harvest.unread.push(UnreadHistory { name: self.roster.name(fork).to_owned(), path });
             }
         }

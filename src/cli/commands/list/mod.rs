@@ -2,14 +2,18 @@
 
 mod print;
 
+use std::collections::BTreeSet;
+
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use sessum_core::Detail;
+use sessum_formats::figures::zone_name;
 
+use self::print::Layout;
 use crate::cli::exit::Verdict;
 use crate::cli::input::Input;
 use crate::cli::{spend, terminal};
-use crate::list::{Query, SessionList, SortKey};
+use crate::list::{ListTotals, ListedSession, Query, SessionList, SortKey};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -58,24 +62,52 @@ impl List {
         let zone = self.input.time_zone();
         let query =
             Query { sort: self.sort, reverse: self.reverse, limit: self.limit, zone: Some(zone.clone()) };
-        let (list, report) = SessionList::of(histories, &query);
+        let price_table = histories.prices().version().to_owned();
+        let mut tally = Tally::default();
 
-        if self.json {
+        let report = if self.json {
+            let (list, report) = SessionList::of(histories, &query);
+            list.sessions.iter().for_each(|session| tally.add(session));
             terminal::print_json(&list)?;
-        } else if self.csv {
-            print::csv(&list)?;
-        } else if !report.found_nothing() {
-            print::table(&list, &zone)?;
-            if !self.input.is_quiet() {
-                terminal::say(&format!("time zone: {}", list.timezone));
+            report
+        } else {
+            let layout = if self.csv { Layout::Csv } else { Layout::table(zone.clone()) };
+            let (rows, report) = query.rows(histories, |session| {
+                tally.add(&session);
+                layout.row(&session)
+            });
+            if self.csv {
+                print::csv(&rows)?;
+            } else if !report.found_nothing() {
+                print::table(&rows, &tally.totals)?;
+                if !self.input.is_quiet() {
+                    terminal::say(&format!("time zone: {}", zone_name(&zone)));
+                }
             }
-        }
+            report
+        };
         if !self.input.is_quiet() {
-            spend::explain_costs(&list.totals.spend, &list.price_table, &list.unpriced_models());
-            let without_tokens =
-                list.sessions.iter().filter(|it| it.summary.spend().calls_without_tokens > 0);
-            spend::explain_tokens(&list.totals.spend, without_tokens.map(|session| &session.harness));
+            spend::explain_costs(&tally.totals.spend, &price_table, &tally.unpriced_models);
+            spend::explain_tokens(&tally.totals.spend, tally.harnesses_without_tokens.iter());
         }
         Ok(self.input.conclude_after_totals(&report))
+    }
+}
+
+/// What is said below the sessions.
+#[derive(Default)]
+struct Tally {
+    totals: ListTotals,
+    unpriced_models: BTreeSet<String>,
+    harnesses_without_tokens: BTreeSet<String>,
+}
+
+impl Tally {
+    fn add(&mut self, session: &ListedSession) {
+        self.totals.add(&session.summary);
+        self.unpriced_models.extend(session.unpriced_models());
+        if session.summary.spend().calls_without_tokens > 0 {
+            self.harnesses_without_tokens.insert(session.harness.clone());
+        }
     }
 }

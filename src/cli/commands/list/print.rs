@@ -7,8 +7,8 @@ use crate::cli::csv::{self, Field};
 use crate::cli::moment;
 use crate::cli::spend::{self, UNKNOWN, cost_cell, tokens_cell};
 use crate::cli::table::{self, Column};
-use crate::cli::terminal::{self, counted, grouped, short_id};
-use crate::list::{ListedSession, SessionList};
+use crate::cli::terminal::{self, counted, grouped, printable, short_id};
+use crate::list::{ListTotals, ListedSession};
 
 const COLUMNS: [Column; 12] = [
     Column::word("id"),
@@ -62,27 +62,59 @@ const ACTIVITY_COLUMNS: &[CsvColumn] = &[
     ("lines_removed", |it| Field::value(it.summary.lines_removed)),
 ];
 
-pub(super) fn table(list: &SessionList, zone: &TimeZone) -> anyhow::Result<()> {
-    let known = |text: Option<String>| text.unwrap_or_else(|| UNKNOWN.to_owned());
-    let is_narrow = terminal::width().is_some_and(|width| width < NARROW);
+/// Between the cells of a table's row. No printable text has it.
+const SEPARATOR: &str = "\t";
+
+/// A session as it is printed. It takes a fifth of the memory.
+pub(super) struct Row(Box<str>);
+
+pub(super) enum Layout {
+    Table { zone: TimeZone, is_narrow: bool },
+    Csv,
+}
+
+impl Layout {
+    pub(super) fn table(zone: TimeZone) -> Self {
+        Self::Table { zone, is_narrow: terminal::width().is_some_and(|width| width < NARROW) }
+    }
+
+    pub(super) fn row(&self, session: &ListedSession) -> Row {
+        let row = match self {
+            Self::Table { zone, is_narrow } => {
+                cells(session, zone, *is_narrow).map(|cell| printable(&cell)).join(SEPARATOR)
+            }
+            Self::Csv => csv::line(fields(session)),
+        };
+        Row(row.into())
+    }
+}
+
+fn cells(session: &ListedSession, zone: &TimeZone, is_narrow: bool) -> [String; COLUMNS.len()] {
     let when = if is_narrow { day_or_time } else { moment::to_minute };
-    let rows = list.sessions.iter().map(|session @ ListedSession { summary, .. }| {
-        vec![
-            short_id(&session.id.to_string()).to_owned(),
-            known(session.started_at.or(session.ended_at).map(|time| when(time, zone))),
-            session.harness.clone(),
-            known(session.project.clone()),
-            known(summary.model.clone()),
-            summary.status.to_string(),
-            known(summary.active_ms.map(duration)),
-            grouped(summary.prompts),
-            grouped(summary.llm_calls),
-            tokens_cell(&summary.spend()),
-            cost_cell(&summary.spend()),
-            summary.label.clone(),
-        ]
-    });
-    let totals = &list.totals;
+    let summary = &session.summary;
+    [
+        short_id(&session.id.to_string()).to_owned(),
+        known(session.started_at.or(session.ended_at).map(|time| when(time, zone))),
+        session.harness.clone(),
+        known(session.project.clone()),
+        known(summary.model.clone()),
+        summary.status.to_string(),
+        known(summary.active_ms.map(duration)),
+        grouped(summary.prompts),
+        grouped(summary.llm_calls),
+        tokens_cell(&summary.spend()),
+        cost_cell(&summary.spend()),
+        summary.label.clone(),
+    ]
+}
+
+fn fields(session: &ListedSession) -> impl Iterator<Item = Field> {
+    let fields = CSV_COLUMNS.iter().map(|(_, field)| field(session));
+    let activity = ACTIVITY_COLUMNS.iter().map(|(_, field)| field(session));
+    fields.chain(spend::csv_fields(&session.summary.spend())).chain(activity)
+}
+
+pub(super) fn table(rows: &[Row], totals: &ListTotals) -> anyhow::Result<()> {
     let mut last = vec!["total".to_owned()];
     last.resize(6, String::new());
     last.extend([
@@ -93,10 +125,11 @@ pub(super) fn table(list: &SessionList, zone: &TimeZone) -> anyhow::Result<()> {
         cost_cell(&totals.spend),
         counted(totals.sessions, "session"),
     ]);
+    let rows = rows.iter().map(|Row(cells)| cells.split(SEPARATOR).map(str::to_owned).collect());
     table::print_with_totals(&COLUMNS, rows, last)
 }
 
-pub(super) fn csv(list: &SessionList) -> anyhow::Result<()> {
+pub(super) fn csv(rows: &[Row]) -> anyhow::Result<()> {
     let name = |column: &CsvColumn| column.0;
     let header: Vec<_> = CSV_COLUMNS
         .iter()
@@ -104,12 +137,11 @@ pub(super) fn csv(list: &SessionList) -> anyhow::Result<()> {
         .chain(spend::CSV_HEADER)
         .chain(ACTIVITY_COLUMNS.iter().map(name))
         .collect();
-    let rows = list.sessions.iter().map(|session| {
-        let fields = CSV_COLUMNS.iter().map(|(_, field)| field(session));
-        let activity = ACTIVITY_COLUMNS.iter().map(|(_, field)| field(session));
-        fields.chain(spend::csv_fields(&session.summary.spend())).chain(activity).collect()
-    });
-    csv::print(&header, rows)
+    csv::print_lines(&header, rows.iter().map(|Row(line)| line))
+}
+
+fn known(text: Option<String>) -> String {
+    text.unwrap_or_else(|| UNKNOWN.to_owned())
 }
 
 /// The time of day if it is today's, and else the day.

@@ -1,6 +1,7 @@
 //! Sessions without their spans, sorted and with totals: the answer of `sessum list`.
 
-use std::cmp::Ordering;
+mod order;
+
 use std::collections::BTreeSet;
 use std::convert::Infallible;
 
@@ -11,6 +12,9 @@ use sessum_core::model::{Parent, Session, SessionId, Spend, Summary, Timestamp};
 use sessum_core::schema::NamedSchema;
 use sessum_core::{Histories, Report};
 use sessum_formats::figures::zone_name;
+
+use self::order::Rank;
+pub use self::order::SortKey;
 
 /// How to list. The default is all sessions, the newest first; a [`Filter`](crate::Filter) chooses among them.
 #[derive(Clone, Debug, Default)]
@@ -24,41 +28,6 @@ pub struct Query {
     pub limit: Option<usize>,
     /// The zone that the filter's times were read in, for the list to name.
     pub zone: Option<TimeZone>,
-}
-
-/// What sessions are sorted by. Times and figures sort from the newest and largest, and words from A.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum SortKey {
-    /// When it began.
-    #[default]
-    Start,
-    /// When it ended.
-    End,
-    /// What it cost.
-    Cost,
-    /// All its tokens.
-    Tokens,
-    /// Its prompts.
-    Prompts,
-    /// Its model calls.
-    Calls,
-    /// Its tool calls that failed.
-    Errors,
-    /// The time from its start to its end.
-    Duration,
-    /// Its active time.
-    Active,
-    /// Its label.
-    Label,
-    /// Its project.
-    Project,
-    /// Its harness.
-    Harness,
-    /// Its main model.
-    Model,
-    /// Its status.
-    Status,
 }
 
 /// What `sessum list --json` prints.
@@ -144,12 +113,42 @@ pub struct ListTotals {
 const SPARE_SESSIONS: usize = 1024;
 
 impl Query {
-    fn keep_first(&self, sessions: &mut Vec<ListedSession>) {
-        sessions.sort_unstable_by(|a, b| {
-            let order = self.sort.compare(a, b).then(SortKey::Start.compare(a, b)).then(a.id.cmp(&b.id));
-            if self.reverse { order.reverse() } else { order }
+    /// Reads the outlines of `histories`, and gives what `row` makes of each session that is listed, in their order.
+    /// `row` is called for no other, and in no order.
+    pub(crate) fn rows<T>(
+        &self,
+        histories: Histories,
+        mut row: impl FnMut(ListedSession) -> T,
+    ) -> (Vec<T>, Report) {
+        let (mut rows, mut contenders) = (Vec::new(), Vec::new());
+        if self.limit.is_none() {
+            rows.reserve_exact(histories.ids().count());
+        }
+        let ranked = |session| {
+            let session = ListedSession::from(session);
+            (self.sort.rank(&session), session)
+        };
+        let Ok(report) = histories.outlined().sketched().process(ranked, |(rank, session)| {
+            match self.limit {
+                None => rows.push((rank, row(session))),
+                Some(limit) => {
+                    contenders.push((rank, session));
+                    if contenders.len() == limit.saturating_add(limit.max(SPARE_SESSIONS)) {
+                        self.keep_first(&mut contenders);
+                    }
+                }
+            }
+            Ok::<_, Infallible>(())
         });
-        sessions.truncate(self.limit.unwrap_or(usize::MAX));
+        self.keep_first(&mut contenders);
+        rows.extend(contenders.into_iter().map(|(rank, session)| (rank, row(session))));
+        self.keep_first(&mut rows);
+        (rows.into_iter().map(|(_, row)| row).collect(), report)
+    }
+
+    fn keep_first<T>(&self, ranked: &mut Vec<(Rank, T)>) {
+        ranked.sort_unstable_by(|(a, _), (b, _)| if self.reverse { b.cmp(a) } else { a.cmp(b) });
+        ranked.truncate(self.limit.unwrap_or(usize::MAX));
     }
 }
 
@@ -157,90 +156,18 @@ impl SessionList {
     /// Reads the outlines of `histories`, and lists them.
     pub fn of(histories: Histories, query: &Query) -> (Self, Report) {
         let price_table = histories.prices().version().to_owned();
-        let limit = query.limit.unwrap_or(usize::MAX);
-        let most = limit.saturating_add(limit.max(SPARE_SESSIONS));
-        let mut sessions = Vec::with_capacity(histories.ids().count().min(most));
-        let Ok(report) = histories.outlined().sketched().process(ListedSession::from, |session| {
-            sessions.push(session);
-            if sessions.len() == most {
-                query.keep_first(&mut sessions);
-            }
-            Ok::<_, Infallible>(())
+        let mut totals = ListTotals::default();
+        let (sessions, report) = query.rows(histories, |session| {
+            totals.add(&session.summary);
+            session
         });
-        query.keep_first(&mut sessions);
         let timezone = query.zone.as_ref().map(zone_name).unwrap_or_default();
-        (Self { timezone, price_table, totals: ListTotals::of(&sessions), sessions }, report)
+        (Self { timezone, price_table, sessions, totals }, report)
     }
 
     /// The models of the listed sessions that have calls without a price.
     pub fn unpriced_models(&self) -> BTreeSet<String> {
-        let rows = self.sessions.iter().flat_map(|session| &session.summary.models);
-        rows.filter(|row| row.spend.unpriced_calls > 0).filter_map(|row| row.model.clone()).collect()
-    }
-}
-
-impl SortKey {
-    /// Every key.
-    pub const ALL: &'static [Self] = &[
-        Self::Start,
-        Self::End,
-        Self::Cost,
-        Self::Tokens,
-        Self::Prompts,
-        Self::Calls,
-        Self::Errors,
-        Self::Duration,
-        Self::Active,
-        Self::Label,
-        Self::Project,
-        Self::Harness,
-        Self::Model,
-        Self::Status,
-    ];
-
-    /// Its name, as `--sort` takes it.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Start => "start",
-            Self::End => "end",
-            Self::Cost => "cost",
-            Self::Tokens => "tokens",
-            Self::Prompts => "prompts",
-            Self::Calls => "calls",
-            Self::Errors => "errors",
-            Self::Duration => "duration",
-            Self::Active => "active",
-            Self::Label => "label",
-            Self::Project => "project",
-            Self::Harness => "harness",
-            Self::Model => "model",
-            Self::Status => "status",
-        }
-    }
-
-    /// What is unknown comes last.
-    fn compare(self, a: &ListedSession, b: &ListedSession) -> Ordering {
-        let falling = |figure: fn(&Summary) -> Option<u64>| figure(&b.summary).cmp(&figure(&a.summary));
-        let rising = |word: fn(&ListedSession) -> Option<&str>| {
-            let key = |session| (word(session).is_none(), word(session).map(str::to_lowercase));
-            key(a).cmp(&key(b))
-        };
-        match self {
-            Self::Start => b.started_at.or(b.ended_at).cmp(&a.started_at.or(a.ended_at)),
-            Self::End => b.ended_at.or(b.started_at).cmp(&a.ended_at.or(a.started_at)),
-            Self::Cost => b.summary.cost_usd.cmp(&a.summary.cost_usd),
-            Self::Tokens => falling(|it| it.usage.map(|usage| usage.total())),
-            Self::Prompts => falling(|it| Some(it.prompts)),
-            Self::Calls => falling(|it| Some(it.llm_calls)),
-            Self::Errors => falling(|it| Some(it.tool_errors)),
-            Self::Duration => falling(|it| it.duration_ms),
-            Self::Active => falling(|it| it.active_ms),
-            Self::Label => rising(|it| Some(&it.summary.label)),
-            Self::Project => rising(|it| it.project.as_deref()),
-            Self::Harness => rising(|it| Some(&it.harness)),
-            Self::Model => rising(|it| it.summary.model.as_deref()),
-            Self::Status => rising(|it| Some(it.summary.status.as_str())),
-        }
+        self.sessions.iter().flat_map(ListedSession::unpriced_models).collect()
     }
 }
 
@@ -265,18 +192,24 @@ impl From<Session> for ListedSession {
     }
 }
 
+impl ListedSession {
+    pub(crate) fn unpriced_models(&self) -> impl Iterator<Item = String> {
+        self.summary
+            .models
+            .iter()
+            .filter(|row| row.spend.unpriced_calls > 0)
+            .filter_map(|row| row.model.clone())
+    }
+}
+
 impl ListTotals {
-    fn of(sessions: &[ListedSession]) -> Self {
-        let mut totals = Self::default();
-        for ListedSession { summary, .. } in sessions {
-            totals.sessions += 1;
-            totals.prompts += summary.prompts;
-            totals.tool_calls += summary.tool_calls;
-            if let Some(more) = summary.active_ms {
-                totals.active_ms = Some(totals.active_ms.unwrap_or(0).saturating_add(more));
-            }
-            totals.spend += summary.spend();
+    pub(crate) fn add(&mut self, summary: &Summary) {
+        self.sessions += 1;
+        self.prompts += summary.prompts;
+        self.tool_calls += summary.tool_calls;
+        if let Some(more) = summary.active_ms {
+            self.active_ms = Some(self.active_ms.unwrap_or(0).saturating_add(more));
         }
-        totals
+        self.spend += summary.spend();
     }
 }
