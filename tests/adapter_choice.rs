@@ -70,7 +70,7 @@ fn a_session_that_is_copied_into_a_forks_folder_stays_one_and_stays_forgotten() 
     sandbox.copy(TRANSCRIPTS, "home/.openclaude");
     assert_eq!(calls(&sandbox, &[]), [("claude-code".to_owned(), 2)]);
     assert_eq!(sandbox.run(&["forget", "a.db", "--yes", "-s", "5b0c7e12"]).code, 0);
-    assert_eq!(sandbox.run(&["convert", "home/.openclaude", "-o", "a.db"]).stdout, "");
+    assert_eq!(sandbox.run(&["convert", "home/.openclaude", "-o", "a.db"]).code, 0);
     assert!(!sandbox.run(&["convert", "a.db"]).stdout.contains("glaze"));
 }
 

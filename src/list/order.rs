@@ -53,6 +53,7 @@ pub(super) struct Rank {
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Value {
     Time(Reverse<Option<Timestamp>>),
+    /// Boxed, since an amount would make every rank larger.
     Cost(Reverse<Option<Box<Usd>>>),
     Figure(Reverse<Option<u64>>),
     Word(Box<str>),
@@ -104,6 +105,7 @@ impl SortKey {
         let word =
             |word: Option<&str>| word.map_or(Value::NoWord, |it| Value::Word(it.to_lowercase().into()));
         let value = match self {
+            // The start decides among equals anyway.
             Self::Start => figure(None),
             Self::End => Value::Time(Reverse(ended_at.or(*started_at))),
             Self::Cost => Value::Cost(Reverse(summary.cost_usd.map(Box::new))),

@@ -47,7 +47,7 @@ fn candidate(threads: &[Vec<Vec<Rollout<'_>>>], rank: usize) -> Option<Candidate
     let mut candidate = Candidate::new(main.thread_id, Key::new(main.thread_id), own.path)
         .with_files(rollouts().map(|rollout| rollout.path).filter(|path| *path != own.path))
         .with_links_of(rollouts().map(|rollout| rollout.candidate))
-        .with_age(main.started);
+        .with_age(main.traits.started);
     if let Some(bytes) = rollouts().map(|rollout| rollout.stored_bytes()).sum() {
         candidate = candidate.with_bytes(bytes);
     }
@@ -67,16 +67,17 @@ fn group_copies(files: &[Candidate]) -> Vec<Vec<Rollout<'_>>> {
     }
     for copies in &mut rollouts {
         // This does not measure a file that has no copy.
-        copies.sort_by_cached_key(|copy| (copy.started.is_none(), Reverse(copy.length().unwrap_or(0))));
+        copies
+            .sort_by_cached_key(|copy| (copy.traits.started.is_none(), Reverse(copy.length().unwrap_or(0))));
     }
     rollouts
 }
 
 fn is_copy(file: Rollout<'_>, other: Rollout<'_>) -> bool {
-    match file.started {
+    match file.traits.started {
         // A document's time is that of its latest save.
         _ if file.traits.is_document && other.traits.is_document => true,
-        Some(_) => file.started == other.started,
+        Some(_) => file.traits.started == other.traits.started,
         None => file.traits.rollout_id == other.traits.rollout_id,
     }
 }

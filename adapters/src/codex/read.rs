@@ -19,7 +19,7 @@ pub(super) fn read(threads: &[Thread<'_>], session: &mut SessionBuilder<'_>) {
             let run = session
                 .subagent(first.thread_id)
                 .name(first.origin().agent_name.as_ref())
-                .age(first.started)
+                .age(first.traits.started)
                 .handle();
             session.enter(Some(run));
         }

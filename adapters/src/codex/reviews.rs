@@ -57,7 +57,7 @@ pub(super) fn share<'c>(rollouts: impl Iterator<Item = Rollout<'c>> + Clone) {
     for rollout in
         rollouts.clone().filter(|rollout| !rollout.traits.is_subagent && !rollout.traits.is_document)
     {
-        if let Some(started) = rollout.started
+        if let Some(started) = rollout.traits.started
             && let Some(folder) = rollout.traits.cwd.and_then(|cwd| reviews.folders.get_mut(&cwd))
         {
             let (thread_id, path) = (rollout.thread_id.into(), rollout.path.to_owned());
@@ -88,7 +88,7 @@ impl Reviews {
         if !rollout.traits.is_reviewer {
             return None;
         }
-        let started = rollout.started?.as_millis();
+        let started = rollout.traits.started?.as_millis();
         let mut gaps = Vec::new();
         for asker in self.possible_askers(rollout).iter().rev().take(MOST_ASKERS) {
             for time in asker.review_times(files) {
@@ -107,7 +107,8 @@ impl Reviews {
 
     fn possible_askers(&self, reviewer: Rollout<'_>) -> &[Asker] {
         let Some(folder) = reviewer.traits.cwd.and_then(|cwd| self.folders.get(&cwd)) else { return &[] };
-        &folder.askers[..folder.askers.partition_point(|asker| Some(asker.started) <= reviewer.started)]
+        &folder.askers
+            [..folder.askers.partition_point(|asker| Some(asker.started) <= reviewer.traits.started)]
     }
 }
 

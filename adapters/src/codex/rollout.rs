@@ -26,8 +26,6 @@ pub(super) struct Rollout<'c> {
     pub(super) candidate: &'c Candidate,
     pub(super) path: &'c Path,
     pub(super) thread_id: &'c str,
-    /// Unknown if the header is lost.
-    pub(super) started: Option<Timestamp>,
     pub(super) traits: &'c Traits,
 }
 
@@ -35,6 +33,8 @@ pub(super) struct Rollout<'c> {
 #[derive(Default)]
 pub(super) struct Traits {
     pub(super) is_document: bool,
+    /// Unknown if the header is lost. An archive may then give the candidate an age.
+    pub(super) started: Option<Timestamp>,
     /// What a `history_base` calls this file: the last id in its name.
     pub(super) rollout_id: Option<KeyDigest>,
     pub(super) cwd: Option<KeyDigest>,
@@ -50,7 +50,6 @@ pub(super) struct Traits {
 #[derive(Default)]
 pub(super) struct Scan {
     thread_id: String,
-    started: Option<Timestamp>,
     /// The ancestors' ids and the first turn's.
     links: Vec<Key>,
     traits: Traits,
@@ -143,7 +142,6 @@ impl<'c> Rollout<'c> {
             candidate,
             path: candidate.path(),
             thread_id: candidate.harness_session_id(),
-            started: candidate.age(),
             traits: candidate.data()?,
         })
     }
@@ -200,7 +198,7 @@ impl Scan {
         }
         let identity = Key::new(&self.thread_id);
         let mut candidate = Candidate::new(self.thread_id, identity, path)
-            .with_age(self.started)
+            .with_age(self.traits.started)
             .with_links(self.links.into_iter().chain([identity]))
             .child_of(self.traits.origin.as_ref().and_then(|origin| origin.parent_id.as_ref()));
         if let Some(Length::Known(bytes)) = self.traits.length {
@@ -246,7 +244,7 @@ impl Scan {
 
     fn take_header(&mut self, header: &Header) {
         self.thread_id = header.id.as_str().into();
-        self.started = header.timestamp;
+        self.traits.started = header.timestamp;
         self.traits.cwd = header.cwd.as_ref().map(|cwd| Key::new(cwd).digest());
         let mut origin = NO_ORIGIN.clone();
         origin.forked_from_id = header.rest.parse("forked_from_id");

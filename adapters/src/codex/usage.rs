@@ -133,11 +133,7 @@ impl ThreadReader<'_> {
             }
         }
         let is_from_reviewer = near_review
-            && self
-                .rollout
-                .reviews()
-                .as_ref()
-                .is_some_and(|reviews| reviews.has_counts(info.key(), session.files()));
+            && self.rollout.reviews().is_some_and(|reviews| reviews.has_counts(info.key(), session.files()));
         if repeats_base || is_from_reviewer || totals.turn_has_records {
             return None;
         }

@@ -63,7 +63,7 @@ pub(super) fn plan(run: &mut Staged, entries: &Entries, memory: &mut Memory) {
         for unit in units {
             // As a relative that is dropped, the former session is removed only after the edited one has read its rows.
             if let Some(former) = edited.get(&unit.id()) {
-                unit.was(former.id, &former.files.links);
+                unit.set_former_id(former.id, &former.files.links);
             }
             unit.is_stored = entries.contains_key(&unit.id()) || unit.former_id().is_some();
             unit.is_dropped = absorbed.contains(&unit.id());

@@ -5,8 +5,8 @@ use super::SessionBuilder;
 /// Such a session leaves few others room to run beside it.
 const HUGE_BYTES: u64 = 24 << 20;
 
-/// More would only wait for the adapter.
-const MOST_THREADS: usize = 4;
+/// Beside the adapter's own. More would only wait for it.
+const MOST_THREADS: usize = 3;
 
 const USUAL_BYTES_OF_SPAN: u64 = 2 << 10;
 const MOST_SPANS_AT_FIRST: u64 = 1 << 10;

@@ -173,16 +173,17 @@ impl Files {
     }
 
     fn start(&self, path: &Path, length: usize) -> Result<Start, FileError> {
-        let (mut stream, stat) = self.open(path)?;
+        let (mut stream, stat, is_compressed) = self.open_telling(path)?;
         let mut damage = FileDamage::default();
         let first = length.min(LONG_BYTES);
         let mut bytes = Vec::new();
-        // `read_to_end` would take a file of known size in many small steps.
-        let (expected, mut filled) = (stat.size.saturating_add(1).min(first as u64) as usize, 0);
+        let expected = stat.size.saturating_add(1).min(first as u64) as usize;
         bytes.try_reserve_exact(expected).map_err(io::Error::from)?;
-        let mut read = fill(&mut stream, &mut bytes, &mut filled, expected);
+        // `read_to_end` begins with small steps. Those suit a decompressor, which drops all of a read that fails.
+        let (at_once, mut filled) = (if is_compressed { 0 } else { expected }, 0);
+        let mut read = fill(&mut stream, &mut bytes, &mut filled, at_once);
         bytes.truncate(filled);
-        if read.is_ok() && filled == expected {
+        if read.is_ok() && filled == at_once {
             read = stream.by_ref().take((first - filled) as u64).read_to_end(&mut bytes).map(drop);
         }
         if read.is_ok() && bytes.len() == LONG_BYTES && length > first {

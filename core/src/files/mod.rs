@@ -266,9 +266,14 @@ impl Files {
 
     /// The file's bytes, decompressed and transcoded but not yet checked to be UTF-8.
     fn open(&self, path: &Path) -> Result<(Stream, Stat), FileError> {
+        self.open_telling(path).map(|(stream, stat, _)| (stream, stat))
+    }
+
+    /// The same, and whether the file is compressed.
+    fn open_telling(&self, path: &Path) -> Result<(Stream, Stat, bool), FileError> {
         let (stored, stat) = self.stored(path)?;
-        let (bytes, _) = decode::uncompressed(stored, self.limits.growth_of(stat.size))?;
-        Ok((Box::new(decode_text(bytes)), stat))
+        let (bytes, is_compressed) = decode::uncompressed(stored, self.limits.growth_of(stat.size))?;
+        Ok((Box::new(decode_text(bytes)), stat, is_compressed))
     }
 
     /// The file's bytes, only decompressed.

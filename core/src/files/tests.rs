@@ -162,6 +162,17 @@ fn a_cut_archive_gives_what_came_before() {
 }
 
 #[test]
+fn an_archive_that_is_damaged_early_gives_most_of_what_came_before() {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    write!(encoder, "[{}", r#"{"said":"hello"},"#.repeat(2000)).unwrap();
+    encoder.flush().unwrap();
+    let archive = [encoder.get_ref(), &[0xff; 100_000][..]].concat();
+    let document = holding(archive).document::<Records<Said>>(Path::new(PATH));
+    assert_eq!(document.findings()[0].code, FindingCode::UnreadableFile);
+    assert!(document.value.unwrap().len() > 1000);
+}
+
+#[test]
 fn peeking_reads_on_until_the_first_record_is_whole() {
     let files = holding(format!(r#"[{{"said": "{}"}}, {{"said": "b"}}]"#, "a".repeat(100_000)));
     let length =

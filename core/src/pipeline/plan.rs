@@ -125,7 +125,7 @@ impl Unit {
         self.former.as_ref().map_or(&[], |former| &former.links)
     }
 
-    /// Sets those.
+    /// Gives it the links that only an archive remembers.
     pub fn set_former_links(&mut self, links: Vec<KeyDigest>) {
         if !links.is_empty() || self.former.is_some() {
             self.former_mut().links = links;
@@ -138,7 +138,7 @@ impl Unit {
     }
 
     /// Says that an archive has it under another `id`, with these `links`.
-    pub fn was(&mut self, id: SessionId, links: &[KeyDigest]) {
+    pub fn set_former_id(&mut self, id: SessionId, links: &[KeyDigest]) {
         let former = self.former_mut();
         former.id = Some(id);
         former.links.extend(links);
@@ -353,7 +353,7 @@ fn take_translations(candidates: &mut Vec<Candidate>) -> Vec<(SessionId, Candida
     candidates
         .extract_if(.., |it| it.translates().is_some_and(|original| originals.contains(&original)))
         .filter_map(|mut translation| {
-            translation.take_links();
+            drop(translation.take_links());
             Some((translation.translates()?, translation.with_age(None)))
         })
         .collect()
