@@ -4,10 +4,10 @@ use super::Entry;
 use crate::key::Key;
 use crate::model::{Agent, Span, SpanId, SpanKind, TraceId};
 
-/// The spans of a session may keep room for so many times their number.
-const MOST_SPARE: usize = 4;
+/// Up to so many spans are copied into their order, which is the faster way. More are never in two lists at once.
+const MOST_COPIED: usize = 4096;
 
-/// Spans are most of a session's memory, so they are changed where they lie, and are never in two lists.
+/// Spans are large, so they are changed where they lie, and moved only at the end.
 pub(super) struct Tree {
     entries: Vec<Entry>,
     /// For each entry, its place once it has one.
@@ -39,12 +39,11 @@ impl Tree {
 
     /// Begins a trace, and returns the entry of its root.
     pub(super) fn add_root(&mut self, key: Key) -> usize {
-        let blank = Span::blank(SpanKind::Agent(Agent { name: "main".into(), harness_thread_id: None }));
         let index = self.entries.len();
         self.entries.push(Entry::new(Span {
             id: span_id(key.with("root")),
             trace_id: TraceId(key.0),
-            ..blank
+            ..blank_root()
         }));
         self.place(index, None);
         index
@@ -75,8 +74,20 @@ impl Tree {
     }
 
     /// The spans that have a place, in order, and the place of each one's parent.
-    pub(super) fn into_spans(self) -> (Vec<Span>, Vec<Option<usize>>) {
-        let Self { entries, mut places, mut order, parents } = self;
+    pub(super) fn into_spans(mut self) -> (Vec<Span>, Vec<Option<usize>>) {
+        let parents = std::mem::take(&mut self.parents);
+        (if self.order.len() <= MOST_COPIED { self.copy_in_order() } else { self.sort_in_place() }, parents)
+    }
+
+    fn copy_in_order(mut self) -> Vec<Span> {
+        self.order
+            .iter()
+            .map(|&index| std::mem::replace(&mut self.entries[index].span, blank_root()))
+            .collect()
+    }
+
+    fn sort_in_place(self) -> Vec<Span> {
+        let Self { entries, mut places, mut order, .. } = self;
         // This keeps the entries' memory.
         let mut spans: Vec<_> = entries.into_iter().map(|entry| entry.span).collect();
         // Most spans only move up to let the roots by, so from the end the memory is gone through in order.
@@ -89,16 +100,46 @@ impl Tree {
                 order[place_of_other] = index;
             }
         }
-        spans.truncate(parents.len());
-        // To give memory back can take a copy.
-        if spans.capacity() > MOST_SPARE * spans.len() {
-            spans.shrink_to_fit();
-        }
-        (spans, parents)
+        spans.truncate(order.len());
+        spans
     }
+}
+
+fn blank_root() -> Span {
+    Span::blank(SpanKind::Agent(Agent { name: "main".into(), harness_thread_id: None }))
 }
 
 /// Zero is no id to OpenTelemetry.
 pub(super) fn span_id(key: Key) -> SpanId {
     SpanId((key.0 as u64).max(1))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn copying_and_sorting_in_place_give_the_same_spans() {
+        for seed in 0..200 {
+            let tree = || {
+                let mut random = fastrand::Rng::with_seed(seed);
+                let mut indexes: Vec<_> = (0..random.usize(1..40)).collect();
+                let entry = |&index: &usize| Entry::new(Span { id: SpanId(index as u64), ..blank_root() });
+                let mut tree = Tree::new(indexes.iter().map(entry).collect(), 5);
+                random.shuffle(&mut indexes);
+                // Some entries get no place.
+                indexes.truncate(indexes.len().saturating_sub(random.usize(..3)));
+                for turn in indexes.chunks(8) {
+                    let root = tree.add_root(Key::new(turn[0]));
+                    for &index in turn {
+                        tree.add(index, root);
+                    }
+                }
+                tree
+            };
+            let sorted = tree().sort_in_place();
+            assert!(sorted.iter().zip(0..).all(|(span, place)| span.seq == place));
+            assert_eq!(sorted, tree().copy_in_order());
+        }
+    }
 }

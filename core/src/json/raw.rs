@@ -64,6 +64,8 @@ impl RawJson {
         let bytes = source.as_bytes();
         // What needs no change is copied in stretches, and as a rule all at once.
         let (mut at, mut copied) = (0, 0);
+        // A search of each short string would cost more than one of all. Only strings have backslashes.
+        let first_irregular = scan::next_irregular(bytes, 0..bytes.len()).unwrap_or(bytes.len());
         while let Some(&byte) = bytes.get(at) {
             let next = scan::skip_space(bytes, at + usize::from(byte == b','));
             let resume = match byte {
@@ -71,7 +73,7 @@ impl RawJson {
                     let Ok((quote, _)) = scan::string_end(bytes, at + 1) else { break };
                     let start = at + 1;
                     at = quote + 1;
-                    if scan::next_irregular(bytes, start..quote).is_some() {
+                    if quote > first_irregular && scan::next_irregular(bytes, start..quote).is_some() {
                         out.push_str(&source[copied..start]);
                         escape::push_canonical(&source[start..quote], out);
                         copied = quote;

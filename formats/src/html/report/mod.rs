@@ -16,6 +16,7 @@ mod sessions;
 use std::collections::BTreeSet;
 use std::convert::Infallible;
 use std::ops::AddAssign;
+use std::sync::Arc;
 
 use maud::{Markup, html};
 use sessum_core::grouping::{Dimension, Grouping, Groups, Place, Repositories};
@@ -112,7 +113,7 @@ struct Gathered {
     by_tool: Groups,
     sessions: Vec<sessions::Row>,
     /// Of all sessions, in the period or not.
-    places: BTreeSet<Place>,
+    places: BTreeSet<Arc<Place>>,
     /// The start of the oldest session, in the period or not.
     oldest: Option<Timestamp>,
     price_table: Option<String>,
@@ -126,8 +127,14 @@ impl AddAssign for Gathered {
         self.by_model += more.by_model;
         self.by_harness += more.by_harness;
         self.by_tool += more.by_tool;
-        self.sessions.extend(more.sessions);
         self.places.extend(more.places);
+        for mut row in more.sessions {
+            // Rows share the few places.
+            if let Some(place) = self.places.get(&row.place) {
+                row.place = place.clone();
+            }
+            self.sessions.push(row);
+        }
         self.oldest = Timestamp::earliest(self.oldest, more.oldest);
         self.price_table = self.price_table.take().or(more.price_table);
     }
@@ -146,7 +153,7 @@ impl<'a> Scope<'a> {
         let gathered = Gathered {
             sums: sums(self.calls),
             before: self.before.as_ref().map(|(_, calls)| sums(calls)).unwrap_or_default(),
-            places: BTreeSet::from([Place::of(session)]),
+            places: BTreeSet::from([Place::of(session).into()]),
             oldest: session.time(),
             ..Gathered::default()
         };

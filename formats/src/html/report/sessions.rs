@@ -1,6 +1,7 @@
 //! The list of sessions.
 
 use std::cmp::Reverse;
+use std::sync::Arc;
 
 use jiff::tz::TimeZone;
 use maud::{Markup, PreEscaped, html};
@@ -34,7 +35,7 @@ const COLUMNS: [&str; 11] = [
 
 pub(super) struct Row {
     started_at: Option<Timestamp>,
-    place: Place,
+    pub(super) place: Arc<Place>,
     /// The cells before and after that of the repository, whose name is known only at the end.
     cells: [PreEscaped<Box<str>>; 2],
 }
@@ -67,7 +68,7 @@ impl Row {
             td data-n=(or_empty(spend.cost_usd.map(Usd::as_dollars))) { (cost(spend)) }
         };
         let cells = [before, after].map(|cells| PreEscaped(cells.0.as_str().into()));
-        Self { started_at: session.started_at, place: Place::of(session), cells }
+        Self { started_at: session.started_at, place: Place::of(session).into(), cells }
     }
 
     fn markup(&self, repositories: &Repositories) -> Markup {
