@@ -148,7 +148,10 @@ fn a_sum_of_tokens_that_lacks_calls_is_a_lower_bound() {
     sandbox.write("h/a.jsonl", session("a", "app", &[1]));
     assert!(!sandbox.succeed("report h -o -").contains('≥'));
     let page = sandbox.write("h/b.json", crate::sandbox::chat(1, "Ready?")).succeed("report h -o -");
-    assert_says(&page, &["Tokens ≥2", "not recorded"]);
+    assert_says(&page, &["Tokens ≥2", "not recorded", "has calls without tokens"]);
     // Each model, harness and session has all of its tokens or none.
     assert_eq!(page.matches('≥').count(), 1);
+
+    sandbox.write("only-output/a.jsonl", session("a", "app", &[1]).replace("1000000", "0"));
+    assert_says(&sandbox.succeed("convert only-output --to html"), &["Tokens ≥2"]);
 }

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use sessum_core::model::{Spend, Usage, Usd};
+use sessum_core::model::{Spend, Usd};
+use sessum_formats::figures::total_tokens;
 
 use crate::cli::csv::Field;
 use crate::cli::terminal::{counted, dollars, grouped, say};
@@ -52,8 +53,7 @@ pub(crate) fn tokens_cell(spend: &Spend) -> String {
     if spend.lacks_tokens() {
         return NOT_RECORDED.to_owned();
     }
-    let tokens = count_cell(spend.usage.as_ref().map(Usage::total));
-    if spend.calls_without_tokens > 0 { format!("≥{tokens}") } else { tokens }
+    total_tokens(spend, grouped).unwrap_or_else(|| UNKNOWN.to_owned())
 }
 
 pub(crate) fn cost_cell(spend: &Spend) -> String {

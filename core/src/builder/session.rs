@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use super::leftovers::Keeper;
 use super::{SessionBuilder, SessionName};
+use crate::files::path_of_url;
 use crate::json::{NativeMembers, RawJson};
 use crate::model::{
     Finding, FindingCode, Git, LooseTime, Parent, RateLimit, Relation, SCHEMA_VERSION, Session, Severity,
@@ -173,7 +174,7 @@ impl SessionBuilder<'_> {
             self.keep_member("records", &records);
         }
         let header = self.header;
-        let cwd = known(header.cwd).map(path_of_url);
+        let cwd = known(header.cwd).map(as_folder);
         let git = Git {
             branch: known(header.git_branch),
             remote: known(header.git_remote).map(without_credentials),
@@ -218,15 +219,9 @@ fn last_component(path: &str) -> Option<&str> {
     path.rsplit(['/', '\\']).find(|component| !component.is_empty())
 }
 
-fn path_of_url(folder: String) -> String {
-    let Some(path) = folder.strip_prefix("file://").filter(|path| path.starts_with('/')) else {
-        return folder;
-    };
-    let path = percent_encoding::percent_decode_str(path).decode_utf8_lossy();
-    match path.as_bytes() {
-        [b'/', b'a'..=b'z' | b'A'..=b'Z', b':', ..] => path[1..].to_owned(),
-        _ => path.into_owned(),
-    }
+/// A URL with a host names no folder of the machine, and stays as it is.
+fn as_folder(name: String) -> String {
+    path_of_url(&name).filter(|_| name.starts_with("file:///")).unwrap_or(name)
 }
 
 fn without_credentials(url: String) -> String {

@@ -71,6 +71,7 @@ use self::temporary::Temporary;
 pub use self::unpacked::Unpacked;
 /// For the formats. It is no part of the interface.
 #[doc(hidden)]
+pub(crate) use self::url::path_of_url;
 pub use self::url::url_scheme;
 pub use crate::limit::Limit;
 use crate::model::{Finding, FindingCode};

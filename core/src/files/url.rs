@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use percent_encoding::percent_decode_str;
+
 /// The scheme of `path` in lower case, if it is written as a URL. The rest can hold a password, so this is
 /// all of it that belongs in a message.
 ///
@@ -19,6 +21,15 @@ pub fn url_scheme(path: &Path) -> Option<String> {
         return None;
     }
     schemes.rsplit(':').next().map(str::to_ascii_lowercase)
+}
+
+/// The path that `name` stands for, if it is a `file:` URL, as editors write them. It may be from any system.
+pub(crate) fn path_of_url(name: &str) -> Option<String> {
+    let path = percent_decode_str(name.strip_prefix("file://")?).decode_utf8_lossy();
+    match path.as_bytes() {
+        [b'/', b'a'..=b'z' | b'A'..=b'Z', b':', ..] => Some(path[1..].to_owned()),
+        _ => Some(path.into_owned()),
+    }
 }
 
 #[cfg(test)]

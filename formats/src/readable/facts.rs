@@ -16,7 +16,7 @@ pub(crate) fn totals(session: &Session) -> Vec<Fact> {
     known([
         ("Status", Some(summary.status.to_string())),
         ("Cost", cost(summary.spend())),
-        ("Tokens", summary.usage.map(|usage| compact(usage.total()))),
+        ("Tokens", figures::total_tokens(&summary.spend(), compact)),
         ("Active", summary.active_ms.filter(|&millis| millis > 0).map(figures::duration)),
         ("Model calls", Some(grouped(summary.llm_calls))),
         ("Tool calls", Some(tool_calls)),
@@ -45,6 +45,7 @@ pub(crate) fn circumstances(session: &Session) -> Vec<Fact> {
 
 fn cost(spend: Spend) -> Option<String> {
     match (spend.cost_usd.map(figures::dollars), spend.unpriced_calls) {
+        (Some(cost), 0) if spend.is_cost_partial() => Some(format!("≥{cost}")),
         (cost, 0) => cost,
         (Some(cost), unpriced) => Some(format!("{cost} + {}", counted(unpriced, "unpriced call"))),
         (None, _) => Some("unpriced".to_owned()),

@@ -2,7 +2,7 @@
 
 use jiff::SignedDuration;
 use jiff::tz::TimeZone;
-use sessum_core::model::{Timestamp, Usage, Usd};
+use sessum_core::model::{Spend, Timestamp, Usage, Usd};
 
 /// `1234567` as `1,234,567`.
 pub fn grouped(number: u64) -> String {
@@ -41,6 +41,12 @@ pub fn compact(number: u64) -> String {
         value /= 1000.0;
     }
     three_digits(value) + "T"
+}
+
+/// All the tokens of `spend`, as `spell` writes a number. A sum that lacks some calls is marked as a lower bound.
+pub fn total_tokens(spend: &Spend, spell: fn(u64) -> String) -> Option<String> {
+    let bound = if spend.calls_without_tokens > 0 { "≥" } else { "" };
+    spend.usage.map(|usage| format!("{bound}{}", spell(usage.total())))
 }
 
 /// `30.4k in, 300 out`, without the side that is unknown.

@@ -1,10 +1,10 @@
 //! The shapes of the arguments of tools that read and edit files.
 
-use percent_encoding::percent_decode_str;
 use serde::de::DeserializeOwned;
 
 use super::hunks::Hunks;
 use super::{blocks, envelope, unified};
+use crate::files::path_of_url;
 use crate::json::{Members, RawJson};
 use crate::model::{Edit, JsonText, Operation};
 use crate::text::Text;
@@ -189,12 +189,8 @@ fn plain(name: &str) -> String {
     name.chars().filter(char::is_ascii_alphanumeric).map(|letter| letter.to_ascii_lowercase()).collect()
 }
 
-/// Editors name files by URLs.
 fn as_path(name: String) -> Option<String> {
-    let Some(path) = name.strip_prefix("file://") else { return Some(name).filter(|name| !name.is_empty()) };
-    let path = percent_decode_str(path).decode_utf8_lossy();
-    let from_drive = path.strip_prefix('/').filter(|rest| rest.as_bytes().get(1) == Some(&b':'));
-    Some(from_drive.unwrap_or(&path).to_owned())
+    Some(path_of_url(&name).unwrap_or(name)).filter(|path| !path.is_empty())
 }
 
 /// Of a patch that names its files.

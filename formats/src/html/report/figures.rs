@@ -11,7 +11,7 @@ use sessum_core::pricing::Prices;
 
 use super::parts::Parts;
 use crate::html::page::{UNKNOWN, lines_changed};
-use crate::readable::figures::{compact, dollars};
+use crate::readable::figures::{compact, dollars, total_tokens};
 
 const NOT_RECORDED: &str = "not recorded";
 
@@ -106,13 +106,11 @@ pub(super) fn cost(spend: Spend) -> String {
     }
 }
 
-/// A sum that lacks the tokens of some calls is marked as a lower bound.
 pub(super) fn tokens(spend: Spend) -> String {
     if spend.lacks_tokens() {
         return NOT_RECORDED.to_owned();
     }
-    let bound = if spend.calls_without_tokens > 0 { "≥" } else { "" };
-    spend.usage.map_or_else(|| UNKNOWN.to_owned(), |usage| format!("{bound}{}", compact(usage.total())))
+    total_tokens(&spend, compact).unwrap_or_else(|| UNKNOWN.to_owned())
 }
 
 /// The share of the input tokens that was read from the cache.

@@ -53,6 +53,10 @@ pub(super) fn tokens(calendar: &Calendar) -> Markup {
         colour,
         value: Box::new(move |period| Some(count(period.spend.usage?)? as f64)),
     };
+    let uncounted = |period: &Period| {
+        let calls = period.spend.calls_without_tokens;
+        (calls > 0).then(|| counted(calls, "call") + " without tokens")
+    };
     Chart {
         title: format!("Tokens by {}", calendar.unit.name()),
         series: vec![
@@ -62,7 +66,7 @@ pub(super) fn tokens(calendar: &Calendar) -> Markup {
             series("output", "rose", |usage| usage.output),
         ],
         format: |count| compact(count as u64),
-        caveat: None,
+        caveat: Some(Caveat { name: "has calls without tokens", of: uncounted }),
         if_empty: "No call has both a date and token counts.",
     }
     .card(calendar)

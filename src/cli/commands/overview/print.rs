@@ -7,7 +7,7 @@ use anstyle::{AnsiColor, Style};
 use jiff::tz::TimeZone;
 use sessum_core::Report;
 use sessum_core::model::Timestamp;
-use sessum_formats::figures::compact;
+use sessum_formats::figures::{compact, total_tokens};
 use textwrap::core::display_width;
 use textwrap::{Options, WordSeparator, WordSplitter};
 
@@ -258,8 +258,7 @@ fn shortened(path: &Path) -> (Option<PathBuf>, String) {
 
 fn period_cells(figures: &Figures) -> [String; 3] {
     let spend = figures.spend();
-    let bound = if spend.calls_without_tokens > 0 { "≥" } else { "" };
-    let tokens = spend.usage.map(|usage| format!("{bound}{}", compact(usage.total())));
+    let tokens = total_tokens(spend, compact);
     let cost = spend.cost_usd.map(|_| cost_cell(spend));
     let [cost, tokens] = match figures.sessions {
         0 => ["$0.00", "0"].map(str::to_owned),
