@@ -36,7 +36,7 @@ use crate::{Erasure, Fallible, Request, Settings, forget};
 /// Raise this with any change in what is made of the same files, such as a mended adapter, a new rule for secrets, or
 /// another form of the sketches or the index.
 /// Every archive then reads its sessions again, once.
-const RULES: u32 = 6;
+const RULES: u32 = 7;
 
 /// What a run is to do to an archive.
 pub(crate) enum Task<'a> {

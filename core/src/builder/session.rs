@@ -174,7 +174,7 @@ impl SessionBuilder<'_> {
             self.keep_member("records", &records);
         }
         let header = self.header;
-        let cwd = known(header.cwd).map(as_folder);
+        let cwd = known(header.cwd).map(path_of_url);
         let git = Git {
             branch: known(header.git_branch),
             remote: known(header.git_remote).map(without_credentials),
@@ -217,11 +217,6 @@ fn known(text: Option<String>) -> Option<String> {
 /// The path may be from any system.
 fn last_component(path: &str) -> Option<&str> {
     path.rsplit(['/', '\\']).find(|component| !component.is_empty())
-}
-
-/// A URL with a host names no folder of the machine, and stays as it is.
-fn as_folder(name: String) -> String {
-    path_of_url(&name).filter(|_| name.starts_with("file:///")).unwrap_or(name)
 }
 
 fn without_credentials(url: String) -> String {

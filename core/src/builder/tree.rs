@@ -7,6 +7,9 @@ use crate::model::{Agent, Span, SpanId, SpanKind, TraceId};
 /// Up to so many spans are copied into their order, which is the faster way. More are never in two lists at once.
 const MOST_COPIED: usize = 4096;
 
+/// The spans of a session may keep room for so many times their number.
+const MOST_SPARE: usize = 4;
+
 /// Spans are large, so they are changed where they lie, and moved only at the end.
 pub(super) struct Tree {
     entries: Vec<Entry>,
@@ -101,6 +104,10 @@ impl Tree {
             }
         }
         spans.truncate(order.len());
+        // To give memory back can take a copy.
+        if spans.capacity() > MOST_SPARE * spans.len() {
+            spans.shrink_to_fit();
+        }
         spans
     }
 }

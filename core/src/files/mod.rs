@@ -69,9 +69,9 @@ use self::store::{Disk, Memory, Store};
 pub(crate) use self::store::{Kind, Stat};
 use self::temporary::Temporary;
 pub use self::unpacked::Unpacked;
+pub(crate) use self::url::path_of_url;
 /// For the formats. It is no part of the interface.
 #[doc(hidden)]
-pub(crate) use self::url::path_of_url;
 pub use self::url::url_scheme;
 pub use crate::limit::Limit;
 use crate::model::{Finding, FindingCode};

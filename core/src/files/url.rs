@@ -23,18 +23,35 @@ pub fn url_scheme(path: &Path) -> Option<String> {
     schemes.rsplit(':').next().map(str::to_ascii_lowercase)
 }
 
-/// The path that `name` stands for, if it is a `file:` URL, as editors write them. It may be from any system.
-pub(crate) fn path_of_url(name: &str) -> Option<String> {
-    let path = percent_decode_str(name.strip_prefix("file://")?).decode_utf8_lossy();
+/// The path that `name` stands for if it is a `file:` URL, as editors write them. The path may be from any system.
+/// Any other name stays as it is, and so does a URL with the name of another host.
+pub(crate) fn path_of_url(name: String) -> String {
+    let Some(rest) = name.strip_prefix("file://") else { return name };
+    let path = percent_decode_str(rest.strip_prefix("localhost").unwrap_or(rest)).decode_utf8_lossy();
     match path.as_bytes() {
-        [b'/', b'a'..=b'z' | b'A'..=b'Z', b':', ..] => Some(path[1..].to_owned()),
-        _ => Some(path.into_owned()),
+        [b'/', b'a'..=b'z' | b'A'..=b'Z', b':', ..] => path[1..].to_owned(),
+        [b'/', ..] | [b'a'..=b'z' | b'A'..=b'Z', b':', ..] => path.into_owned(),
+        _ => name,
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_host_never_becomes_a_folder() {
+        for (name, path) in [
+            ("file:///u/a%20b", "/u/a b"),
+            ("file://localhost/u/a", "/u/a"),
+            ("file:///c%3A/a", "c:/a"),
+            ("file://C:/a", "C:/a"),
+            ("file://shed/u/a", "file://shed/u/a"),
+            ("/u/a%20b", "/u/a%20b"),
+        ] {
+            assert_eq!(path_of_url(name.to_owned()), path);
+        }
+    }
 
     #[test]
     fn a_url_is_told_from_a_path() {

@@ -44,8 +44,8 @@ pub(crate) fn circumstances(session: &Session) -> Vec<Fact> {
 }
 
 fn cost(spend: Spend) -> Option<String> {
-    match (spend.cost_usd.map(figures::dollars), spend.unpriced_calls) {
-        (Some(cost), 0) if spend.is_cost_partial() => Some(format!("≥{cost}")),
+    let cost = spend.cost_usd.map(|cost| figures::bound(&spend).to_owned() + &figures::dollars(cost));
+    match (cost, spend.unpriced_calls) {
         (cost, 0) => cost,
         (Some(cost), unpriced) => Some(format!("{cost} + {}", counted(unpriced, "unpriced call"))),
         (None, _) => Some("unpriced".to_owned()),

@@ -43,10 +43,14 @@ pub fn compact(number: u64) -> String {
     three_digits(value) + "T"
 }
 
-/// All the tokens of `spend`, as `spell` writes a number. A sum that lacks some calls is marked as a lower bound.
+/// All the tokens of `spend`, as `spell` writes a number. A partial sum is marked as a lower bound.
 pub fn total_tokens(spend: &Spend, spell: fn(u64) -> String) -> Option<String> {
-    let bound = if spend.calls_without_tokens > 0 { "≥" } else { "" };
-    spend.usage.map(|usage| format!("{bound}{}", spell(usage.total())))
+    spend.usage.map(|usage| bound(spend).to_owned() + &spell(usage.total()))
+}
+
+/// What stands before a sum of `spend`, to mark one that lacks the tokens of some calls.
+pub(crate) fn bound(spend: &Spend) -> &'static str {
+    if spend.calls_without_tokens > 0 { "≥" } else { "" }
 }
 
 /// `30.4k in, 300 out`, without the side that is unknown.

@@ -190,7 +190,7 @@ fn plain(name: &str) -> String {
 }
 
 fn as_path(name: String) -> Option<String> {
-    Some(path_of_url(&name).unwrap_or(name)).filter(|path| !path.is_empty())
+    Some(path_of_url(name)).filter(|path| !path.is_empty())
 }
 
 /// Of a patch that names its files.
