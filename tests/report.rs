@@ -153,5 +153,5 @@ fn a_sum_of_tokens_that_lacks_calls_is_a_lower_bound() {
     assert_eq!(page.matches('≥').count(), 1);
 
     sandbox.write("only-output/a.jsonl", session("a", "app", &[1]).replace("1000000", "0"));
-    assert_says(&sandbox.succeed("convert only-output --to html"), &["Tokens ≥2"]);
+    assert_says(&sandbox.succeed("convert only-output --to html"), &["Tokens ≥1 "]);
 }
