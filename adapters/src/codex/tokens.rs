@@ -53,8 +53,22 @@ impl Tokens {
 
     /// What every copy has. An absent count is zero here, because migration writes it so.
     pub(super) fn counts(&self) -> [u64; 4] {
+        self.stated_counts().map(Option::unwrap_or_default)
+    }
+
+    fn stated_counts(&self) -> [Option<u64>; 4] {
         [self.input_tokens, self.cached_input_tokens, self.output_tokens, self.reasoning_output_tokens]
-            .map(Option::unwrap_or_default)
+    }
+
+    /// Whether both are the same running total. If one has lost a count, the input or the output must still show
+    /// it, since a call adds to both.
+    pub(super) fn is_same_total(&self, other: &Self) -> bool {
+        let agree = |(a, b): (Option<u64>, Option<u64>)| a.is_none() || b.is_none() || a == b;
+        let shows = |a: Option<u64>, b: Option<u64>| a == b && a > Some(0);
+        let is_shown =
+            shows(self.input_tokens, other.input_tokens) || shows(self.output_tokens, other.output_tokens);
+        self.counts() == other.counts()
+            || (is_shown && self.stated_counts().into_iter().zip(other.stated_counts()).all(agree))
     }
 
     pub(super) fn key(&self) -> Key {

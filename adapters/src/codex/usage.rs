@@ -105,8 +105,7 @@ impl ThreadReader<'_> {
         let is_new = info.total_token_usage.is_none()
             && calls.awaits_bill()
             && calls.billed_turn != Some(self.turn_key);
-        let repeats =
-            |known: Option<Tokens>| !is_new && known.is_some_and(|it| it.counts() == total.counts());
+        let repeats = |known: Option<Tokens>| !is_new && known.is_some_and(|it| it.is_same_total(&total));
         if repeats(totals.own) || repeats(totals.in_review) {
             return None;
         }
