@@ -301,6 +301,7 @@ fn commits_are_counted_alike_everywhere() {
     let clean = "On branch main\nnothing to commit, working tree clean";
     let histories = [
         (start().run("git commit --amend --no-edit", "[main 2a2b3c4] a"), 1),
+        (start().run("git commit --amend --dry-run; git commit -m --amend", "[main 2a2b3c4] --amend"), 2),
         (start().run("git commit -m b 2>&1 | tail -5", clean), 1),
         (start().run("git commit -m b; git status", "husky - pre-commit script failed (code 1)"), 1),
         (start().run("git commit -qm b && git status", clean), 2),

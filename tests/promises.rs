@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
+use std::path::Path;
 
 use fastrand::Rng;
 use rusqlite::Connection;
@@ -10,18 +11,22 @@ use sessum::model::{Finding, FindingCode, Session, Severity, SpanId, Usage};
 
 use crate::invariants::{assert_export_reads_back, assert_outline_agrees, read, reader};
 use crate::mutation::{lines, mutate};
-use crate::sandbox::{Cell, Sandbox, chat, contents_below, is_database, on_each_fixture, open_database};
+use crate::sandbox::{
+    Cell, Sandbox, cases, chat, contents_below, is_database, on_each_fixture, open_database,
+};
 
 type Folder = Vec<(String, Vec<u8>)>;
 
 /// Tries `property` on each fixture with a few seeds.
 fn on_fixtures(property: impl Fn(Folder, &mut Rng) + Sync + std::panic::RefUnwindSafe) {
-    on_each_fixture(3, |case, _, rng| {
-        let sandbox = Sandbox::new();
-        let root = sandbox.copy(case, "case").path("case");
-        let name = |path: std::path::PathBuf| format!("/in/{}", path.strip_prefix(&root).unwrap().display());
-        property(contents_below(&root).into_iter().map(|(path, bytes)| (name(path), bytes)).collect(), rng);
-    });
+    on_each_fixture(3, |case, _, rng| property(folder_of(case), rng));
+}
+
+fn folder_of(case: &Path) -> Folder {
+    let sandbox = Sandbox::new();
+    let root = sandbox.copy(case, "case").path("case");
+    let name = |path: &Path| format!("/in/{}", path.strip_prefix(&root).unwrap().display());
+    contents_below(&root).into_iter().map(|(path, bytes)| (name(&path), bytes)).collect()
 }
 
 fn damaged(mut folder: Folder, rng: &mut Rng) -> Folder {
@@ -217,6 +222,14 @@ fn deterministic_threads_and_detail_change_nothing() {
         assert_eq!(read(reader(folder.clone()).jobs(NonZeroUsize::new(rng.usize(2..5)).unwrap())).0, alone);
         assert_outline_agrees(reader(folder), &alone);
     });
+}
+
+#[test]
+fn deterministic_detail_changes_nothing_in_the_damaged_cases() {
+    for case in cases("tests/damaged") {
+        let folder = folder_of(&case);
+        assert_outline_agrees(reader(folder.clone()), &sessions(&folder));
+    }
 }
 
 #[test]

@@ -24,5 +24,7 @@ fn commits(script: String) -> u64 {
 
 libfuzzer_sys::fuzz_target!(|script: &str| {
     // Nothing in a script changes how the line before it is read, nor the other way round.
-    assert_eq!(commits(format!("git commit\n{script}")), 1 + commits(format!("# commit\n{script}")));
+    // An amendment counts only as the first commit, so both begin with one.
+    let after = |line: &str| commits(format!("git commit\n{line}\n{script}"));
+    assert_eq!(after("git commit"), 1 + after("# commit"));
 });

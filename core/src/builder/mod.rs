@@ -54,7 +54,7 @@ pub use self::lookup::ReportedTool;
 use self::native::{Native, NativeNames};
 use self::pending::Pending;
 pub use self::record_tree::{Follows, RecordTree};
-pub(crate) use self::reduction::describe_and_reduce;
+pub(crate) use self::reduction::{describe_and_reduce, reduce};
 pub use self::session::Header;
 pub use self::tools::ToolInput;
 pub use self::totals::StatedTotal;

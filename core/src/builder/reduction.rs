@@ -10,12 +10,20 @@ pub(crate) fn describe_and_reduce(session: &mut Session, root: Option<&str>, det
     if detail > Detail::Totals {
         activity::describe_in(session, root);
     }
+    reduce(session, detail);
+}
+
+/// Takes out the content that `detail` does not keep.
+pub(crate) fn reduce(session: &mut Session, detail: Detail) {
+    if detail < Detail::Content {
+        session.native = None;
+    }
     for span in &mut session.spans {
-        reduce(span, detail);
+        reduce_span(span, detail);
     }
 }
 
-fn reduce(span: &mut Span, detail: Detail) {
+fn reduce_span(span: &mut Span, detail: Detail) {
     let keeps_content = detail > Detail::Outline;
     let has_words = matches!(&span.kind, SpanKind::Prompt(prompt) if prompt.origin != Origin::Harness);
     // The summary counts commits, and only this result tells that there was none.

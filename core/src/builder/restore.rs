@@ -14,9 +14,6 @@ impl SessionBuilder<'_> {
     pub(super) fn finish_restored(self, mut session: Session, id: SessionId) -> Draft {
         session.schema_version = SCHEMA_VERSION;
         session.id = id;
-        if !self.keeps_content() {
-            session.native = None;
-        }
         session.findings.extend(self.findings.into_vec());
 
         for span in &mut session.spans {

@@ -80,7 +80,8 @@ impl Files {
                     let offset = piece.offset + within as u64;
                     let is_spooled = !is_plain || text.as_str().len() != length;
                     if is_spooled {
-                        self.unpack_once(path, Spool::default).put(offset, raw, &self.temporary)?;
+                        let spool = self.unpack_once(path, Spool::default);
+                        spool.put((piece.line, offset), raw, &self.temporary)?;
                     }
                     if each(value, Excerpt { line: piece.line, offset, length: raw.len(), is_spooled })
                         .is_break()
@@ -102,9 +103,9 @@ impl Files {
 
     /// Reads one record that [`index`](Self::index) found in `path`, and nothing else of the file.
     pub fn excerpt<T: DeserializeOwned>(&self, path: &Path, excerpt: Excerpt) -> Loaded<T> {
-        let Excerpt { offset, length, .. } = excerpt;
+        let Excerpt { line, offset, length, .. } = excerpt;
         let bytes = if excerpt.is_spooled {
-            self.unpacked_of::<Spool>(path).unwrap_or_default().get(offset, length)
+            self.unpacked_of::<Spool>(path).unwrap_or_default().get((line, offset), length)
         } else {
             self.store.bytes(path).and_then(|file| file.slice(offset..offset + length as u64).to_vec())
         };
@@ -116,8 +117,8 @@ impl Files {
             Err(error) => return Loaded::failed(path, &error.into()),
         };
         let (mut records, mut damage) = (Vec::new(), FileDamage::default());
-        for fault in salvage::line(&text, excerpt.line, true, |record| records.push(record)) {
-            damage.note_fault(path, fault, excerpt.offset, FindingCode::DamagedRecord);
+        for fault in salvage::line(&text, line, true, |record| records.push(record)) {
+            damage.note_fault(path, fault, offset, FindingCode::DamagedRecord);
         }
         Loaded { value: records.pop().map(|record| record.value), damage }
     }

@@ -10,30 +10,32 @@ use super::temporary::Temporary;
 /// Speed matters more than size.
 const COMPRESSION_LEVEL: i32 = 1;
 
-/// By their offsets in the file.
+/// A record's line and offset. The offset alone may recur, since a line grows where it is not UTF-8.
+type Place = (u64, u64);
+
 #[derive(Default)]
-pub(super) struct Spool(Mutex<HashMap<u64, Bytes>>);
+pub(super) struct Spool(Mutex<HashMap<Place, Bytes>>);
 
 impl Spool {
-    pub(super) fn put(&self, offset: u64, record: &[u8], temporary: &Temporary) -> io::Result<()> {
-        if self.records().contains_key(&offset) {
+    pub(super) fn put(&self, place: Place, record: &[u8], temporary: &Temporary) -> io::Result<()> {
+        if self.records().contains_key(&place) {
             return Ok(());
         }
         let kept = temporary.put(zstd::bulk::compress(record, COMPRESSION_LEVEL)?)?;
-        self.records().insert(offset, kept);
+        self.records().insert(place, kept);
         Ok(())
     }
 
     /// `length` is that of the record that was put.
-    pub(super) fn get(&self, offset: u64, length: usize) -> io::Result<Vec<u8>> {
-        let kept = self.records().get(&offset).cloned().ok_or(io::ErrorKind::UnexpectedEof)?;
+    pub(super) fn get(&self, place: Place, length: usize) -> io::Result<Vec<u8>> {
+        let kept = self.records().get(&place).cloned().ok_or(io::ErrorKind::UnexpectedEof)?;
         let mut record = Vec::new();
         record.try_reserve_exact(length)?;
         zstd::bulk::Decompressor::new()?.decompress_to_buffer(&kept.to_vec()?, &mut record)?;
         Ok(record)
     }
 
-    fn records(&self) -> MutexGuard<'_, HashMap<u64, Bytes>> {
+    fn records(&self) -> MutexGuard<'_, HashMap<Place, Bytes>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

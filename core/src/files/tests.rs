@@ -141,6 +141,19 @@ fn an_index_has_no_place_for_a_record_that_is_cut_inside_its_list() {
 }
 
 #[test]
+fn an_index_tells_records_apart_after_bytes_that_are_not_utf8() {
+    for stray in 0..20 {
+        let lines = [&vec![0x8d; stray][..], b"{\"said\":\"a\"}\n{\"said\":\"b\x8d\"}\n"].concat();
+        let (files, mut said) = (holding(lines), Vec::new());
+        files.index(Path::new(PATH), |_: Said, excerpt| {
+            said.extend(files.excerpt::<Said>(Path::new(PATH), excerpt).value.map(|it| it.said.to_string()));
+            std::ops::ControlFlow::Continue(())
+        });
+        assert_eq!(said, ["a", "b\u{fffd}"], "{stray}");
+    }
+}
+
+#[test]
 fn a_record_whose_list_was_salvaged_has_no_broken_source_text() {
     #[derive(serde::Deserialize)]
     struct Chat {

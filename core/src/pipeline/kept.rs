@@ -119,7 +119,6 @@ impl Run {
             Ok(Some(Reading::Session(mut draft))) => {
                 if detail < Detail::Content {
                     describe_and_reduce(&mut draft.session, None, detail);
-                    draft.session.native = None;
                 }
                 Reading::Session(draft)
             }

@@ -5,7 +5,7 @@ use super::histories::Run;
 use super::plan::Unit;
 use crate::activity::ask_checkout;
 use crate::adapter::read_threads;
-use crate::builder::{Draft, SessionBuilder, SessionName};
+use crate::builder::{Draft, SessionBuilder, SessionName, reduce};
 use crate::detail::Detail;
 use crate::discovery::Candidate;
 use crate::guard::guarded;
@@ -32,6 +32,8 @@ impl Run {
         if unit.is_skipped {
             return Reading::Skipped;
         }
+        // Merging tells by their content which of two spans is further on, and must choose alike at every level.
+        let needed = if unit.copies.len() > 1 { detail.max(Detail::Content) } else { detail };
         let mut joined: Option<Joined> = None;
         let mut failures = Vec::new();
         for copy in &unit.copies {
@@ -45,7 +47,7 @@ impl Run {
                 }
                 continue;
             }
-            let draft = match self.read_copy(copy, detail) {
+            let draft = match self.read_copy(copy, needed) {
                 Ok(draft) => draft,
                 Err(findings) => {
                     failures.extend(findings);
@@ -63,6 +65,9 @@ impl Run {
             let is_erased = failures.is_empty();
             return if is_erased { Reading::Forgotten } else { Reading::Nothing(failures) };
         };
+        if needed > detail {
+            reduce(&mut draft.session, detail);
+        }
         // Copies may lie in the folders of a format and of its fork, and the plan has gone by the first.
         if unit.first().translates().is_none() && fullest.translates().is_none() {
             unit.first().harness().clone_into(&mut draft.session.harness);

@@ -2,9 +2,8 @@
 
 use rustc_hash::FxHashSet;
 
-use super::git::{GitActivity, subcommand};
+use super::git::GitActivity;
 use super::output;
-use super::programs::each_command;
 use crate::model::Tool;
 
 const NOTHING_COMMITTED: &[&str] =
@@ -30,15 +29,13 @@ impl<'a> Commits<'a> {
     }
 }
 
+/// Also of a line that failed, whose result may name a commit all the same.
 fn amendments(tool: &Tool) -> u64 {
-    let mut count = 0;
+    let mut git = GitActivity::default();
     if let Some(command) = tool.command.as_ref().map(|it| it.as_str()).filter(|it| it.contains("--amend")) {
-        each_command(&command, &mut |program, arguments| {
-            let commits = program == "git" && subcommand(arguments) == Some("commit");
-            count += u64::from(commits && arguments.iter().any(|it| it == "--amend"));
-        });
+        git.scan(&command);
     }
-    count
+    git.amendments
 }
 
 /// Whether the result of a line that succeeded as a whole says that its `git commit` made none.

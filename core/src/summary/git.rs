@@ -13,6 +13,8 @@ const VALUED_OPTIONS: &[&str] = &["-m", "-am", "--message", "-F", "--file", "-o"
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct GitActivity {
     pub(super) commits: u64,
+    /// Those of the commits that replace another.
+    pub(super) amendments: u64,
     pub(super) pushes: u64,
 }
 
@@ -28,7 +30,7 @@ impl GitActivity {
         activity
     }
 
-    fn scan(&mut self, script: &str) {
+    pub(super) fn scan(&mut self, script: &str) {
         if has_any(script, &["commit", "push", "COMMIT", "PUSH"]) {
             each_command(script, &mut |program, arguments| {
                 if program == "git" {
@@ -48,8 +50,9 @@ impl GitActivity {
             return;
         }
         match subcommand.to_ascii_lowercase().as_str() {
-            "commit" => {
-                self.commits += u64::from(!has_option(options, &["--short", "--porcelain", "--long"]))
+            "commit" if !has_option(options, &["--short", "--porcelain", "--long"]) => {
+                self.commits += 1;
+                self.amendments += u64::from(has_option(options, &["--amend"]));
             }
             "push" => self.pushes += u64::from(!has_option(options, &["-n"])),
             _ => {}
