@@ -37,6 +37,20 @@ fn findings(sandbox: &Sandbox, path: &str) -> Vec<String> {
 }
 
 #[test]
+fn a_span_that_an_edit_has_repeated_counts_once_and_no_two_share_an_id() {
+    let (sandbox, lines) = exported_chats();
+    let mut session: Value = serde_json::from_str(&lines[0]).unwrap();
+    let spans = session["spans"].as_array_mut().unwrap();
+    let (repeat, mut other) = (spans[2].clone(), spans[2].clone());
+    other["model"] = "another".into();
+    other.as_object_mut().unwrap().remove("key");
+    spans.extend([repeat, other]);
+    let read = sandbox.write("edited.jsonl", session.to_string()).convert(&["edited.jsonl"]);
+    assert_eq!((calls(&read), read[0]["spans"].as_array().unwrap().len()), (2, 4));
+    assert_ne!(read[0]["spans"][2]["id"], read[0]["spans"][3]["id"]);
+}
+
+#[test]
 fn converting_an_export_again_gives_the_same_bytes() {
     let (sandbox, export) = exported_fixtures();
     let with_media = sandbox.run(&["convert", "all", "--media"]).stdout;
