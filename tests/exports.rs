@@ -48,6 +48,17 @@ fn a_span_that_an_edit_has_repeated_counts_once_and_no_two_share_an_id() {
     let read = sandbox.write("edited.jsonl", session.to_string()).convert(&["edited.jsonl"]);
     assert_eq!((calls(&read), read[0]["spans"].as_array().unwrap().len()), (2, 4));
     assert_ne!(read[0]["spans"][2]["id"], read[0]["spans"][3]["id"]);
+
+    // Two more, with an id that is first seen after the repeat.
+    let spans = session["spans"].as_array_mut().unwrap();
+    for model in ["third", "fourth"] {
+        let mut span = spans[4].clone();
+        (span["id"], span["model"]) = ("00000000000000ab".into(), model.into());
+        spans.push(span);
+    }
+    let read = sandbox.write("edited.jsonl", session.to_string()).convert(&["edited.jsonl"]);
+    assert_eq!(calls(&read), 4);
+    assert_ne!(read[0]["spans"][4]["id"], read[0]["spans"][5]["id"]);
 }
 
 #[test]

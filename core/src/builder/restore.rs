@@ -49,7 +49,7 @@ fn make_ids_unique(session: &mut Session) {
                 session.repeated_records = session.repeated_records.saturating_add(1);
                 continue;
             }
-            while !ids.insert(span.id) {
+            while places.contains_key(&span.id) {
                 span.id = span_id(Key::new(span.id.0).with(spans.len() as u64));
             }
         }
